@@ -1,0 +1,138 @@
+"""Finds the values that a history explicitly replaced."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from provenance.compaction.text import detach, lower, matches, split
+from provenance.compaction.values import NUMBER, is_identifier, is_path, wordset
+
+VALUE = r"[`\"'*$¥€£#]{0,3}+([\w~./\\](?:[\w~./\\-]|[,:](?=[0-9\\/])){0,260}+)"
+ASSIGNED = re.compile(
+    rf"(=|:(?=[ \"'])|：|→|->|改[为成到]|[变换设][为成]|设置[为成]|调整[为到]|命名为|改名为|更新为|移动?到|升级到) {{0,3}}+{VALUE}"
+)
+# Matched against lower case. What stands between the verb and "to" is taken apart afterwards.
+CHANGED = re.compile(
+    r"(renam|mov|replac|chang|updat|switch|bump|rais|lower|increas|decreas|reduc|upgrad|correct|set)[a-z]{0,3}+ "
+    rf"((?:(?!to |with )[^ \n]{{1,260}}+(?<![.;,]) ){{0,7}}+)(?:to|with) {VALUE}"
+)
+RESTATED = re.compile(rf" (?:is now {VALUE}|instead of {VALUE})")
+MOVED = re.compile(
+    r"mv(?<!\wmv) (?:-[a-z]{1,4} )?['\"]?([\w~./-]{1,260}+)['\"]? ['\"]?([\w~./-]{1,260}+)['\"]?+(?! [\w~./-]{0,260}/)"
+)
+BEFORE = re.compile(r"[ `\"'*)(]{0,6}+([\w~./\\,:-]{0,260}+)")  # matched against reversed text
+AMOUNT = re.compile(rf"[vV]?({NUMBER})[A-Za-z]{{0,3}}")
+HAN_FROM = re.compile("[从由]")
+# Before a colon these head one entry of many, rather than name a setting.
+LABELS = wordset(
+    "id note error warning file path line step example todo result output see edited created updated read modified "
+    "order invoice ticket item it this that the 文件 注意 错误 结果 订单 例如 如下"
+)
+NEGATIONS = wordset("not t never 不要 别")
+
+
+class Change(NamedTuple):
+    offset: int
+    key: str  # empty where only the two values are named
+    old: str  # empty where only the key is named
+    new: str
+
+
+def bare(phrase: str, which: int = 0) -> str:
+    """The first (0) or last (-1) value of a phrase, as the finder would spell it."""
+    if not phrase.isascii():
+        parts = [part for word in split(phrase) for part in detach(word) if part]
+        phrase = parts[which] if parts else phrase
+    phrase = phrase.strip("`\"'*()$#,:").rstrip(".")
+    amount = AMOUNT.fullmatch(phrase)
+    return amount[1] if amount else phrase
+
+
+def kind_of(value: str) -> str:
+    if is_path(value):
+        return "path"
+    return "number" if value[:1].isdigit() else "name" if is_identifier(value) else "word"
+
+
+def changes(text: str) -> Iterator[Change]:
+    backwards, low = text[::-1], lower(text)
+
+    def before(offset: int) -> str:
+        found = BEFORE.match(backwards, len(text) - offset)
+        return found[1][::-1] if found else ""
+
+    for found in matches(ASSIGNED, text):
+        sign, left, new = found[1], before(found.start()), bare(found[2])
+        if sign in "=:：":
+            if sign == "=" or (left.lower() not in LABELS and (kind_of(new) == "number" or is_identifier(left))):
+                yield Change(found.start(), left, "", new)
+        elif sign in ("→", "->"):
+            if kind_of(bare(left)) == kind_of(new) == "number":
+                yield Change(found.start(), "", bare(left), new)
+        elif "不要" not in left and "别把" not in left:
+            *key, old = HAN_FROM.split(left.lstrip("请把将"))
+            value = bare(old, -1)
+            if key or "名" in sign or kind_of(value) == kind_of(new) != "word":
+                yield Change(found.start(), bare(key[0], -1) if key else "", value, new)
+            else:
+                yield Change(found.start(), value, "", new)
+    for found in matches(CHANGED, low):
+        start, verb, new = found.start(), found[1], bare(text[found.start(3) : found.end(3)])
+        subject = before(start)
+        if low[start - 1].isalpha() or subject.lower() in NEGATIONS:
+            continue
+        if subject in ("was", "is", "been", "were"):
+            subject = before(start - len(subject) - 1) if subject != "been" else before(start - len(" has been"))
+        words = [subject, *text[found.start(2) : found.end(2)].split()]
+        if "from" in words[1:-1]:
+            at = words.index("from", 1)
+            old = bare(words[at + 1])
+            if verb != "mov" or kind_of(bare(words[at - 1])) in ("word", kind_of(old)):
+                yield Change(start, bare(words[at - 1]), old, new)
+            continue
+        old = bare(words[-1])
+        alike = kind_of(old) == kind_of(new) != "word"
+        if verb == "renam" or (alike and verb in ("mov", "replac", "chang", "correct")):
+            yield Change(start, "", old, new)
+        elif verb not in ("mov", "replac"):
+            yield Change(start, old, "", new)
+    for found in matches(RESTATED, text):
+        left = bare(before(found.start()))
+        if found[1]:
+            yield Change(found.start(), left, "", bare(found[1]))
+        elif kind_of(left) == kind_of(bare(found[2])) != "word":
+            yield Change(found.start(), "", bare(found[2]), left)
+    for found in matches(MOVED, text):
+        yield Change(found.start(), "", bare(found[1]), bare(found[2]))
+
+
+def replacements(reported: str, stated: str) -> dict[str, Change]:
+    """Each replaced value, with the change that leads to its latest replacement.
+
+    `reported` is tool output. It can give a key its first value but replaces none: two records may share their keys.
+    """
+    held = {change.key.lower(): change.new for change in changes(reported) if change.key and not change.old}
+    own: dict[str, str] = {}
+    steps = []
+    for change in sorted(changes(stated)):
+        key = change.key.lower() if change.key.lower() not in LABELS and len(change.key) > 1 else ""
+        old = change.old or held.get(key, "")
+        if not change.old and (
+            not key or key[0].isdigit() or (old and (kind_of(old) == "number") != (kind_of(change.new) == "number"))
+        ):
+            continue
+        if key:
+            held[key] = own[key] = change.new
+        if old and change.new and old != change.new:
+            steps.append(change._replace(old=old))
+    latest: dict[str, Change] = {}
+    revived = set()
+    for step in reversed(steps):  # backwards, so that a -> b -> c ends at c, and a -> b -> a replaces only b
+        onward = latest.get(step.new)
+        if not onward:
+            revived.add(step.new)
+        if step.old not in revived:
+            latest.setdefault(step.old, step._replace(new=onward.new) if onward else step)
+    # A value that another key still holds is current.
+    shared = {value for key, value in own.items() if value in latest and latest[value].key.lower() not in ("", key)}
+    return {old: step for old, step in latest.items() if old not in shared}
