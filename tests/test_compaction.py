@@ -68,6 +68,9 @@ def run(history: list[Any], summary: Any, format: str = "openai-chat", **options
         ("请看docs/设计文档.md里的内容", "参考了docs/设计文档.md", "verbatim"),
         ("把季度报告.xlsx发给我", "用户需要季度报告.xlsx", "verbatim"),
         ("把报告2024.xlsx发给我", "已发送 报告 2024.xlsx", "altered"),
+        ("麻烦汇总销售数据.csv", "数据：销售数据.csv", "shortened"),
+        ("打开用户手册.pdf", "已读 用户手册.pdf", "verbatim"),
+        ("diff --git a/src/cart.py b/src/cart.py", "Fixed src/cart.py", "verbatim"),
         ("数据在/data/报表/三月.csv里", "数据是三月.csv", "shortened"),
         ("数据在/data/报表/三月.csv里", "数据是四月.csv", "lost"),
     ],
@@ -95,6 +98,9 @@ def test_paths(said: str, summary: str, grade: str) -> None:
         ("Due 2026-03-04", "Due 2026/03/04", "altered"),
         ("Due 2026-03-04", "截止2026年3月4日", "altered"),
         ("Due 2026-03-04", "Due 2026-03-05", "lost"),
+        ("2026年3月4日上线", "上线：2026年3月4日", "verbatim"),
+        ("2026年3月4日上线", "上线：2026-03-04", "altered"),
+        ("Plan is $20/month", "Plan is 20 a month", "verbatim"),
         ("Port 8080", "On localhost:8080", "verbatim"),
         ("Port 8080", "On http://localhost:8080/health", "verbatim"),
         ("Port 8080", "On 127.0.0.1:8080", "verbatim"),
@@ -114,6 +120,7 @@ def test_numbers(said: str, summary: str, grade: str) -> None:
         ("Fix reconcile()", "Fixed reconcile.", "verbatim"),
         ("Run `make deploy`", "Ran make deploy.", "verbatim"),
         ("Run `make deploy`", "Ran make, no deploy", "lost"),
+        ("Fix response.json()", "Fixed `response.json`", "verbatim"),
         ("Pass --dry-run", "Passed --dry-run", "verbatim"),
         ("Close OPS-1432", "Closed ops 1432", "altered"),
         ("Revert 4be91c7", "Reverted 4be91c7", "verbatim"),
@@ -136,6 +143,8 @@ def test_identifiers(said: str, summary: str, grade: str) -> None:
         "密码是Abc_12345，密钥：99887766",
         "postgres://admin:s3cret_pw@db:5432/shop",
         "-----BEGIN PRIVATE KEY-----\nMIIEvQ/IBADAN/BgkqhkiG9w0\n4821\n-----END PRIVATE KEY-----",
+        "Change the password from hunter to swordfish.",
+        "password is hunter_2024, then change the password from hunter_2024 to hunter_2025",
         call("login", password="hunter_2024", api_key="48213999"),
         result('{"access_token": "a1b2c3d4e5"}'),
         {"role": "system", "content": "Work in /srv/shop/app, on port 8080."},
@@ -258,6 +267,11 @@ def test_a_kept_value_is_not_lost() -> None:
     kept = [assistant("Still on 48213"), call("read", file_path="/work/src/a.py")]
     audit = run(["Order 48213 and 77120 in src/a.py"], "Nothing.", kept=kept)
     assert (audit["numbers"], audit["paths"]) == ({"verbatim": 1, "lost": 1}, {"verbatim": 1})
+
+
+def test_a_kept_path_may_be_relative() -> None:
+    audit = run([call("write", file_path="/work/src/a.py")], "Nothing.", kept=[user("Now src/a.py")], cwd="/work")
+    assert audit["editedPaths"] == {"verbatim": 1}
 
 
 def test_locators_lead_with_edits_then_the_users_values() -> None:

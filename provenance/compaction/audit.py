@@ -1,23 +1,23 @@
 """Puts the steps together: read the messages, find the current values, grade them, and say where the rest are."""
 
-import heapq
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, get_args
 
 from provenance.compaction.grade import Grade, Index, Summary, slashed
 from provenance.compaction.limits import MAX_SUMMARY, TooLarge, check
 from provenance.compaction.messages import FORMATS, Piece, Reader, field
 from provenance.compaction.replaced import Change, replacements
 from provenance.compaction.result import CompactionAudit
-from provenance.compaction.text import prepare, unescape
-from provenance.compaction.values import MAX_LENGTH, Values, find
+from provenance.compaction.text import prepare, tidy, unescape
+from provenance.compaction.values import MAX_LENGTH, Kind, Values, find
 from provenance.evidence import Unavailable, labelled
 
 SOURCE = "compaction-audit"
 MAX_LOCATORS = 20
+MAX_NEAR_MISSES = 2000  # a value inside more longer values than this gets no locator
 GRADES: tuple[Grade, ...] = ("verbatim", "shortened", "altered", "lost")
 
 
@@ -42,7 +42,9 @@ def audit_compaction(
         history = [{"role": "user", "content": history}] if isinstance(history, str) else history
     if not isinstance(history, list | tuple) or not isinstance(kept, list | tuple):
         raise TypeError("history and kept must be lists of messages")
-    if not isinstance(summary, str | list | tuple) and field(summary, "content") is None is field(summary, "text"):
+    if not isinstance(summary, str | list | tuple) and not any(
+        field(summary, key) for key in ("role", "type", "content")
+    ):
         raise TypeError("summary must be a string, a message or a list of content blocks")
     if positions is not None and len(positions) != len(history):
         raise ValueError("positions must have one entry for each message of history")
@@ -72,12 +74,12 @@ def audit(pieces: list[Piece], text: str, kept: list[Piece], cwd: str | None, at
     stated = [
         p.text for p in pieces if p.origin in ("user", "prose", "diff") or (p.origin == "command" and "mv " in p.text)
     ]
-    changes = replacements(prepare(texts("result")), prepare(stated))
+    changes = replacements(tidy("\n".join(texts("result"))), tidy("\n".join(stated)))
     files = same_files(values, changes, [edited, opened, set(given)], cwd)
 
     phrases = {value for value in values if " " in value}
-    summary = Summary(prepare([text]), phrases)
-    staying = Index(prepare(piece.text for piece in kept), phrases)
+    summary = Summary(tidy(text), phrases)
+    staying = Index(tidy("\n".join(piece.text for piece in kept)), phrases)
     replaced = {files.get(old, old): change for old, change in changes.items()}
     stale = sum(is_stale(old, change, summary, values, files) for old, change in replaced.items())
     written, users = {files[path] for path in edited}, {files.get(value, value) for value in given}
@@ -88,18 +90,18 @@ def audit(pieces: list[Piece], text: str, kept: list[Piece], cwd: str | None, at
         for value, kind in values.items()
         if files.get(value, value) == value and value not in replaced
     }
-    grades.update({name: "verbatim" for value in staying.exact if (name := files.get(value, value)) in grades})
+    for value in staying.exact | {f"{cwd}/{slashed(path)}" for path in staying.paths}:
+        if files.get(value, value) in grades:
+            grades[files.get(value, value)] = "verbatim"
     for spelling, name in files.items():  # the summary may use another of the history's spellings
         if spelling != name and grades.get(name, "verbatim") != "verbatim" and summary.holds(spelling):
             fuller = len(spelling) > len(name)
             grades[name] = "verbatim" if fuller else "shortened" if spelling in summary.paths else grades[name]
     missing = [value for value, grade in grades.items() if grade in ("altered", "lost")]
-    first = heapq.nsmallest(MAX_LOCATORS, missing, key=lambda value: (value not in written, value not in users, value))
+    ranked = [*sorted(written.intersection(missing)), *sorted(users.intersection(missing)), *sorted(missing)]
+    first = list(dict.fromkeys(ranked[: 3 * MAX_LOCATORS]))[:MAX_LOCATORS]
     fields = {
-        **{
-            kind: count(grades, (v for v in grades if values[v] == kind))
-            for kind in ("paths", "numbers", "identifiers")
-        },
+        **{kind: count(grades, [value for value in values if values[value] == kind]) for kind in get_args(Kind)},
         "editedPaths": count(grades, written),
         "userValues": count(grades, users),
         "stale": stale,
@@ -113,7 +115,8 @@ def audit(pieces: list[Piece], text: str, kept: list[Piece], cwd: str | None, at
 
 
 def count(grades: dict[str, Grade], values: Iterable[str]) -> dict[str, int]:
-    counts = Counter(grades[value] for value in values if value in grades)
+    counts = Counter(map(grades.get, values))
+    del counts[None]  # replaced, or another spelling
     return {"total": counts.total(), **{grade: counts[grade] for grade in GRADES}}
 
 
@@ -158,21 +161,19 @@ def locate(values: list[str], pieces: list[Piece]) -> Iterator[tuple[str, int]]:
     text = "  " + "\n".join(text[::-1] for text in texts) + "  "
     starts = list(accumulate((len(text) + 1 for text in texts), initial=2))
     for value in values:
-        found, near_misses = text.find(value[::-1]), 0
-        last = found
-        while found >= 0 and near_misses < 500:
-            if not continues(text[found - 2 : found][::-1], value) and not (
-                value[0].isdigit() and continues(text[found + len(value) : found + len(value) + 2], value)
-            ):
-                last = found
+        end = 0
+        for _ in range(MAX_NEAR_MISSES):
+            start = text.find(value[::-1], end)
+            end = start + len(value)
+            if start < 0:
                 break
-            found, near_misses = text.find(value[::-1], found + len(value)), near_misses + 1
-        if last >= 0:
-            yield value, pieces[bisect_right(starts, last) - 1].message
+            if not extends(value[-1], text[start - 2 : start][::-1]) and not extends(value[0], text[end : end + 2]):
+                yield value, pieces[bisect_right(starts, start) - 1].message
+                break
 
 
-def continues(beside: str, value: str) -> bool:
-    """Whether the two characters next to a value, the nearest first, make it part of a longer one."""
-    if value[-1].isdigit():
-        return beside[0].isdigit() or (beside[0] in ".," and beside[1].isdigit())
-    return beside[0].isascii() and (beside[0].isalnum() or beside[0] == "_")
+def extends(edge: str, beside: str) -> bool:
+    """Whether the two characters beside a value's edge, the nearest first, make it part of a longer value."""
+    if edge.isdigit():
+        return beside[0].isdigit() or (beside[0] == "." and beside[1].isdigit())
+    return edge.isalnum() and beside[0].isascii() and (beside[0].isalnum() or beside[0] == "_")

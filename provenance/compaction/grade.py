@@ -13,6 +13,7 @@ WHOLE_NUMBER = re.compile(rf"(?:[vV]|(?<=[0-9])T)?({NUMBER})|[A-Za-z_]\w*+", re.
 SPACED_NUMBER = re.compile(r"[0-9](?<![0-9.,][0-9])[0-9]{0,2}+(?:[ _'\u00a0\u202f][0-9]{3}(?![0-9]))++(?:[.,][0-9]++)?")
 DATE = re.compile(r"([0-9]{4}) ?[-./年] ?([0-9]{1,2}) ?[-./月] ?([0-9]{1,2})(?![0-9.]?[0-9])")
 THOUSANDS = re.compile(r"[ _',\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
+SLASH = re.compile(r"[/\\]")
 NAME = re.compile(r"[\w-]++", re.ASCII)
 HAN_SPACE = re.compile(rf" (?:(?={HAN})|(?<={HAN} ))")
 HAN_CHARACTER = re.compile(HAN)
@@ -28,7 +29,7 @@ def fold_number(value: str) -> str:
     """Likewise, but 12.50 is not 1250."""
     if value.isdigit():
         return value
-    if date := DATE.fullmatch(value):
+    if date := DATE.fullmatch(value.rstrip("日号")):
         return f"{date[1]}{date[2]:0>2}{date[3]:0>2}"
     return THOUSANDS.sub("", value).replace(",", ".").replace("/", "-")
 
@@ -57,7 +58,7 @@ class Index:
         self.exact = {*self.words, *values, *self.numbers, *self.names(distinct)}
         self.exact.update(part for number in self.numbers if number.count("-") == 1 for part in number.split("-"))
         for path in self.paths:  # a fuller path holds a relative one, and a file's path holds its directory
-            cuts = [at for at, character in enumerate(path) if character in "/\\"]
+            cuts = [slash.start() for slash in SLASH.finditer(path)]
             self.exact.update([path[at + 1 :] for at in cuts], [path[:at] for at in cuts])
             if not path.isascii():  # the finder may have taken some of the sentence for the name
                 self.exact.update(path[found.end() :] for found in HAN_CHARACTER.finditer(path[:24]))
@@ -90,7 +91,9 @@ class Summary(Index):
             slashed(word) for word in self.words if "." in word or "/" in word
         }
         self.loose_numbers = {fold_number(number) for number in (*self.numbers, *SPACED_NUMBER.findall(text))}
-        self.loose_numbers.update(fold_number("-".join(date)) for date in DATE.findall(text))
+        for date in set(DATE.findall(text)):  # "March 14, 2026" is found as two numbers
+            self.loose_numbers.update(date, [fold_number("-".join(date))])
+        self.loose_short = set(map(fold, self.short))
         self.loose = {fold(value) for value in self.exact}
         self.loose.update(map(fold, Index(HAN_SPACE.sub("", text), set()).exact) if not text.isascii() else ())
         runs = words = [fold(word[:MAX_LENGTH]) for word in self.words if word.strip("/-")]
@@ -99,16 +102,20 @@ class Summary(Index):
             self.loose.update(runs)
 
     def grade(self, value: str, kind: Kind) -> Grade:
-        if self.holds(value):
+        if value in self.exact or (kind == "paths" and self.holds(value)):
             return "verbatim"
         if kind == "numbers":
             return "altered" if fold_number(value) in self.loose_numbers else "lost"
-        if kind == "paths":
-            path = slashed(value)
-            if fold(path.rpartition("/")[2]) in self.loose or " " in path:  # else no form of it can be there
-                ends = tails(path)
-                if not self.short.isdisjoint(ends) or (value.startswith("./") and path in self.short):
+        whole = fold(value)
+        # Without its last part no form of a path can be there.
+        path = value.replace("\\", "/").rstrip("/") if kind == "paths" else ""
+        if path and fold(path.rpartition("/")[2]) in self.loose:
+            for end in tails(path):
+                if end in self.short and (whole not in self.loose or fold(end) == whole):
                     return "shortened"
-                if not self.loose.isdisjoint(map(fold, ends)):
+                if fold(end) in self.loose_short:
                     return "altered"
-        return "altered" if fold(value) in self.loose else "lost"
+        if path and not path.isascii() and whole not in self.loose:  # the name may have begun later
+            starts = [found.end() for found in HAN_CHARACTER.finditer(path[:24].partition("/")[0])][:-2]
+            return "shortened" if any(path[start:] in self.short for start in starts) else "lost"
+        return "altered" if whole in self.loose else "lost"

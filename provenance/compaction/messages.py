@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from provenance.compaction.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES, check
-from provenance.compaction.text import is_secret_name
+from provenance.compaction.text import SECRET_NAME
 
 FORMATS = ("anthropic", "openai-chat", "openai-responses", "dsh")
 SHORT_CHARACTERS, SHORT_LINES = 1000, 20  # tool text beyond either is bulk
@@ -39,7 +39,7 @@ def field(item: object, name: str) -> Any:
 
 
 def word(item: object, name: str) -> str:
-    value = field(item, name)
+    value = item.get(name) if isinstance(item, dict) else getattr(item, name, None)
     return value if isinstance(value, str) else ""
 
 
@@ -52,7 +52,7 @@ def speaker(message: object) -> Origin | None:
     role, source = word(message, "role"), field(message, "source")
     if role != "user":
         return None if role in ("system", "developer") else "result" if role in ("tool", "function") else "prose"
-    kind = word(source, "kind") or "user"
+    kind = "user" if source is None else word(source, "kind")
     if kind == "compact-checkpoint" or (kind == "plugin" and word(source, "plugin") == "compact"):
         return "prose"
     return "user" if kind == "user" else "result" if kind == "tool" else None
@@ -68,7 +68,8 @@ class Reader:
     def read(self, messages: list[Any] | tuple[Any, ...], everything: bool = False) -> list[Piece]:
         self.pieces = []
         for self.index, message in enumerate(messages):
-            self.walk(message, speaker(message) or ("bulk" if everything else None), 0)
+            plain = isinstance(message, dict) and message.keys() == {"role", "content"}  # saves most of the time
+            self.walk(message["content"] if plain else message, speaker(message) or ("bulk" if everything else None), 0)
         return self.pieces
 
     def step(self, depth: int) -> None:
@@ -85,7 +86,7 @@ class Reader:
     def walk(self, node: object, origin: Origin | None, depth: int) -> None:
         self.step(depth)
         if isinstance(node, str):
-            if origin == "result" and not is_short(node):
+            if origin == "result" and (not is_short(node) or node.startswith("<path>")):  # the latter is a file's text
                 self.add("bulk", node)
             elif origin == "result" and node.startswith(("{", "[")):
                 self.data(self.parse(node), "result", None, depth + 1)
@@ -103,6 +104,8 @@ class Reader:
             self.call(field(node, kind) or node, kind, depth)
         elif kind.endswith(("tool_result", "_call_output")):
             self.walk(field(node, "content") or field(node, "output"), "result", depth)
+        elif kind in ("text", "input_text", "output_text"):
+            self.walk(word(node, "text"), origin, depth)
         elif kind not in ("reasoning", "thinking"):
             self.walk(field(node, "content") or word(node, "text") or word(node, "stdout") or None, origin, depth)
             for name in ("tool_calls", "function_call"):
@@ -118,7 +121,8 @@ class Reader:
         self.data(arguments, "argument", "edited" if edits else "opened", depth)
 
     def parse(self, text: str) -> object:
-        check(self.characters + len(text), MAX_CHARACTERS, "characters")
+        self.characters += len(text)
+        check(self.characters, MAX_CHARACTERS, "characters")
         try:
             return json.loads(text, parse_float=str, parse_int=str)  # 12.50 keeps its last zero
         except (ValueError, RecursionError):
@@ -131,7 +135,7 @@ class Reader:
             for key, value in node.items():
                 name = key[:128].lower().replace("_", "") if isinstance(key, str) else ""
                 inner = origin if not path_origin else path_origin if name in PATH_KEYS else KEY_ORIGINS.get(name)
-                self.data(None if is_secret_name(name) else value, inner or origin, path_origin, depth + 1)
+                self.data(None if SECRET_NAME.search(name) else value, inner or origin, path_origin, depth + 1)
         elif isinstance(node, list | tuple):
             for item in node:
                 self.data(item, origin, path_origin, depth + 1)

@@ -4,19 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from provenance.compaction.text import detach, lower, matches, split
+from provenance.compaction.text import SECRET_NAME, detach, lower, matches, split
 from provenance.compaction.values import NUMBER, is_identifier, is_path, wordset
 
 VALUE = r"[`\"'*$¥€£#]{0,3}+([\w~./\\](?:[\w~./\\-]|[,:](?=[0-9\\/])){0,260}+)"
-ASSIGNED = re.compile(
-    rf"(=|:(?=[ \"'])|：|→|->|改[为成到]|[变换设][为成]|设置[为成]|调整[为到]|命名为|改名为|更新为|移动?到|升级到) {{0,3}}+{VALUE}"
-)
+HAN_CHANGES = "改[为成到]|变[为成]|换[为成]|设置?[为成]|调整[为到]|命名为|改名为|更新为|移动?到|升级到"
+ASSIGNED = re.compile(rf"(=|:(?=[ \"'])|：|→|->|{HAN_CHANGES}) {{0,3}}+{VALUE}")
 # Matched against lower case. What stands between the verb and "to" is taken apart afterwards.
 CHANGED = re.compile(
     r"(renam|mov|replac|chang|updat|switch|bump|rais|lower|increas|decreas|reduc|upgrad|correct|set)[a-z]{0,3}+ "
-    rf"((?:(?!to |with )[^ \n]{{1,260}}+(?<![.;,]) ){{0,7}}+)(?:to|with) {VALUE}"
+    rf"((?:(?!to |with |-> |→ )[^ \n]{{1,260}}+(?<![.;,]) ){{0,7}}+)(?:to|with|->|→) {VALUE}"
 )
-RESTATED = re.compile(rf" (?:is now {VALUE}|instead of {VALUE})")
+RESTATED = re.compile(rf" (?:is (?:now |(?=[$¥€£]?[0-9])){VALUE}|instead of {VALUE})")
 MOVED = re.compile(
     r"mv(?<!\wmv) (?:-[a-z]{1,4} )?['\"]?([\w~./-]{1,260}+)['\"]? ['\"]?([\w~./-]{1,260}+)['\"]?+(?! [\w~./-]{0,260}/)"
 )
@@ -36,6 +35,7 @@ class Change(NamedTuple):
     key: str  # empty where only the two values are named
     old: str  # empty where only the key is named
     new: str
+    replaces: bool = True  # "the total is 40" gives a key a value, but may be about another total
 
 
 def bare(phrase: str, which: int = 0) -> str:
@@ -63,8 +63,8 @@ def changes(text: str) -> Iterator[Change]:
 
     for found in matches(ASSIGNED, text):
         sign, left, new = found[1], before(found.start()), bare(found[2])
-        if sign in "=:：":
-            if sign == "=" or (left.lower() not in LABELS and (kind_of(new) == "number" or is_identifier(left))):
+        if sign in "=:：":  # a colon also ends a clause, so it needs a number or a key that looks like code
+            if sign == "=" or (left.lower() not in LABELS and (new[:1].isdigit() or is_identifier(left))):
                 yield Change(found.start(), left, "", new)
         elif sign in ("→", "->"):
             if kind_of(bare(left)) == kind_of(new) == "number":
@@ -99,7 +99,7 @@ def changes(text: str) -> Iterator[Change]:
     for found in matches(RESTATED, text):
         left = bare(before(found.start()))
         if found[1]:
-            yield Change(found.start(), left, "", bare(found[1]))
+            yield Change(found.start(), left, "", bare(found[1]), replaces=" now " in found[0])
         elif kind_of(left) == kind_of(bare(found[2])) != "word":
             yield Change(found.start(), "", bare(found[2]), left)
     for found in matches(MOVED, text):
@@ -111,19 +111,20 @@ def replacements(reported: str, stated: str) -> dict[str, Change]:
 
     `reported` is tool output. It can give a key its first value but replaces none: two records may share their keys.
     """
-    held = {change.key.lower(): change.new for change in changes(reported) if change.key and not change.old}
+    said = sorted(changes(stated))
+    held = {c.key.lower(): c.new for c in changes(reported if said else "") if c.key and not c.old}
     own: dict[str, str] = {}
     steps = []
-    for change in sorted(changes(stated)):
+    for change in said:
         key = change.key.lower() if change.key.lower() not in LABELS and len(change.key) > 1 else ""
         old = change.old or held.get(key, "")
-        if not change.old and (
-            not key or key[0].isdigit() or (old and (kind_of(old) == "number") != (kind_of(change.new) == "number"))
-        ):
+        if SECRET_NAME.search(key) or not change.new:
+            continue
+        if not change.old and (not key or key[0].isdigit() or (old and old[0].isdigit() != change.new[:1].isdigit())):
             continue
         if key:
             held[key] = own[key] = change.new
-        if old and change.new and old != change.new:
+        if old and old != change.new and change.replaces:
             steps.append(change._replace(old=old))
     latest: dict[str, Change] = {}
     revived = set()

@@ -9,37 +9,38 @@ from itertools import islice
 
 from provenance.compaction.limits import MAX_CANDIDATES, check
 
-SECRET_NAMES = ("password", "passwd", "passphrase", "passcode", "secret", "token", "credential", "credentials")
-SECRET_NAMES += ("apikey", "accesskey", "secretkey", "privatekey", "authorization", "cookie")
+SECRET_NAME = re.compile(
+    r"(?:pass(?:word|wd|phrase|code)|secret|token|credentials?|(?:api|access|secret|private)[_-]?key"
+    r"|cookie|authorization)$"
+)
 # Matched against lower case. Without "=" or ":" the next word is a secret only if it looks like one.
 SECRET = re.compile(
-    r"(?:pass(?:word|wd|phrase|code|\b(?==))|secret(?:_key)?|token|api[ _-]?key|access[_-]key|private[_-]key"
+    r"(pass(?:word|wd|phrase|code|\b(?==))|secret(?:_key)?|token|api[ _-]?key|access[_-]key|private[_-]key"
     r"|bearer|密码|密钥|口令|令牌)[\"'`*]{0,3}+"
-    r"(?: {0,3}+([=:：])| is now| is| was| to|是|为|改[为成]| )[ \"'`*]{0,4}+([!#-&(-+\--_a-~]++)"
+    r"(?: {0,3}+([=:：])| is now| is| was| to| from \S{1,99}+ to|是|为|改[为成]| )[ \"'`*]{0,4}+([!#-&(-+\--_a-~]++)"
 )
-PRIVATE_KEY = re.compile(r"PRIVATE KEY-----[\w\s+/=]*+")
-ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})++")
-LINE_NUMBER = re.compile(r"\n[ #]{0,8}+[0-9]{1,6}+(?:[.):](?= |\n)|[\t、→])")
+DIGITS = frozenset("0123456789")
+PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}KEY-----[\w\s+/=]*+")
+ESCAPE = re.compile(r"\\u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*+")
+LINE_NUMBER = re.compile(r"\n[ #]{0,8}+(?:[0-9]{1,3}+(?:[.):] |、)|[0-9]{1,6}+[\t→])")
 
 WORD_BYTES = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte in b"_./\\-:,~@%$\1" else 32 for byte in range(256)
 )
 HAN = r"[^\x00-\u052f]"  # with the punctuation gone: scripts that may put no space between words
-WIDE_PUNCTUATION = re.compile(r"[^\w\x00-\x7f\u0300-\u036f]++")
-HAN_RUN = re.compile(f"({HAN}++)")
+WIDE_PUNCTUATION = re.compile(
+    r"[\x80-\xbf\u2000-\u27ff\u3000-\u3004\u3008-\u303f\ufe0f\uff00-\uff65\U0001f000-\U0001faff]"
+)
+HAN_RUN = re.compile(f"({HAN}{HAN}*+)")
 EXTENSION_END = re.compile(r"\.[A-Za-z][A-Za-z0-9]{0,7}+$")
 # Where a Chinese file name starts or ends is a guess: these words usually stand next to one, not inside it.
 HAN_STOP = re.compile(
-    "[把将在到至是的了和与及或从给为于见看读写改用按请里跟叫即]|打开|保存|运行|执行|删除|创建|新建|生成|编辑|检查|更新"
-    "|导出|导入|上传|下载|核对|参考|处理|分析|整理|一下|这个|那个|文件|目录|路径"
+    "[读写改][取入动好成]?|[把将在到至是的了和与及或从给为按里跟叫即]|(?<!意)见|看(?!板)|(?<!申)请(?!求)|"
+    "(?<![费应信通])用(?![户例])|[位对基]于|需要|还有|打开|保存|运行|执行|删除|创建|新建|生成|编辑|检查|更新"
+    "|导出|导入|上传|下载|核对|参考|处理|分析|整理|一下|这个|那个|文件夹?|目录|路径|附件|脚本"
 )
-HAN_WORDS = re.compile("(?<=[读写改])[取入动好成]")
 PATHLIKE = re.compile(r"[/\\]|\.[A-Za-z]")
 ROOTS = ("/home", "/usr", "/etc", "/var", "/tmp", "/opt", "/srv", "/mnt", "/data", "/work", "/Users", "/root", "/app")
-
-
-def is_secret_name(name: str) -> bool:
-    return name.replace("-", "").endswith(SECRET_NAMES)
 
 
 def matches(pattern: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
@@ -56,21 +57,27 @@ def lower(text: str) -> str:
 def unescape(text: str) -> str:
     if "\\" not in text:
         return text
-    check(text.count("\\u"), 10 * MAX_CANDIDATES)
-    text = ESCAPE.sub(lambda found: bytes.fromhex(found[0].replace("\\u", "")).decode("utf-16-be", "replace"), text)
+    # Escapes past the cap stay as they are.
+    text = ESCAPE.sub(
+        lambda run: bytes.fromhex(run[0].replace("\\u", "")).decode("utf-16-be", "replace"), text, MAX_CANDIDATES
+    )
     return text.replace(" \\\\", " \\\\\\\\").replace("\\\\", "\\").replace("\\/", "/")  # \\server keeps both
 
 
+def tidy(text: str) -> str:
+    """Without escapes or list numbering. Of equal lines only the last stays."""
+    lines = dict.fromkeys(reversed(text.split("\n")))
+    return LINE_NUMBER.sub("\n", unescape("\n".join(["", *reversed(lines), ""])))
+
+
 def prepare(texts: Iterable[str]) -> str:
-    """One text without escapes, credentials or list numbering. Of equal lines only the last stays."""
-    lines = PRIVATE_KEY.sub(" ", "\n".join(texts)).split("\n")
-    text = "\n".join(["", *reversed(dict.fromkeys(reversed(lines))), ""])
-    text = LINE_NUMBER.sub("\n", unescape(text))
+    """One tidy text without credentials."""
+    text = tidy(PRIVATE_KEY.sub(" ", "\n".join(texts)))
     parts, start = [], 0
     for found in matches(SECRET, lower(text)):
-        value = found[2].rstrip(".:)")
-        if found[1] or (len(value) > 5 and not value.replace("_", "").isalpha() and not PATHLIKE.search(value)):
-            parts.append(text[start : found.start(2)])
+        value = found[3].rstrip(".:)")
+        if found[2] or (len(value) > 5 and "/" not in value and not DIGITS.isdisjoint(value)):
+            parts.append(text[start : found.end(1)])
             start = found.end()
     return "\n".join([*parts, text[start:]])
 
@@ -85,7 +92,7 @@ def split(text: str) -> list[str]:
 def detach(word: str) -> list[str]:
     """Parts a word from the Chinese sentence around it. Chinese stays only where it may be part of a path."""
     parts = HAN_RUN.split(word)
-    if not PATHLIKE.search(word) or len(parts) > 99:
+    if not PATHLIKE.search(word):
         return parts[::2]
     for index in range(1, len(parts), 2):
         before, run, after = parts[index - 1 : index + 2]
@@ -95,8 +102,8 @@ def detach(word: str) -> list[str]:
         elif not after or (after[0].isalpha() and not after[1:2].isdigit()) or after.startswith(("./", "../", *ROOTS)):
             parts[index] = " "
         else:
-            *sentence, name = HAN_STOP.split(HAN_WORDS.sub("", run))
-            if after[0] in "~%$" or after[0:2] == "--" or (after[0] == "/" and len(name) > 4):
+            *sentence, name = HAN_STOP.split(run)
+            if after.startswith(("~", "%", "$", "--")) or (after[0] == "/" and len(name) > 4):
                 parts[index] = " "
             elif sentence or EXTENSION_END.search(before[-9:]):
                 parts[index] = " " + name

@@ -3,12 +3,14 @@
 import re
 from typing import Literal
 
-from provenance.compaction.limits import check
-from provenance.compaction.text import HAN_RUN, PATHLIKE, detach, split
+from provenance.compaction.limits import MAX_CANDIDATES, check
+from provenance.compaction.text import PATHLIKE, detach, split
 
 Kind = Literal["paths", "numbers", "identifiers"]
 Values = dict[str, Kind]
-MAX_LENGTH, MAX_WORDS = 260, 6
+MAX_LENGTH, MAX_WORDS = 260, 6  # of one value
+MAX_SPACED = 5000  # paths with spaces, or Chinese dates; later ones are found in parts
+BLOB = 1000  # a longer word is encoded data
 
 
 def wordset(text: str) -> frozenset[str]:
@@ -30,32 +32,41 @@ NOT_VALUES = wordset(
     "ios openai deepseek fastapi pytorch tensorflow numpy graphql powershell powerpoint sharepoint onedrive wordpress "
     "dynamodb bigquery clickhouse cloudflare cloudwatch cloudfront rabbitmq langchain websocket devops oauth grpc "
     "quickbooks hubspot pagerduty fedex dingtalk ebay intellij xgboost lightgbm node.js next.js vue.js react.js "
-    "nuxt.js express.js three.js d3.js chart.js asp.net utf-8 utf-16 sha-256 iso-8601 console.log process.env"
+    "nuxt.js express.js three.js d3.js chart.js asp.net utf-8 utf-16 sha-256 iso-8601 console.log "
+    "process.env import.meta.env kb kib mib gib tib kwh"
 )
 # A hyphenated word is English ("read-only") unless it has a digit or one of these parts.
 RESOURCE_PARTS = wordset(
     "api svc service db prod staging dev worker server gateway cluster bucket queue job cron nightly sync backup "
-    "deploy config cache redis proxy app web cli sdk ingress pod primary replica migrate lint canary runner"
+    "deploy config cache redis proxy app web cli sdk ingress pod primary replica migrate lint canary runner "
+    "log logs build test ci release auth admin prd stg bot agent controller operator"
 )
 ENGLISH_PARTS = wordset("side based only level wide specific related facing friendly ready in on to of re non per pre")
 
-NUMBER = r"(?:[0-9]{1,3}+(?:,[0-9]{3})++(?![0-9])|[0-9]++)(?:[-./:][0-9]++)*+"
+NUMBER = (  # a time, thousands or plain digits; then any decimals, the rest of a date or version, and an exponent
+    r"(?:[0-9]{1,2}+(?::[0-5][0-9]){1,2}+(?![0-9])|[0-9]{1,3}+(?:,[0-9]{3}(?![0-9]))++|[0-9]++)"
+    r"(?:(?:[-./]|e-)[0-9]++)*+"
+)
 TERM = re.compile(
     r"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|(?![0-9]++[a-f]?\b)(?=[a-f]{0,9}+[0-9])[0-9a-f]{7,40}+\b)"  # hash
     rf"|[vV]?({NUMBER})(?:T(?=[0-9])|\w*+)"  # a number, less its unit
-    r"|((?:--)?[A-Za-z_]\w*+(?:(?:[-.]|::)\w++)*+\x01?)",
+    r"|((?:(?<!-)--)?[A-Za-z_]\w*+(?:(?:[-.]|::)\w++)*+\x01?)",
     re.ASCII,
 )
-CODE_LIKE = re.compile(r"[a-z][0-9]*+[A-Z]|[A-Z]{2}[a-z]{3}|[A-Za-z0-9]_|_[A-Za-z]|\w\w(?:\.|::)[A-Za-z]\w|^--\w|\x01")
+CODE_LIKE = re.compile(r"[a-z][0-9]*+[A-Z]|[A-Z]{2}[a-z]{3}|\w\w(?:\.|::)[A-Za-z]\w|^--\w|\x01")
 SERIAL = re.compile(r"[A-Z]-[0-9]{2}|[A-Za-z][0-9]{4}")
-# Addresses, and credentials that are known by their form.
+# Addresses, and credentials that are known by how they start.
+PREFIXES = tuple(wordset("sk- sk_ pk_ rk_ ghp_ gho_ ghs_ github_pat_ glpat- xox hf_ whsec_ AKIA AIza eyJ ya29. pypi-"))
 IGNORED = re.compile(
-    r"://|\w@[\w-]{1,63}+\.[A-Za-z]|^www\.|\b(?:[spr]k[-_][\w-]{8}|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|A[KS]IA\w{12}"
-    r"|AIza|eyJ|hf_\w{20}|whsec_)"
+    rf"://|\w@[\w-]{{1,63}}+\.[A-Za-z]|^(?:{'|'.join(PREFIXES)})(?=.{{8}})(?:(?<=-)|[a-z_-]*+[0-9A-Z])"
 )
+ALPHANUMERIC = re.compile(r"[A-Za-z0-9/]")
+URL = re.compile(r"://[!#-&*-;=?-Z_a-z~]*+")
+RATIO = re.compile(r"[0-9][/-][0-9]|24/7")
+HAN_DATE = re.compile(r"年(?<=([0-9]{4})年)([0-9]{1,2}月[0-9]{1,2}[日号])(?![\w-]{0,20}+\.[a-z])")
 LETTER = re.compile(r"[^\W\d]")
 RANDOM = re.compile(r"[0-9][A-Za-z]")
-ROOTED = re.compile(r"(?:[A-Za-z]:|~|\.\.?|%\w++%|\$\w++|\\)[/\\]|\.\w")
+ROOTED = re.compile(r"(?:[A-Za-z]:|~|\.\.?|%\w++%|\$[A-Z]\w*+|\\)[/\\]|\.\w")
 PATH_PART = re.compile(r"((?:\b[A-Za-z]:(?=[/\\]))?[^:,\x01]++)")
 CODE_SPAN = re.compile(r"`([^`\n]{1,260}+)`")
 SPACED_PATH = re.compile(  # only quotes or a drive letter tell where a path with spaces starts
@@ -74,7 +85,9 @@ def is_path(word: str) -> bool:
     if word[0] == "/":  # one part alone is more often a command, as in /help, or the end of a tag
         return "/" in word[1:-1] and word[1] != "/" and not word.startswith("/dev/")
     first = directory.partition("/")[0]
-    if ROOTED.match(word) or ("\\" not in word and (first in DIRECTORIES or (not name and word.isascii()))):
+    if ROOTED.match(word) or (
+        "\\" not in word and (first in DIRECTORIES or (not name and len(first) > 1 and word.isascii()))
+    ):
         return True
     if "." in first or "\\" in word:
         return False
@@ -82,11 +95,11 @@ def is_path(word: str) -> bool:
 
 
 def is_identifier(name: str) -> bool:
-    if name.lower() in NOT_VALUES or name.rpartition(".")[2] in DOMAINS:
+    if name.lower() in NOT_VALUES or ("." in name and name.rpartition(".")[2] in DOMAINS):
         return False
-    if len(name) > 23 and len(RANDOM.findall(name)) > 2 and not name.islower():  # a key, or base64
+    if len(name) > 23 and not name.islower() and "_" not in name and len(RANDOM.findall(name)) > 2:  # a key, or base64
         return False
-    if CODE_LIKE.search(name) or SERIAL.search(name):
+    if ("_" in name and len(name) > 2 and name.strip("_")) or CODE_LIKE.search(name) or SERIAL.search(name):
         return True
     parts = name.split("-")
     if len(parts) < 2 or not name.islower() or not ENGLISH_PARTS.isdisjoint(parts):
@@ -101,9 +114,10 @@ def find_spans(text: str, values: Values) -> str:
     check(len(spans))
     taken = set()
     for span in spans:
-        if span.isidentifier() and span.isascii() and span not in FILES:
-            if 1 < len(span) < 24 and not IGNORED.search(span):
-                values[span] = "identifiers"
+        name = span.partition("(")[0]
+        if name.isidentifier() and name.isascii() and name not in FILES:
+            if 1 < len(name) < 24 and not IGNORED.search(name):
+                values[name] = "identifiers"
         elif " " in span or "-" in span:
             words = span.split(" ")
             if len(words) > MAX_WORDS or words != split(span) or IGNORED.search(span) or "" in words:
@@ -115,7 +129,9 @@ def find_spans(text: str, values: Values) -> str:
                 values[span] = "identifiers"
                 taken.add(span)
     parts[1::2] = ["" if span in taken else span for span in parts[1::2]]
-    text = "`".join(parts)
+    parts = HAN_DATE.split("`".join(parts), MAX_SPACED)
+    values.update({f"{year}年{rest}": "numbers" for year, rest in zip(parts[1::3], parts[2::3], strict=True)})
+    text = " ".join([*(part[:-4] for part in parts[:-1:3]), parts[-1]])
 
     def quoted(found: re.Match[str]) -> str:
         if not is_path(found[2]) or "." in found[2].partition(" ")[0][1:]:  # a script with its arguments
@@ -125,43 +141,52 @@ def find_spans(text: str, values: Values) -> str:
 
     def windows(found: re.Match[str]) -> str:
         drive = found.string[found.start() - 1]
-        if " " not in found[0] or not drive.isalpha():
+        if " " not in found[0] or not drive.isalpha() or len(found[0]) > MAX_LENGTH:
             return found[0]
         values[drive + detach(found[0].replace(" ", "\0"))[0].replace("\0", " ").rstrip(".")] = "paths"
         return " "
 
-    return WINDOWS_PATH.sub(windows, SPACED_PATH.sub(quoted, text))
+    return WINDOWS_PATH.sub(windows, SPACED_PATH.sub(quoted, text, MAX_SPACED), MAX_SPACED)
+
+
+def candidates(text: str) -> set[str]:
+    """The distinct words that are not plain prose, addresses or credentials."""
+    text = URL.sub("://", text).replace("()", "\1 ").replace("</", " ")
+    words = set(split(text.replace(" a/", " ").replace(" b/", " ") if "--- a/" in text or "--git a/" in text else text))
+    odd = [word for word in words if not (word.isalpha() and word[1:].islower() and word.isascii())]
+    check(len(odd), 2 * MAX_CANDIDATES)
+    found = {word for word in odd if word.isascii() and len(word) < BLOB} | (FILES & words)
+    for word in odd:
+        if not word.isascii() and len(word) < BLOB and ALPHANUMERIC.search(word):
+            found.update(detach(word))
+    check(len(found))
+    return found - {
+        word for word in found if ("@" in word or "://" in word or word.startswith(PREFIXES)) and IGNORED.search(word)
+    }
 
 
 def find(text: str) -> Values:
     """The distinct values of a text, as it spells them."""
     values: Values = {}
-    words = set(split(find_spans(text, values).replace("()", "\1 ").replace("</", " ")))
-    candidates = [
-        word for word in words if not (word.isalpha() and (word[1:].islower() or word.upper() == word.lower()))
-    ]
-    check(len(candidates))
-    words = {word for word in candidates if word.isascii()}
-    for word in candidates:
-        if not word.isascii():
-            words.update(detach(word) if HAN_RUN.search(word) else [word])
-    check(len(words))
     rest = []
-    for word in words:
-        if word.isdigit() or word.isalpha():
+    for word in candidates(find_spans(text, values)):
+        if word.isdigit():
+            if len(word) > 1:
+                values[word] = "numbers"
+        elif "/" not in word and "\\" not in word and "." not in word and word not in FILES:
             rest.append(word)
-        elif not IGNORED.search(word):
-            parts = PATH_PART.split(word) if PATHLIKE.search(word) else [word]
+        else:
+            parts = PATH_PART.split(word) if ":" in word or "," in word or "\1" in word else ["", word, ""]
             for index in range(1, len(parts), 2):
                 path = parts[index].rstrip(".").lstrip("@")
-                if is_path(path):
+                if is_path(path) and parts[index + 1] != "\1":  # response.json() is a call
                     values[path] = "paths"
-                    parts[index] = " "
+                    parts[index : index + 2] = "", " "
             rest.append("".join(parts))
     terms = set(TERM.findall(" ".join(rest)))
     check(len(terms))
     for digest, number, name in terms:
-        if len(number) > 1:
+        if len(number) > 1 and not RATIO.fullmatch(number):
             values[number] = "numbers"
         elif digest or (name and is_identifier(name)):
             values.setdefault(digest or name.rstrip("\1"), "identifiers")

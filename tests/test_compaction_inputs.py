@@ -1,0 +1,177 @@
+"""The audit's inputs: every format, odd and oversized input, and what holds for any text."""
+
+import gc
+import json
+import re
+from typing import Any
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydantic import BaseModel
+
+from provenance.compaction import CompactionAudit, audit_compaction, limits
+from provenance.evidence import Unavailable
+from tests.test_compaction import run, user
+
+ARGUMENTS = {"file_path": "/work/src/cart.py", "content": "LIMIT = 999"}
+ENCODED = json.dumps(ARGUMENTS)
+
+
+def text(value: str, kind: str = "text") -> dict[str, str]:
+    return {"type": kind, "text": value}
+
+
+def dsh(role: str, source: dict[str, str], *content: dict[str, Any]) -> dict[str, Any]:
+    return {"id": "m_4821", "role": role, "source": source, "content": list(content)}
+
+
+DSH_START = [
+    dsh("user", {"kind": "user"}, text("Refund 48213")),
+    dsh(
+        "assistant",
+        {"kind": "model"},
+        text("maybe 555", "reasoning"),
+        {"type": "tool-call", "id": "c_11", "name": "write", "arguments": ENCODED},
+    ),
+]
+HISTORIES = [
+    (
+        "anthropic",
+        [
+            {"role": "user", "content": [text("Refund 48213"), {"type": "image", "source": {"data": "QUJD/a1.py"}}]},
+            {
+                "role": "assistant",
+                "content": [
+                    {"type": "thinking", "thinking": "maybe 555"},
+                    {"type": "tool_use", "id": "c_11", "name": "Write", "input": ARGUMENTS},
+                ],
+            },
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c_11", "content": [text("77120")]}]},
+        ],
+    ),
+    (
+        "openai-chat",
+        [
+            user("Refund 48213"),
+            {"role": "assistant", "tool_calls": [{"function": {"name": "write_file", "arguments": ENCODED}}]},
+            {"role": "tool", "tool_call_id": "c_11", "content": "77120"},
+        ],
+    ),
+    (
+        "openai-responses",
+        [
+            {"type": "message", "role": "user", "content": [text("Refund 48213", "input_text")]},
+            {"type": "function_call", "call_id": "c_11", "name": "writeFile", "arguments": ENCODED},
+            {"type": "function_call_output", "call_id": "c_11", "output": "77120"},
+            {"type": "reasoning", "content": [text("maybe 555", "reasoning_text")]},
+        ],
+    ),
+    ("dsh", [*DSH_START, dsh("tool", {"kind": "tool"}, text("77120"))]),
+    ("dsh", [*DSH_START, dsh("user", {"kind": "tool"}, {"type": "tool-result", "content": [text("77120")]})]),
+]
+
+
+@pytest.mark.parametrize(("format", "history"), HISTORIES)
+def test_formats_agree(format: str, history: list[Any]) -> None:
+    assert run(history, "Refund 48213 in src/cart.py", format, cwd="/work") == {
+        "paths": {"shortened": 1},
+        "editedPaths": {"shortened": 1},
+        "numbers": {"verbatim": 1, "lost": 1},
+        "identifiers": {},
+        "userValues": {"verbatim": 1},
+        "stale": 0,
+        "recoverable": 1,
+        "locators": [{"class": "numbers", "at": 2}],
+    }
+
+
+def test_an_earlier_summary_counts_and_injected_messages_do_not() -> None:
+    history = [
+        dsh("user", {"kind": "compact-checkpoint"}, text("Order 111")),
+        dsh("user", {"kind": "plugin", "plugin": "compact"}, text("Order 222")),
+        dsh("user", {"kind": "runtime-context"}, text("Time 333")),
+        dsh("user", {"kind": "plugin", "plugin": "other"}, text("Rule 444")),
+    ]
+    audit = run(history, "111", "dsh")
+    assert (audit["numbers"], audit["userValues"]) == ({"verbatim": 1, "lost": 1}, {})
+
+
+def test_objects_bodies_and_summary_shapes() -> None:
+    class Block(BaseModel):
+        type: str = "text"
+        text: str
+
+    class Message(BaseModel):
+        role: str = "user"
+        content: list[Block]
+
+    message = Message(content=[Block(text="Order 48213")])
+    for history in ([message], {"messages": [message]}, {"input": "Order 48213"}):
+        for summary in ("48213", message, message.content, user("48213")):
+            audit = audit_compaction(history, summary, format="anthropic")
+            assert isinstance(audit, CompactionAudit)
+            assert audit.numbers.value.verbatim == audit.numbers.value.total == 1
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"format": "private"}, {"history": "private"}, {"history": iter([])}, {"summary": 5}, {"positions": [1, 2]}],
+)
+def test_misuse_is_an_error_without_the_input(wrong: dict[str, Any]) -> None:
+    with pytest.raises((TypeError, ValueError), match="must") as error:
+        audit_compaction(**{"history": [], "summary": "", "format": "dsh", **wrong})
+    assert "private" not in str(error.value)
+
+
+def test_odd_content_is_passed_over() -> None:
+    endless = iter(lambda: "77120", None)
+    odd = [b"77120", float("nan"), None, 7, endless, {"type": 5}, text("\ud800 48213 \\ud800")]
+    arguments = {1: float("nan"), "big": 10**9999, "raw": b"77120", "path": "\ud800"}
+    history = [{"role": "user", "content": odd}, {"type": "tool_use", "name": None, "input": arguments}, None]
+    assert run(history, "\ud800 48213")["numbers"] == {"verbatim": 1}
+
+
+def test_past_a_cap_the_audit_is_unavailable() -> None:
+    cycle: list[Any] = []
+    cycle += [cycle, cycle]
+    for history, summary, cap in [
+        ([{"role": "user", "content": cycle}], "", "nesting"),
+        ([{"type": "tool_use", "input": {"a": cycle}}], "", "nesting"),
+        ([user("a" * (limits.MAX_CHARACTERS + 1))], "", "characters"),
+        ([], "a" * (limits.MAX_SUMMARY + 1), "summary"),
+        ([user(" ".join(map(str, range(limits.MAX_CANDIDATES + 1))))], "", "candidate"),
+    ]:
+        audit = audit_compaction(history, summary, format="anthropic")
+        assert isinstance(audit, Unavailable)
+        assert cap in audit.note
+
+
+def test_no_text_is_returned_or_kept() -> None:
+    marker = "zq" + str(48213 * 7)
+    audit = audit_compaction([user(f"rename {marker}_a to {marker}_b in /x/{marker}.py")], marker, format="dsh")
+    assert marker not in audit.model_dump_json() + repr(audit)
+    assert all(field["status"] == "Estimated" for field in audit.model_dump().values())
+    gc.collect()
+    held = [item for item in gc.get_referents(*gc.get_objects()) if type(item) is str and item is not marker]
+    assert not [item for item in held if marker in item]
+
+
+FRAGMENT = 'src/ /work/ a.py 报告 .md 48213 12.50 , . / \\ ` " = : - _ () get Row 改为 把 mv rename to C: token é \n'
+TEXTS = st.lists(st.sampled_from([*FRAGMENT.split(" "), " ", " ", " "]), max_size=25).map("".join)
+SEEDED = settings(derandomize=True, max_examples=300, deadline=None, database=None)
+
+
+@SEEDED
+@given(st.lists(TEXTS | st.text(max_size=30), max_size=4), TEXTS)
+def test_counts_agree_with_each_other(history: list[str], summary: str) -> None:
+    audit = run(history, summary)
+    missing = sum(audit[kind].get(g, 0) for kind in ("paths", "numbers", "identifiers") for g in ("altered", "lost"))
+    assert audit["recoverable"] == missing >= len(audit["locators"])
+    assert all(re.search(r"\w", history[locator["at"]]) for locator in audit["locators"])
+
+
+@SEEDED
+@given(TEXTS)
+def test_a_copy_of_the_history_loses_nothing(said: str) -> None:
+    assert run([said], said)["recoverable"] == 0

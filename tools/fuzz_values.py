@@ -1,0 +1,36 @@
+"""Fuzzes the compaction audit: `python tools/fuzz_values.py -max_total_time=60 -timeout=2`."""
+
+import sys
+
+import atheris
+
+with atheris.instrument_imports(include=["provenance"]):
+    from provenance.compaction import CompactionAudit, audit_compaction
+
+# Each high byte stands for a fragment, so that the fuzzer reaches the patterns, which it cannot see into.
+FRAGMENTS = (
+    "src/|/work/|a.py|C:\\|报告|.xlsx|48213|1,249.50|2026-03-14|2026年3月4日|get_row|getRow|()|--|rename | to |changed "
+    "| from |mv |把|从|改为|，|password=|\\u4e2d|\ud800|é|İ|https://| is now | instead of |sed -i |*** Add File: "
+)
+TABLE = dict(enumerate(FRAGMENTS.split("|") * 4, start=128))
+
+
+def audit_one(data: bytes) -> None:
+    said, argument, output, summary = [*data.decode("latin-1").translate(TABLE).split("\0"), "", "", ""][:4]
+    history = [
+        {"role": "user", "content": said},
+        {"type": "function_call", "name": "edit", "arguments": argument},
+        {"type": "function_call", "name": "edit", "arguments": {"path": argument, "command": argument}},
+        {"type": "function_call_output", "output": output},
+    ]
+    audit = audit_compaction(history, summary, format="openai-responses", cwd="/work", kept=history[3:])
+    assert isinstance(audit, CompactionAudit)
+    classes = [audit.paths.value, audit.numbers.value, audit.identifiers.value]
+    assert all(each.total == each.verbatim + each.shortened + each.altered + each.lost for each in classes)
+    assert audit.editedPaths.value.total <= audit.paths.value.total
+    assert len(audit.locators.value) <= min(20, sum(each.altered + each.lost for each in classes))
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, audit_one)
+    atheris.Fuzz()
