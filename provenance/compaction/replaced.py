@@ -17,7 +17,7 @@ CHANGED = re.compile(
 )
 RESTATED = re.compile(rf" (?:is (?:now |(?=[$¥€£]?[0-9])){VALUE}|instead of {VALUE})")
 MOVED = re.compile(
-    r"mv(?<!\wmv) (?:-[a-z]{1,4} )?['\"]?([\w~./-]{1,260}+)['\"]? ['\"]?([\w~./-]{1,260}+)['\"]?+(?! [\w~./-]{0,260}/)"
+    r"mv(?<!\wmv) (?:-[a-z]{1,4} )?['\"]?([\w~./-]{1,260}+)['\"]? ['\"]?([\w~./-]{1,260}+)['\"]?+(?! [\w~.-]{0,260}+/)"
 )
 BEFORE = re.compile(r"[ `\"'*)(]{0,6}+([\w~./\\,:-]{0,260}+)")  # matched against reversed text
 AMOUNT = re.compile(rf"[vV]?({NUMBER})[A-Za-z]{{0,3}}")
