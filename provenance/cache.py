@@ -1,0 +1,224 @@
+"""Changes and usage in, a cache verdict out. All that is known of providers' rules is in `RULES`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .compare import Comparison, system_change
+from .reduce.observation import Mark, Observation, System, Tool
+from .usage import Usage
+
+Part = Literal["route", "settings", "tools", "system", "messages"]
+Verdict = Literal["cold", "reused", "broken", "expired", "unexplained"]
+MISSES = ("broken", "expired", "unexplained")
+_SMALLEST_CACHE = 1_024
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Everywhere the prefix is tools, system, messages. The sets name the settings that invalidate it from there."""
+
+    lifetime: int  # seconds, unless the request says
+    tools: set[str]
+    system: set[str]
+    messages: set[str]
+    media_toggles: bool = False  # the first image invalidates all messages
+
+
+# docs/cache.md cites the sources.
+RULES = {
+    "anthropic": Rules(
+        lifetime=300,
+        tools={"mcp_servers"},
+        system={"speed", "output_format"},
+        messages={"tool_choice", "thinking", "output_config", "context_management", "reasoning", "reasoning_effort"},
+        media_toggles=True,
+    ),
+    "openai": Rules(
+        lifetime=1_800,
+        tools={"prompt_cache_key", "service_tier", "parallel_tool_calls", "text", "response_format", "verbosity"}
+        | {"reasoning", "reasoning_effort", "context_management", "prompt"},
+        system=set(),
+        messages={"conversation"},
+    ),
+    "deepseek": Rules(
+        lifetime=7_200,
+        tools={"user_id", "thinking", "reasoning_effort", "reasoningEffort"},
+        system=set(),
+        messages=set(),
+    ),
+}
+
+
+@dataclass(slots=True)
+class Break:
+    part: Part
+    index: int | None
+    offset: int  # characters of the previous prompt that come before it
+
+
+@dataclass(slots=True)
+class Pair:
+    """Two requests in a row, as the cache sees them."""
+
+    old: Observation
+    new: Observation
+    comparison: Comparison
+    old_usage: Usage | None
+    new_usage: Usage | None
+    pause: float | None
+
+    def verdict(self) -> tuple[Verdict, int] | None:
+        """The verdict, and the reusable tokens that were not read. None without the counts to judge by."""
+        reusable = self._reusable()
+        if reusable is None or self.new_usage is None or self.new_usage.read is None:
+            return None
+        lost = reusable - self.new_usage.read
+        if not self.new_usage.read and reusable < _SMALLEST_CACHE:
+            return "cold", 0
+        if lost <= max(256, reusable * 0.05):
+            return "reused", 0
+        if self._changed_prefix() or self._media_break():
+            return "broken", lost
+        mark = self.old.settings.mark or self._last_marker()[0]
+        lifetime = (mark and mark.lifetime) or self.old.settings.lifetime or self._rules().lifetime
+        return "expired" if self.pause is not None and self.pause > lifetime else "unexplained", lost
+
+    def first_break(self) -> Break | None:
+        verdict = self.verdict()
+        return self._changed_prefix() or (self._media_break() if verdict and verdict[0] == "broken" else None)
+
+    def expected_tokens(self) -> int | None:
+        if self.old_usage is None or self.old.continues is not None:
+            return None
+        found = self.first_break()
+        if found is None and self.comparison.shared is None and self.new.continues is None:
+            return None
+        share = (found.offset if found else self._cached_size()) / max(1, size(self.old))
+        return round(self.old_usage.prompt * min(share, 1) / 64) * 64
+
+    def _rules(self) -> Rules:
+        if self.old.format == "dsh" or any(usage and usage.deepseek for usage in (self.old_usage, self.new_usage)):
+            return RULES["deepseek"]
+        mark = self.old.settings.mark or self._last_marker()[0]
+        return RULES["anthropic" if self.old.format == "anthropic" or (mark and mark.explicit) else "openai"]
+
+    def _last_marker(self) -> tuple[Mark | None, int]:
+        """The previous request's last marker, and the characters before its message, prompt or tool."""
+        old = self.old
+        if (index := old.messages.marked) is not None:
+            after = sum([message.size for message in old.messages.items[index:]])
+            return old.messages.items[index].mark, size(old) - after
+        if old.system.mark:
+            return old.system.mark, _tools_size(old)
+        if (index := old.tools.marked) is not None:
+            return old.tools.items[index].mark, sum(tool.size for at, tool in _prefix_tools(old) if at < index)
+        return None, 0
+
+    def _needs_markers(self) -> bool:
+        """Whether only marked content was cached. Some servers take Anthropic's format and cache on their own."""
+        old, usage = self.old, self.old_usage
+        if old.settings.markers_only or old.settings.mark:
+            return True
+        if old.messages.marked is not None or old.system.mark or old.tools.marked is not None:
+            mark = self._last_marker()[0]
+            return bool(mark and mark.explicit)
+        if old.format != "anthropic" or not old.on_wire or usage is None or usage.read is None:
+            return False
+        return not (usage.read or usage.write or (self.new_usage and self.new_usage.read))
+
+    def _cached_size(self) -> int:
+        if self.old.settings.mark or not self._needs_markers():
+            return size(self.old)
+        mark, before = self._last_marker()
+        return before + mark.size if mark else 0
+
+    def _reusable(self) -> int | None:
+        usage = self.old_usage
+        if usage is None:
+            return None
+        if not (self._needs_markers() or (self.old.format == "anthropic" and (usage.write or not self.old.on_wire))):
+            return usage.prompt
+        if usage.read is None or usage.write is None:  # a gateway that does not report writes
+            return usage.prompt * self._cached_size() // max(1, size(self.old))
+        return usage.read + usage.write
+
+    def _changed_prefix(self) -> Break | None:
+        """The earliest change inside what was cached."""
+        old, new = self.old, self.new
+        tools = _tools_size(old)
+        starts = {"tools": 0, "system": tools, "messages": tools + old.system.size}
+        rules = self._rules()
+        breaks = []
+        for change in self.comparison.changes:
+            if change["kind"] in ("provider_changed", "model_changed"):
+                breaks.append(Break("route", None, 0))
+            elif change["kind"] == "setting_changed":
+                parts = [part for part in starts if change["name"] in getattr(rules, part)]
+                breaks += [Break("settings", None, starts[part]) for part in parts]
+
+        offset = 0
+        before, after = _prefix_tools(old), [tool.exact for _, tool in _prefix_tools(new)]
+        for position, (index, tool) in enumerate(before):
+            if position == len(after) or tool.exact != after[position]:
+                breaks.append(Break("tools", index, offset))
+                break
+            offset += tool.size
+        else:
+            if len(after) > len(before):
+                breaks.append(Break("tools", len(old.tools.items), offset))
+
+        if self.comparison.system_known and (found := system_change(old.system, new.system)):
+            breaks.append(Break("system", None, tools + max(found["offset"], _same_blocks(old.system, new.system))))
+
+        shared = self.comparison.shared
+        if shared is not None and shared < len(old.messages.items) and not self._edited_after_marker(shared):
+            offset = starts["messages"] + sum([message.size for message in old.messages.items[:shared]])
+            breaks.append(Break("messages", shared + old.lead, offset))
+
+        first = min(breaks, key=lambda each: each.offset, default=None)
+        cached = self._cached_size()
+        return first if first and (first.offset < cached or cached >= size(old)) else None
+
+    def _edited_after_marker(self, index: int) -> bool:
+        mark = self.old.messages.items[index].mark
+        if index != self.old.messages.marked or mark is None or mark.head != self.new.marked_head:
+            return False
+        return self._needs_markers() and not self.old.settings.mark
+
+    def _media_break(self) -> Break | None:
+        had, has = (any(message.media for message in each.messages.items) for each in (self.old, self.new))
+        offset = size(self.old) - self.old.messages.size
+        if self._rules().media_toggles and self.comparison.shared and had != has and offset < self._cached_size():
+            return Break("messages", self.old.lead, offset)
+        return None
+
+
+def first_verdict(usage: Usage | None) -> Verdict | None:
+    """The verdict for a request with none before it."""
+    if usage is None or usage.read is None:
+        return None
+    return "reused" if usage.read else "cold"
+
+
+def size(observation: Observation) -> int:
+    return _tools_size(observation) + observation.system.size + observation.messages.size
+
+
+def _prefix_tools(observation: Observation) -> list[tuple[int, Tool]]:
+    tools = enumerate(observation.tools.items)
+    return [(index, tool) for index, tool in tools if not (tool.deferred or tool.identity in observation.late_tools)]
+
+
+def _tools_size(observation: Observation) -> int:
+    late = observation.late_tools
+    return sum([tool.size for tool in observation.tools.items if not (tool.deferred or tool.identity in late)])
+
+
+def _same_blocks(old: System, new: System) -> int:
+    """Characters in the blocks that both prompts begin with."""
+    same = 0
+    for before, after in zip(old.blocks, new.blocks, strict=False):
+        if before != after:
+            break
+        same += before[1]
+    return same

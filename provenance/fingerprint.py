@@ -1,0 +1,50 @@
+"""The key, and the only code that uses it. Nothing here or elsewhere returns a fingerprint to a caller."""
+
+import marshal
+import os
+from typing import Any, NoReturn
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
+
+_NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, and its tags are never seen
+_gmac: AESGCM
+_hmac: HMAC
+
+
+def _draw_keys() -> None:
+    global _gmac, _hmac
+    _gmac, _hmac = AESGCM(os.urandom(32)), HMAC(os.urandom(32), SHA256())
+
+
+_draw_keys()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_draw_keys)
+
+
+def digest(data: bytes) -> bytes:
+    """128 bits of HMAC-SHA256 over the data's GMAC tag. The tag is linear, so it never leaves this function."""
+    mac = _hmac.copy()
+    mac.update(_gmac.encrypt(_NONCE, b"", data))
+    return mac.finalize()[:16]
+
+
+def fingerprint(value: Any) -> bytes:
+    """Equal for equal values, and only for those. Takes built-in data that is known to hold no cycle."""
+    return digest(marshal.dumps(value, 2))
+
+
+class Sealed:
+    """Base of whatever holds a fingerprint: it shows none in its repr, and cannot be pickled."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("fingerprints do not leave the process")
+
+
+digest(b"")  # lets the library finish loading now, so that observing opens no file

@@ -1,0 +1,32 @@
+"""A request taken apart. These objects point into the caller's data, and live only while it is reduced."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(slots=True, repr=False)
+class HostFacts:
+    """What an adapter knows about a request beyond its body."""
+
+    source: str = "request body"  # the seam, as reports name it
+    provider: str | None = None  # shown under the rules for names
+    endpoint: str | None = None  # only fingerprinted: a change is a `provider_changed`
+    context_window: int | None = None
+    owners: Mapping[str, str] | None = None  # tool name to owner, where the host states it
+    sections: Sequence[tuple[str, str]] | None = None  # the system prompt's named parts, with their text
+    branch: str | None = None  # tells a subagent from the others that run under one conversation id
+    mixed: bool = False  # the seam cannot tell subagents and side calls from the main agent
+    first_attempt: bool = False  # the client says that this is no retry
+    on_wire: bool = True  # False if the seam comes before the provider's serialisation
+
+
+@dataclass(slots=True, repr=False)
+class Request:
+    format: str
+    settings: dict[Any, Any]  # the model among them
+    system: list[Any]  # as messages
+    tools: list[Any]
+    messages: list[Any]  # without the leading system messages
+    lead: int = 0  # how many of those there were
+    continues: Any = None  # set if the provider holds the history: what it is told to continue

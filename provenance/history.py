@@ -1,0 +1,106 @@
+"""What happened to the previous request's messages."""
+
+from collections.abc import Iterator, Mapping
+from itertools import compress, count
+from operator import is_not
+from typing import Any
+
+from .align import align
+from .reduce.observation import Message
+
+Change = dict[str, Any]  # a finding's `kind` and its keys
+_DETAILS = ("key_order", "shape", "ids", "reasoning", "media")
+_MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
+
+
+def difference(old: Message, new: Message) -> str | None:
+    """The first rung on which two messages agree names their difference."""
+    if old.rungs[0] == new.rungs[0]:
+        return None
+    for detail, before, after in zip(_DETAILS, old.rungs[1:], new.rungs[1:], strict=True):
+        if before == after:
+            return None if detail == "shape" and old.wrapped != new.wrapped else detail
+    return "media" if old.media != new.media else "text"
+
+
+def shared_prefix(old: list[Message], new: list[Message]) -> int:
+    """How many messages both begin with."""
+    if new[: len(old)] == old:  # the very same objects, as unchanged messages are not reduced again
+        return len(old)
+    for index in compress(count(), map(is_not, old, new)):
+        if difference(old[index], new[index]):
+            return index
+    return min(len(old), len(new))
+
+
+def history_changes(
+    old: list[Message], new: list[Message], shared: int, lead: int, rewrites: Mapping[int, str]
+) -> list[Change]:
+    """`rewrites` holds the positions in `old` that the host says it has `compacted` or `pruned`."""
+    compacted = {index for index, how in rewrites.items() if how == "compacted" and shared <= index < len(old)}
+    events = [(index, "compacted", "") for index in compacted]
+    places = [index for index in range(shared, len(old)) if index not in compacted]
+    before = [old[index] for index in places]
+    summaries = {message.rungs[5] for message in before if message.role == "summary"}
+    after = [message for message in new[shared:] if message.role != "summary" or message.rungs[5] in summaries]
+    # Some hosts say only that a summary is new. It then stands for the first stretch that is gone.
+    summarised = not compacted and len(after) < len(new) - shared
+    for at, kind, detail in _edits(before, after, rung=2, open_end=True):
+        index = places[at]
+        if kind == "messages_inserted":
+            pass
+        elif summarised and at == len(events):
+            kind, detail = "compacted", ""
+        elif rewrites.get(index) == "pruned":
+            # Pruning only shortens a message, so one that is gone went in the compaction that followed.
+            kind, detail = "pruned" if kind == "message_changed" else "compacted", ""
+        events.append((index, kind, detail))
+    if summarised and not events:
+        events.append((shared, "messages_inserted", ""))
+
+    changes: list[Change] = []
+    runs: dict[tuple[str, str], list[Change]] = {}
+    for index, kind, detail in sorted(events, key=lambda event: event[0]):
+        index += lead
+        same = runs.setdefault((kind, detail), [])
+        if same and (len(same) == _MAX_RUNS or _extends(same[-1], index)):
+            same[-1]["count"] += 1
+        else:
+            same.append({"kind": kind, "index": index, "count": 1} | ({"detail": detail} if detail else {}))
+            changes.append(same[-1])
+    return changes
+
+
+def _extends(change: Change, index: int) -> bool:
+    if change["kind"] == "messages_removed":
+        return bool(index == change["index"] + change["count"])
+    return change["kind"] != "messages_inserted" or bool(index == change["index"])
+
+
+def _edits(old: list[Message], new: list[Message], rung: int, open_end: bool) -> Iterator[tuple[int, str, str]]:
+    """Aligns ignoring shape, then what is left by its text alone, then what is still left by role."""
+    pairs = align([message.rungs[rung] for message in old], [message.rungs[rung] for message in new], open_end)
+    i = j = 0
+    for x, y in [*pairs, (len(old), len(new))]:
+        if x > i or y > j:
+            at_end = open_end and x == len(old)
+            if rung == 2 and x > i and y > j:
+                gap = _edits(old[i:x], new[j:y], 5, at_end)
+            else:
+                gap = _replaced(old[i:x], new[j:y], at_end)
+            yield from ((i + at, kind, detail) for at, kind, detail in gap)
+        if x < len(old) and old[x] is not new[y] and (detail := difference(old[x], new[y])):
+            yield x, "message_changed", detail
+        i, j = x + 1, y + 1
+
+
+def _replaced(old: list[Message], new: list[Message], open_end: bool) -> Iterator[tuple[int, str, str]]:
+    paired = 0
+    while paired < min(len(old), len(new)) and old[paired].role == new[paired].role:
+        if detail := difference(old[paired], new[paired]):
+            yield paired, "message_changed", detail
+        paired += 1
+    for index in range(paired, len(old)):
+        yield index, "messages_removed", ""
+    for _ in () if open_end else range(paired, len(new)):
+        yield paired, "messages_inserted", ""

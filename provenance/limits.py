@@ -1,0 +1,48 @@
+"""What the observer refuses to read. Past a limit, a request gets a `not_observed` finding."""
+
+from typing import Literal
+
+MAX_CHARACTERS = 128_000_000
+MAX_VALUES = 1_000_000  # list items and object members that are new in one request
+MAX_DEPTH = 200
+MAX_MESSAGES = 50_000
+MAX_TOOLS = 4_096
+MAX_CONVERSATIONS = 4_096  # with a string id, and as many again without one
+MAX_BRANCHES = 64  # subagents and side calls kept for one conversation
+
+Reason = Literal[
+    "too_large",
+    "too_deep",
+    "too_many_messages",
+    "too_many_tools",
+    "malformed",
+    "unsupported_value",
+    "unknown_format",
+    "bad_conversation",
+    "forgotten",
+    "busy",
+    "error",
+]
+
+
+class Refused(Exception):
+    """A request cannot be observed. Carries a reason from the fixed list, and nothing of the request."""
+
+    def __init__(self, reason: Reason) -> None:
+        self.reason = reason
+
+
+class Budget:
+    """Bounds a walk over the caller's data, which may hold cycles or share one list a billion times."""
+
+    __slots__ = ("left",)
+
+    def __init__(self) -> None:
+        self.left = MAX_VALUES
+
+    def spend(self, values: int, depth: int) -> None:
+        self.left -= values
+        if depth > MAX_DEPTH:
+            raise Refused("too_deep")
+        if self.left < 0:
+            raise Refused("too_large")

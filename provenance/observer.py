@@ -1,0 +1,235 @@
+"""The public entry. Nothing that goes wrong in here reaches the host."""
+
+import os
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Self
+
+from . import matching
+from .compaction import CompactionAudit
+from .conversation import CompactionEvent, Conclusion, Conversation, Pool
+from .describe import describe, describe_finding
+from .evidence import Unavailable
+from .formats import HostFacts, Request, read_body
+from .guard import contain
+from .limits import Reason
+from .reduce import reduce
+from .registry import Registry
+from .report import Finding, Report
+from .usage import read_usage
+
+_BARE_BODY = HostFacts()
+_observers = weakref.WeakSet["Observer"]()
+
+
+class Observer:
+    """Compares each request with the one before it in its conversation, and keeps no text.
+
+    `findings` is how many findings a conversation keeps. With `names=False`, every name is withheld.
+    `on_finding` is called with each finding as it happens, in the thread that observed it.
+    """
+
+    def __init__(
+        self, findings: int = 32, names: bool = True, on_finding: Callable[[Finding], object] | None = None
+    ) -> None:
+        if type(findings) is not int or findings < 0:
+            raise ValueError("findings must be a whole number, 0 or more")
+        self._findings, self._names, self._on_finding = findings, names, on_finding
+        self._registry = Registry(findings)
+        self._scope = ContextVar[object]("provenance", default=None)
+        _observers.add(self)
+
+    def observe(
+        self, conversation: object, body: object, format: str, *, at: float | None = None, host: HostFacts = _BARE_BODY
+    ) -> "Call":
+        """Reduces one request. `conversation` is an object, a string id, or None to match by shared history."""
+        registry = self._registry  # if it is replaced meanwhile, by `close` or a fork, this request goes with it
+        target = None
+        try:
+            target = self._open(registry, conversation, host)
+            recorded = isinstance(at, int | float) and abs(at) < 1e15
+            when = at if recorded and at is not None else time.time()
+            target, found, ordinal = self._record(registry, target, read_body(body, format), host, when, recorded)
+        except Exception as error:
+            return self._skip(registry, target, contain(error), host)
+        self._announce(registry, found)
+        return Call(self, registry, target, ordinal)
+
+    def not_observed(self, conversation: object, reason: Reason, *, host: HostFacts = _BARE_BODY) -> "Call":
+        """For adapters: counts a request that could not be handed over."""
+        registry, target = self._registry, None
+        try:
+            target = self._open(registry, conversation, host)
+        except Exception as error:
+            reason = contain(error)
+        return self._skip(registry, target, reason, host)
+
+    def note_compaction(
+        self,
+        conversation: object,
+        event: CompactionEvent,
+        audit: CompactionAudit | Unavailable | None = None,
+        *,
+        host: HostFacts = _BARE_BODY,
+    ) -> None:
+        """For adapters: keeps a named conversation's ledger. A summary comes with its audit, if there is one."""
+        registry = self._registry
+        try:
+            if target := self._open(registry, conversation, host):
+                with registry.lock:
+                    target.note_compaction(event, audit)
+        except Exception as error:
+            contain(error)
+
+    @contextmanager
+    def conversation(self, conversation: object) -> Iterator[None]:
+        """Names the conversation for calls made inside, in this thread or task and the tasks it starts."""
+        outer = self._scope.get()
+        self._scope.set(conversation)
+        try:
+            yield
+        finally:
+            self._scope.set(outer)  # not `reset`, which raises if a generator is closed from another task
+
+    @property
+    def current_conversation(self) -> object:
+        """What the innermost `with observer.conversation(...)` named, or None."""
+        return self._scope.get()
+
+    def report(self, conversation: object = None, *, branch: str | None = None) -> Report:
+        """With None: the conversation named by `with`, else the unnamed one that was used last."""
+        registry = self._registry
+        owner = self._scope.get() if conversation is None else conversation
+        with registry.lock:
+            if owner is None:
+                return describe(next(reversed(registry.unnamed.values()), None))
+            return describe(registry.find(owner, branch))
+
+    def reports(self) -> list[Report]:
+        """One for each live conversation, oldest first."""
+        registry = self._registry
+        with registry.lock:
+            live = registry.live()
+        return [_report(registry, conversation) for conversation in live]
+
+    def close(self) -> None:
+        """Forgets everything."""
+        registry, self._registry = self._registry, Registry(self._findings)
+        with registry.lock:
+            registry.clear()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Observer, (self._findings, self._names)  # a host that pickles its configuration gets an empty one
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # a host that copies its configuration still reports here
+
+    def _open(self, registry: Registry, conversation: object, host: HostFacts) -> Conversation | None:
+        owner = self._scope.get() if conversation is None else conversation
+        if owner is None:
+            return None
+        with registry.lock:
+            return registry.open(owner, host.branch)
+
+    def _record(
+        self,
+        registry: Registry,
+        named: Conversation | None,
+        request: Request,
+        host: HostFacts,
+        at: float,
+        recorded: bool,
+    ) -> tuple[Conversation, list[Conclusion], int]:
+        pool: Pool = registry.unnamed if named is None else named.branches
+        guessed = None
+        if pool and (named is None or host.mixed):
+            tails = matching.recent_tails(request.messages)
+            with registry.lock:
+                guessed = matching.guess(pool, tails) or (None if named else next(reversed(pool.values()), None))
+        basis = guessed or named
+        turn = basis.current if basis else None
+        observation = reduce(request, host, turn.observation if turn else None, self._names)
+
+        with registry.lock:
+            target = named
+            main = named.current if named and host.mixed else None
+            if target is None or (main and matching.is_side_call(main.observation, observation)):
+                target = matching.match(pool, observation, guessed, not host.first_attempt)
+                target = target or registry.start_unnamed(pool)
+                if target.serial in pool:
+                    pool.move_to_end(target.serial)
+            return target, target.record(observation, at, recorded), target.requests
+
+    def _skip(self, registry: Registry, target: Conversation | None, reason: Reason, host: HostFacts) -> "Call":
+        with registry.lock:
+            target = target or registry.strays()
+            found, ordinal = target.skip(reason, host.source), target.requests
+        self._announce(registry, found)
+        return Call(self, registry, target, ordinal)
+
+    def _announce(self, registry: Registry, found: list[Conclusion]) -> None:
+        if registry.dropped:
+            with registry.lock:
+                dropped, registry.dropped = registry.dropped, []
+            self._on_dropped(dropped)
+        if self._on_finding is None:
+            return
+        for finding in found:
+            try:
+                self._on_finding(describe_finding(finding))
+            except Exception as error:
+                contain(error)
+
+    def _on_dropped(self, conversations: list[Conversation]) -> None:
+        """Lets `provenance explain` print a conversation before it is forgotten."""
+
+
+class Call:
+    """One observed request. It keeps neither the request nor its conversation alive."""
+
+    __slots__ = ("_conversation", "_observer", "_ordinal", "_registry")
+
+    def __init__(self, observer: Observer, registry: Registry, conversation: Conversation, ordinal: int) -> None:
+        self._observer, self._ordinal = observer, ordinal
+        self._registry, self._conversation = weakref.ref(registry), weakref.ref(conversation)
+
+    def usage(self, usage: object) -> None:
+        """Takes the provider's own usage object or dict. Usage for a forgotten request is dropped."""
+        registry = self._observer._registry
+        if usage is None or (conversation := self._live(registry)) is None:
+            return
+        try:
+            counts = read_usage(usage)
+            with registry.lock:
+                found = conversation.answer(self._ordinal, counts)
+        except Exception as error:
+            contain(error)
+            return
+        if found:
+            self._observer._announce(registry, found)
+
+    def report(self) -> Report:
+        """The report of this request's conversation, as it stands now."""
+        registry = self._observer._registry
+        return _report(registry, self._live(registry))
+
+    def _live(self, registry: Registry) -> Conversation | None:
+        return self._conversation() if self._registry() is registry else None
+
+
+def _report(registry: Registry, conversation: Conversation | None) -> Report:
+    with registry.lock:
+        return describe(conversation)
+
+
+def _start_afresh() -> None:
+    """A forked child has a new key, and may have inherited a lock that is held."""
+    for observer in list(_observers):
+        observer._registry = Registry(observer._findings)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

@@ -1,0 +1,87 @@
+"""One message or tool in, its fingerprints out."""
+
+from typing import Any
+
+from ..fingerprint import fingerprint
+from ..limits import Budget, Refused
+from ..names import shown
+from .observation import Message, Tool
+from .walk import MARKERS, Walk, read_marker
+
+_ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
+_ROLES |= {"function": "tool", "compaction": "summary"}
+
+
+def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
+    if type(message) is not dict:
+        raise Refused("malformed")
+    walk = Walk(budget)
+    content: list[Any] = []
+    walk.block(message, content, 0)
+    walk.check_size()
+
+    # The ladder is built from the top: each rung adds one thing, and costs nothing if there is none of it.
+    no_media = fingerprint(content)
+    no_reasoning = fingerprint((no_media, "media", walk.media)) if walk.media else no_media
+    no_ids = fingerprint((no_reasoning, "reasoning", walk.reasoning)) if walk.reasoning else no_reasoning
+    no_shape = fingerprint((no_ids, "ids", walk.ids)) if walk.ids else no_ids
+    no_order = fingerprint((no_shape, "shape", walk.shape)) if walk.shape else no_shape
+    rungs = fingerprint((no_order, walk.order)), no_order, no_shape, no_ids, no_reasoning, no_media
+
+    if mark := walk.mark:
+        blocks = message.get("content")
+        listed = type(blocks) in (list, tuple) and walk.marked_blocks and not any(key in message for key in MARKERS)
+        mark.blocks, mark.size, mark.head = walk.marked_blocks if listed else 0, walk.size, no_shape
+        if 0 < mark.blocks < len(blocks or ()):
+            head = reduce_head(message, mark.blocks, budget)
+            mark.size, mark.head = head.size, head.rungs[2]
+    return Message(stamp, walk.size, mark, _role(message), rungs, len(walk.media), walk.wrapped)
+
+
+def reduce_head(message: dict[Any, Any], blocks: int, budget: Budget) -> Message:
+    """The message as far as its first blocks."""
+    content = message.get("content")
+    if isinstance(content, list | tuple):
+        message = {**message, "content": content[:blocks]}
+    return reduce_message(message, b"", budget)
+
+
+def _role(message: dict[Any, Any]) -> str:
+    role = message.get("role") or message.get("type")
+    if type(role) is not str:
+        return "other"
+    return _ROLES.get(role) or ("tool" if role.endswith("_output") else "call" if role.endswith("_call") else "other")
+
+
+def reduce_tool(tool: Any, stamp: bytes, budget: Budget, names: bool) -> Tool:
+    if type(tool) is not dict:
+        raise Refused("malformed")
+    wrapper = next((key for key in ("function", "custom") if type(tool.get(key)) is dict), None)  # OpenAI Chat
+    mark = None
+    outer = dict(tool)
+    inner = outer
+    if wrapper:
+        inner = outer[wrapper] = dict(tool[wrapper])
+    for key in MARKERS:
+        mark = read_marker(key, outer.pop(key, None) or inner.pop(key, None)) or mark
+
+    walk = Walk(budget)
+    whole = walk.data(outer, 0)
+    walk.check_size()
+    exact = fingerprint((whole, walk.order))
+    fields = whole[wrapper] if wrapper else whole
+    description = fields.pop("description", None)
+    name = fields.get("name") or fields.get("server_label") or fields.get("mcp_server_name") or whole.get("type")
+    if mark:
+        mark.size = walk.size
+    return Tool(
+        stamp,
+        walk.size,
+        mark,
+        shown(name, names),
+        identity=fingerprint(name),
+        description=fingerprint(description),
+        schema=fingerprint(whole),
+        exact=exact,
+        deferred=whole.get("defer_loading") is True or fields.get("defer_loading") is True,
+    )

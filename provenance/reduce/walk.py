@@ -1,0 +1,170 @@
+"""Sorts the content of one message or tool into the things that a ladder of fingerprints can ignore."""
+
+from typing import Any
+
+from ..limits import MAX_CHARACTERS, Budget, Refused
+from ..plain import SCALARS, parse_json, plain
+from .observation import Mark
+
+MARKERS = ("cache_control", "prompt_cache_breakpoint")
+TEXT_BLOCKS = frozenset({"text", "input_text", "output_text"})
+_REASONING_BLOCKS = {"thinking", "redacted_thinking", "reasoning"}
+_MEDIA_BLOCKS = {"image", "image_url", "input_image", "computer_screenshot", "document", "file", "input_file"}
+_MEDIA_BLOCKS |= {"audio", "audio_url", "input_audio", "video", "video_url"}
+_MEDIA_SIZE = 4_000  # stands in for an image or file, whose encoded length says nothing about its tokens
+_LIFETIMES = {"5m": 300, "in_memory": 300, "in-memory": 300, "30m": 1_800, "1h": 3_600, "12h": 43_200, "24h": 86_400}
+
+# What a key of a message or block holds. Inside tool arguments and schemas, no key is special.
+_KEYS = {
+    **dict.fromkeys(MARKERS, "marker"),
+    **dict.fromkeys(("id", "call_id", "tool_call_id", "tool_use_id", "toolCallId"), "id"),
+    **dict.fromkeys(("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks"), "reasoning"),
+    **dict.fromkeys(("content", "output", "tool_calls", "function", "function_call"), "blocks"),
+    "arguments": "json",
+    "type": "type",
+    "status": "status",
+}
+
+
+def lifetime(word: object) -> int | None:
+    return _LIFETIMES.get(word) if type(word) is str else None
+
+
+def read_marker(key: str, value: object) -> Mark | None:
+    if type(value) is not dict:
+        return None
+    return Mark(lifetime(value.get("ttl")), explicit=key == "cache_control")
+
+
+def _sorted_keys(value: dict[Any, Any]) -> list[Any]:
+    try:
+        return sorted(value)
+    except TypeError:
+        return sorted(value, key=str)
+
+
+class Walk:
+    """Reads built-in data once. Its methods return the content with keys sorted, and set the rest aside."""
+
+    __slots__ = ("budget", "ids", "mark", "marked_blocks", "media", "order", "reasoning", "shape", "size", "wrapped")
+
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.order: list[Any] = []
+        self.shape: list[Any] = []
+        self.ids: list[Any] = []
+        self.reasoning: list[Any] = []
+        self.media: list[Any] = []
+        self.mark: Mark | None = None
+        self.size = self.marked_blocks = 0
+        self.wrapped = False
+
+    def check_size(self) -> None:
+        if self.size > MAX_CHARACTERS:
+            raise Refused("too_large")
+
+    def data(self, value: Any, depth: int) -> Any:
+        kind = type(value)
+        if kind is str or kind is bytes:
+            self.size += len(value)
+            return value
+        if kind is dict:
+            self.budget.spend(len(value), depth)
+            self.order.append(list(value))
+            found = {}
+            for key in _sorted_keys(value):
+                self.size += len(key) + 4 if type(key) is str else 4  # models read these keys, quotes and all
+                found[key] = self.data(value[key], depth + 1)
+            return found
+        if kind is list or kind is tuple:
+            self.budget.spend(len(value), depth)
+            return [self.data(item, depth + 1) for item in value]
+        return value if kind in SCALARS else self.data(plain(value, self.budget, depth), depth)
+
+    def blocks(self, value: Any, depth: int) -> Any:
+        """Content as a list of blocks, be it given as a string, a list or one block."""
+        if type(value) is str:
+            self.size += len(value)
+            self.shape.append(len(self.order))
+            return [["text", value, "type", "text"]]
+        if type(value) is dict:
+            value = (value,)
+        elif type(value) is not list and type(value) is not tuple:
+            return self.data(value, depth)
+        self.budget.spend(len(value), depth)
+        found: list[Any] = []
+        for count, block in enumerate(value, 1):
+            mark = self.mark
+            self.block(block, found, depth + 1)
+            if self.mark is not mark:
+                self.marked_blocks = count  # the outermost list writes last
+                self.wrapped = len(value) == 1
+        return found
+
+    def block(self, block: Any, into: list[Any], depth: int) -> None:
+        """Adds a message or block to `into`, unless it is reasoning or media."""
+        if type(block) is not dict:
+            into.append({"value": self.data(block, depth)})
+            return
+        kind = block.get("type")
+        if type(kind) is str and kind in _MEDIA_BLOCKS:
+            self._set_aside(block, self.media, len(into), _MEDIA_SIZE, depth)
+        elif type(kind) is str and kind in _REASONING_BLOCKS:
+            text = block.get("thinking") or block.get("text")
+            self._set_aside(block, self.reasoning, len(into), len(text) if type(text) is str else 0, depth)
+        else:
+            into.append(self._members(block, depth))
+
+    def _set_aside(self, block: dict[Any, Any], into: list[Any], position: int, size: int, depth: int) -> None:
+        before = self.size
+        self.shape.append((position, len(into)))
+        into.append(self._members(block, depth))
+        self.check_size()
+        self.size = before + size
+
+    def _members(self, block: dict[Any, Any], depth: int) -> list[Any]:
+        self.budget.spend(len(block), depth)
+        keys = list(block)
+        self.order.append(keys)
+        found: list[Any] = []
+        for key in _sorted_keys(block):
+            value = block[key]
+            holds = _KEYS.get(key)
+            if holds == "marker":
+                keys.remove(key)
+                self.mark = read_marker(key, value) or self.mark
+            elif holds is None and type(value) is str:
+                self.size += len(value)
+                found += key, value
+            elif value is None or (type(value) in (str, list, tuple) and not value):
+                self.shape.append((len(self.order), key, value is None))
+            elif holds == "blocks":
+                if content := self.blocks(value, depth + 1):
+                    found += key, content
+            elif holds == "id":
+                self.ids.append(self.data(value, depth + 1))
+            elif holds == "reasoning":
+                self.reasoning.append((key, self.data(value, depth + 1)))
+            elif type(value) is not str:
+                found += key, self.data(value, depth + 1)
+            elif holds == "json":
+                found += key, self._decoded(value, depth + 1)
+            elif value in ("message", "completed", "input_text", "output_text"):  # say nothing about content
+                self.shape.append((len(self.order), key, value))
+                if value in TEXT_BLOCKS:
+                    found += key, "text"
+            else:
+                self.size += len(value)
+                found += key, value
+        return found
+
+    def _decoded(self, text: str, depth: int) -> Any:
+        """JSON-encoded arguments by their meaning. Their spelling counts as key order."""
+        size = self.size + len(text)
+        try:
+            decoded = self.data(parse_json(text.encode("utf-8", "surrogatepass")), depth)
+        except (ValueError, RecursionError):
+            decoded = (text,)
+        self.order.append(text)
+        self.size = size
+        return decoded
