@@ -1,6 +1,5 @@
 """One conversation's state: its two latest requests, its findings, and its compactions."""
 
-from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,7 +10,8 @@ from .evidence import Status, Unavailable
 from .fingerprint import Sealed
 from .history import Change, shared_prefix
 from .limits import Reason
-from .reduce.observation import Observation
+from .pool import Pool
+from .reduce.observation import Message, Observation
 from .usage import Usage
 
 CompactionEvent = Literal["started", "summarized", "failed"]
@@ -51,13 +51,16 @@ class Conversation(Sealed):
     rewrites: dict[int, str] = field(default_factory=dict)  # what the host says it did to `current`'s messages
     ledger: dict[str, int] | None = None
     audit: CompactionAudit | Unavailable | None = None
-    branches: "Pool" = field(default_factory=OrderedDict)  # its subagents and side calls
-    tail: bytes = b""  # `current`'s last message, by which an unnamed conversation is found again
+    branches: Pool = field(default_factory=Pool)  # its subagents and side calls
 
     @property
     def latest(self) -> Turn | None:
         """The latest request, unless it could not be observed."""
         return self.current if self.current and self.current.ordinal == self.requests else None
+
+    @property
+    def history(self) -> list[Message]:
+        return self.current.observation.messages.items if self.current else []
 
     def record(self, observation: Observation, at: float, recorded: bool) -> list[Conclusion]:
         """Moves the pair on, unless this is a retry. Returns the new findings."""
@@ -71,7 +74,6 @@ class Conversation(Sealed):
         self.rewrites = {}
         turn = Turn(self.requests, observation, at, recorded, comparison if adjacent else None)
         self.previous, self.current = last, turn
-        self.tail = observation.messages.items[-1].rungs[-1] if observation.messages.items else b""
         if not (comparison and comparison.changes):
             return []
         # After a gap the changes are real, but which request made them is a guess.
@@ -83,7 +85,7 @@ class Conversation(Sealed):
         """Whether the latest request had the same messages, and got no usage."""
         if (last := self.latest) is None or last.answered or last.observation.continues != new.continues:
             return False
-        before, after = last.observation.messages.items, new.messages.items
+        before, after = self.history, new.messages.items
         return len(before) == len(after) == shared_prefix(before, after)
 
     def skip(self, reason: Reason, source: str) -> list[Conclusion]:
@@ -143,10 +145,6 @@ class Conversation(Sealed):
         if len(self.findings) > self.capacity:
             del self.findings[next(iter(self.findings))]
         return finding
-
-
-# By an id's fingerprint, or by serial number if unnamed. The least recently used comes first.
-Pool = OrderedDict[bytes | int, Conversation]
 
 
 def empty_ledger() -> dict[str, int]:

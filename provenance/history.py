@@ -6,7 +6,7 @@ from operator import is_not
 from typing import Any
 
 from .align import align
-from .reduce.observation import Message
+from .reduce.observation import SHAPE, TEXT, Message
 
 Change = dict[str, Any]  # a finding's `kind` and its keys
 _DETAILS = ("key_order", "shape", "ids", "reasoning", "media")
@@ -41,11 +41,11 @@ def history_changes(
     events = [(index, "compacted", "") for index in compacted]
     places = [index for index in range(shared, len(old)) if index not in compacted]
     before = [old[index] for index in places]
-    summaries = {message.rungs[5] for message in before if message.role == "summary"}
-    after = [message for message in new[shared:] if message.role != "summary" or message.rungs[5] in summaries]
+    summaries = {message.rungs[TEXT] for message in before if message.role == "summary"}
+    after = [message for message in new[shared:] if message.role != "summary" or message.rungs[TEXT] in summaries]
     # Some hosts say only that a summary is new. It then stands for the first stretch that is gone.
     summarised = not compacted and len(after) < len(new) - shared
-    for at, kind, detail in _edits(before, after, rung=2, open_end=True):
+    for at, kind, detail in _edits(before, after, rung=SHAPE, open_end=True):
         index = places[at]
         if kind == "messages_inserted":
             pass
@@ -84,8 +84,8 @@ def _edits(old: list[Message], new: list[Message], rung: int, open_end: bool) ->
     for x, y in [*pairs, (len(old), len(new))]:
         if x > i or y > j:
             at_end = open_end and x == len(old)
-            if rung == 2 and x > i and y > j:
-                gap = _edits(old[i:x], new[j:y], 5, at_end)
+            if rung == SHAPE and x > i and y > j:
+                gap = _edits(old[i:x], new[j:y], TEXT, at_end)
             else:
                 gap = _replaced(old[i:x], new[j:y], at_end)
             yield from ((i + at, kind, detail) for at, kind, detail in gap)

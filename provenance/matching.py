@@ -1,19 +1,19 @@
 """Places a request that has no conversation id, by the history that it shares with others."""
 
-from itertools import islice, pairwise
+from collections import Counter
+from itertools import chain, pairwise
 from typing import Any
 
 from .compare import compare, system_change
-from .conversation import Conversation, Pool
+from .conversation import Conversation
 from .history import shared_prefix
+from .pool import Pool
 from .reduce import Reducer
-from .reduce.observation import Observation
+from .reduce.observation import TEXT, Observation
 from .reduce.series import stamped
 
 _ASSISTANT = ("assistant", "call", "reasoning")
-_TEXT = 5  # the rung that tells messages apart by their text alone
 _LOOK_BACK = 24
-_RECENT = 512
 
 
 def recent_tails(messages: list[Any]) -> list[bytes]:
@@ -26,16 +26,19 @@ def recent_tails(messages: list[Any]) -> list[bytes]:
         if message.role in _ASSISTANT:
             answered = True
         elif answered:
-            return [message.rungs[_TEXT], *tails]
+            return [message.rungs[TEXT], *tails]
         else:
-            tails.append(message.rungs[_TEXT])
+            tails.append(message.rungs[TEXT])
     return tails
 
 
 def guess(pool: Pool, tails: list[bytes]) -> Conversation | None:
     """Whose request this one probably follows. A wrong guess costs only time."""
-    recent = islice(reversed(pool.values()), _RECENT)
-    return next((each for each in recent if each.tail in tails and each.status == "Estimated"), None)
+    for tail in tails:
+        ending = [serial for serial in pool.holders(tail) if pool.members[serial].history[-1].rungs[TEXT] == tail]
+        if ending:
+            return pool.members[max(ending)]
+    return None
 
 
 def match(pool: Pool, new: Observation, guessed: Conversation | None, may_retry: bool) -> Conversation | None:
@@ -45,21 +48,14 @@ def match(pool: Pool, new: Observation, guessed: Conversation | None, may_retry:
         if may_retry and guessed and guessed.current and guessed.is_retry(new):
             return None if compare(guessed.current.observation, new, {}).changes else guessed
         return None
-    if guessed and guessed.current and _is_next_step(guessed.current.observation, new):
+    if guessed and _is_next_step(guessed, new):
         return guessed
 
-    texts = {message.rungs[_TEXT] for message in messages}
-    best, best_score = None, (1, float("-inf"), False)
-    for conversation in reversed(pool.values()):
-        if conversation.current is None or conversation.status != "Estimated":
-            continue
-        old = conversation.current.observation
-        if len(old.messages.items) >= best_score[0]:
-            shared = len(texts.intersection([message.rungs[_TEXT] for message in old.messages.items]))
-            score = shared, shared - len(old.messages.items), _same_agent(old, new)
-            if score > best_score:
-                best, best_score = conversation, score
-    return best
+    texts = {message.rungs[TEXT] for message in messages}
+    shared = Counter(chain.from_iterable(map(pool.holders, texts)))
+    most = max(shared.values(), default=0)
+    tied = [pool.members[serial] for serial, count in shared.items() if count == most]
+    return max(tied, key=lambda each: (-len(each.history), _same_agent(each, new), each.serial), default=None)
 
 
 def is_side_call(main: Observation, new: Observation) -> bool:
@@ -69,18 +65,20 @@ def is_side_call(main: Observation, new: Observation) -> bool:
         return False
     if {tool.identity for tool in main.tools.items} == {tool.identity for tool in new.tools.items}:
         return False
-    texts = {message.rungs[_TEXT] for message in main.messages.items}
-    return new.continues is None and not any(message.rungs[_TEXT] in texts for message in new.messages.items)
+    texts = {message.rungs[TEXT] for message in main.messages.items}
+    return new.continues is None and not any(message.rungs[TEXT] in texts for message in new.messages.items)
 
 
-def _same_agent(old: Observation, new: Observation) -> bool:
-    return old.prompt.rungs[3] == new.prompt.rungs[3] and old.settings.model_identity == new.settings.model_identity
+def _same_agent(conversation: Conversation, new: Observation) -> bool:
+    old = conversation.current.observation if conversation.current else new
+    same_prompt = old.prompt.rungs[-1] == new.prompt.rungs[-1]
+    return same_prompt and old.settings.model_identity == new.settings.model_identity
 
 
-def _is_next_step(old: Observation, new: Observation) -> bool:
-    """Whether `new` is `old` and one more answer, so that no other conversation can be ahead of it."""
-    before, after = old.messages.items, new.messages.items
-    if not before or shared_prefix(before, after) < len(before) or not _same_agent(old, new):
+def _is_next_step(conversation: Conversation, new: Observation) -> bool:
+    """Whether `new` is its history and one more answer, so that no other conversation can be ahead of it."""
+    before, after = conversation.history, new.messages.items
+    if not before or shared_prefix(before, after) < len(before) or not _same_agent(conversation, new):
         return False
     steps = pairwise(after[len(before) - 1 :])
     return sum(first.role not in _ASSISTANT and second.role in _ASSISTANT for first, second in steps) <= 1

@@ -1,5 +1,6 @@
 """The public entry. Nothing that goes wrong in here reaches the host."""
 
+import math
 import os
 import time
 import weakref
@@ -10,7 +11,7 @@ from typing import Any, Self
 
 from . import matching
 from .compaction import CompactionAudit
-from .conversation import CompactionEvent, Conclusion, Conversation, Pool
+from .conversation import CompactionEvent, Conclusion, Conversation
 from .describe import describe, describe_finding
 from .evidence import Unavailable
 from .formats import HostFacts, Request, read_body
@@ -50,9 +51,9 @@ class Observer:
         target = None
         try:
             target = self._open(registry, conversation, host)
-            recorded = isinstance(at, int | float) and abs(at) < 1e15
-            when = at if recorded and at is not None else time.time()
-            target, found, ordinal = self._record(registry, target, read_body(body, format), host, when, recorded)
+            when = time.time() if at is None else float(at) if isinstance(at, int | float) else math.nan
+            request = read_body(body, format)
+            target, found, ordinal = self._record(registry, target, request, host, when, recorded=at is not None)
         except Exception as error:
             return self._skip(registry, target, contain(error), host)
         self._announce(registry, found)
@@ -105,7 +106,7 @@ class Observer:
         owner = self._scope.get() if conversation is None else conversation
         with registry.lock:
             if owner is None:
-                return describe(next(reversed(registry.unnamed.values()), None))
+                return describe(registry.unnamed.latest())
             return describe(registry.find(owner, branch))
 
     def reports(self) -> list[Report]:
@@ -143,25 +144,28 @@ class Observer:
         at: float,
         recorded: bool,
     ) -> tuple[Conversation, list[Conclusion], int]:
-        pool: Pool = registry.unnamed if named is None else named.branches
+        pool = registry.unnamed if named is None else named.branches
         guessed = None
-        if pool and (named is None or host.mixed):
+        if pool.members and (named is None or host.mixed):
             tails = matching.recent_tails(request.messages)
             with registry.lock:
-                guessed = matching.guess(pool, tails) or (None if named else next(reversed(pool.values()), None))
+                guessed = matching.guess(pool, tails) or (None if named else pool.latest())
         basis = guessed or named
         turn = basis.current if basis else None
         observation = reduce(request, host, turn.observation if turn else None, self._names)
 
         with registry.lock:
-            target = named
             main = named.current if named and host.mixed else None
-            if target is None or (main and matching.is_side_call(main.observation, observation)):
-                target = matching.match(pool, observation, guessed, not host.first_attempt)
-                target = target or registry.start_unnamed(pool)
-                if target.serial in pool:
-                    pool.move_to_end(target.serial)
-            return target, target.record(observation, at, recorded), target.requests
+            if named and not (main and matching.is_side_call(main.observation, observation)):
+                return named, named.record(observation, at, recorded), named.requests
+            if guessed and guessed.serial not in pool.members:
+                guessed = None  # dropped meanwhile
+            target = matching.match(pool, observation, guessed, not host.first_attempt) or registry.start_unnamed(pool)
+            before = target.history
+            found = target.record(observation, at, recorded)
+            pool.members.move_to_end(target.serial)
+            pool.index(target.serial, before, target.history)
+            return target, found, target.requests
 
     def _skip(self, registry: Registry, target: Conversation | None, reason: Reason, host: HostFacts) -> "Call":
         with registry.lock:
@@ -210,6 +214,12 @@ class Call:
             return
         if found:
             self._observer._announce(registry, found)
+
+    @property
+    def conversation(self) -> int | None:
+        """The serial number of this request's conversation, unless it has been forgotten."""
+        conversation = self._live(self._observer._registry)
+        return conversation.serial if conversation else None
 
     def report(self) -> Report:
         """The report of this request's conversation, as it stands now."""

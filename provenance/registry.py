@@ -6,10 +6,11 @@ from itertools import count
 from threading import RLock
 from uuid import UUID
 
-from .conversation import Conversation, Pool
+from .conversation import Conversation
 from .evidence import Status
 from .fingerprint import Sealed, fingerprint
 from .limits import MAX_BRANCHES, MAX_CONVERSATIONS, Refused
+from .pool import Pool
 
 _STRAYS = 0  # the key of the conversation that collects requests too broken to place
 
@@ -29,11 +30,11 @@ class Registry(Sealed):
     def find(self, owner: object, branch: str | None = None) -> Conversation | None:
         key = _key(owner)
         if key:
-            found = self._named.get(key)
+            found = self._named.members.get(key)
         else:
             entry = self._owned.get(id(owner))
             found = entry[1] if entry and entry[0]() is owner else None
-        return found.branches.get(_key(branch) or 0) if found and branch is not None else found
+        return found.branches.members.get(_key(branch) or 0) if found and branch is not None else found
 
     def open(self, owner: object, branch: str | None = None) -> Conversation:
         if key := _key(owner):
@@ -53,8 +54,9 @@ class Registry(Sealed):
         return self._add(pool, conversation.serial, conversation)
 
     def live(self) -> list[Conversation]:
-        roots = [entry[1] for entry in self._owned.copy().values()] + [*self._named.values(), *self.unnamed.values()]
-        found = [each for root in roots for each in (root, *root.branches.values()) if each.requests]
+        roots = [entry[1] for entry in self._owned.copy().values()]
+        roots += [*self._named.members.values(), *self.unnamed.members.values()]
+        found = [each for root in roots for each in (root, *root.branches.members.values()) if each.requests]
         return sorted(found, key=lambda conversation: conversation.serial)
 
     def clear(self) -> None:
@@ -80,15 +82,17 @@ class Registry(Sealed):
         return conversation
 
     def _use(self, pool: Pool, key: bytes | int) -> Conversation:
-        if found := pool.get(key):
-            pool.move_to_end(key)
+        if found := pool.members.get(key):
+            pool.members.move_to_end(key)
             return found
         return self._add(pool, key, self._new("Observed"))
 
     def _add(self, pool: Pool, key: bytes | int, conversation: Conversation) -> Conversation:
-        pool[key] = conversation
-        if len(pool) > (MAX_CONVERSATIONS if pool is self._named or pool is self.unnamed else MAX_BRANCHES):
-            oldest, dropped = pool.popitem(last=False)
+        pool.members[key] = conversation
+        if len(pool.members) > (MAX_CONVERSATIONS if pool is self._named or pool is self.unnamed else MAX_BRANCHES):
+            oldest, dropped = pool.members.popitem(last=False)
+            if dropped.status == "Estimated":
+                pool.index(dropped.serial, dropped.history, [])
             self.dropped.append(dropped)
             if pool is self._named:
                 self._forgotten[oldest] = None

@@ -97,7 +97,7 @@ def recognise(body: dict[str, Any]) -> str | None:
     for tool in tools if isinstance(tools, list) else ():
         if isinstance(tool, dict):
             return "anthropic" if "name" in tool else "openai-chat"
-    for message in messages:
+    for message in messages[:16]:
         if isinstance(message, dict):
             if message.get("role") in ("system", "developer", "tool") or "tool_calls" in message:
                 return "openai-chat"

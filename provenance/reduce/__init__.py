@@ -6,7 +6,7 @@ from ..fingerprint import fingerprint
 from ..formats import HostFacts, Request
 from ..limits import MAX_CHARACTERS, MAX_MESSAGES, MAX_TOOLS, Budget, Refused
 from .items import reduce_head, reduce_message, reduce_tool
-from .observation import Message, Observation, Series, Tool
+from .observation import SHAPE, Message, Observation, Series, Tool
 from .series import reduce_series, stamped
 from .settings import reduce_settings
 from .system import reduce_system
@@ -60,7 +60,7 @@ def reduce(request: Request, host: HostFacts, earlier: Observation | None, names
         observation.continues = fingerprint(Walk(reducer.budget).data(stamped(request.continues)[0], 0))
     if earlier and (index := earlier.messages.marked) is not None and index < len(messages.items):
         old = earlier.messages.items[index]
-        if old.mark and old.mark.blocks and old.rungs[2] != messages.items[index].rungs[2]:
+        if old.mark and old.mark.blocks and old.rungs[SHAPE] != messages.items[index].rungs[SHAPE]:
             head = reduce_head(stamped(request.messages[index])[0], old.mark.blocks, reducer.budget)
-            observation.marked_head = head.rungs[2]
+            observation.marked_head = head.rungs[SHAPE]
     return observation

@@ -5,7 +5,7 @@ from typing import Any
 from ..fingerprint import fingerprint
 from ..limits import Budget, Refused
 from ..names import shown
-from .observation import Message, Tool
+from .observation import SHAPE, Message, Tool
 from .walk import MARKERS, Walk, read_marker
 
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
@@ -34,7 +34,7 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
         mark.blocks, mark.size, mark.head = walk.marked_blocks if listed else 0, walk.size, no_shape
         if 0 < mark.blocks < len(blocks or ()):
             head = reduce_head(message, mark.blocks, budget)
-            mark.size, mark.head = head.size, head.rungs[2]
+            mark.size, mark.head = head.size, head.rungs[SHAPE]
     return Message(stamp, walk.size, mark, _role(message), rungs, len(walk.media), walk.wrapped)
 
 

@@ -9,6 +9,8 @@ from typing import Generic, TypeVar
 
 from ..fingerprint import Sealed
 
+SHAPE, TEXT = 2, 5  # the rungs of a message that ignore its shape, and all but its text
+
 
 @dataclass(slots=True, repr=False, eq=False)
 class Mark(Sealed):

@@ -1,0 +1,87 @@
+"""One profile's folder. Of the user's files, only the list of bundles in `package.json` is ever changed."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any
+
+from .. import CommandError
+
+BUNDLE = "context-provenance"
+SHIPPED = ("sdk", "sdk-minimal", "web", "headless", "acp")
+
+
+class Profile:
+    def __init__(self, name: str) -> None:
+        home = os.environ.get("DSH_HOME", "").strip()
+        if not home:
+            raise CommandError("DSH_HOME is not set. Set it to the harness's home, as in: export DSH_HOME=~/.dsh")
+        if name in ("", ".", "..", "node_modules") or re.search(r"[/\\]", name):
+            raise CommandError(f"{name!r} is no profile name. Give the name of a folder in $DSH_HOME/profiles.")
+        self.name, self.home = name, Path(home).expanduser().absolute()
+        self.folder = self.home / "profiles" / name
+        self.manifest = self.folder / "package.json"
+        self.bundle = self.folder / "node_modules" / BUNDLE
+        self._saved = self.bundle / "package.json.before"
+        if not self.manifest.exists() and name not in SHIPPED:
+            known = sorted({*SHIPPED, *(path.parent.name for path in self.home.glob("profiles/*/package.json"))})
+            raise CommandError(f"there is no profile {name} in {self.home}. Choose one of: {', '.join(known)}.")
+
+    def is_listed(self) -> bool:
+        return self.manifest.exists() and BUNDLE in _bundles(self._read())
+
+    def add(self, staged: Path) -> None:
+        """Puts the bundle in place, then lists it: some hosts do not boot if a listed bundle is missing."""
+        manifest = self._read()
+        listed = BUNDLE in _bundles(manifest)
+        shutil.copytree(staged, self.bundle, dirs_exist_ok=True)
+        self.bundle.chmod(self.bundle.parent.stat().st_mode)
+        if not listed:
+            shutil.copyfile(self.manifest, self._saved)
+            shutil.copymode(self.manifest, self._saved)
+            _bundles(manifest).append(BUNDLE)
+            self._write(self._formatted(manifest))
+
+    def remove(self) -> bool:
+        """Restores the manifest byte for byte, unless the user has changed it since."""
+        found = self.is_listed() or self.bundle.exists()
+        if self.is_listed():
+            manifest = self._read()
+            _bundles(manifest)[:] = [name for name in _bundles(manifest) if name != BUNDLE]
+            saved = self._saved.read_bytes() if self._saved.exists() else b"{}"
+            before = json.loads(saved)
+            _bundles(before)
+            self._write(saved if before == manifest else self._formatted(manifest))
+        if self.bundle.exists():
+            shutil.rmtree(self.bundle)
+            if not any(self.bundle.parent.iterdir()):
+                self.bundle.parent.rmdir()
+        return found
+
+    def _read(self) -> dict[str, Any]:
+        try:
+            manifest: dict[str, Any] = json.loads(self.manifest.read_bytes())
+            if isinstance(_bundles(manifest), list):
+                return manifest
+        except (ValueError, AttributeError, RecursionError):
+            pass
+        raise CommandError(f"{self.manifest} is not JSON with a list at dsh.profile.bundles. Repair it, and try again.")
+
+    def _formatted(self, manifest: dict[str, Any]) -> bytes:
+        old = self.manifest.read_bytes()
+        indent = re.search(rb"\n([ \t]+)", old)
+        text = json.dumps(manifest, indent=indent[1].decode() if indent else 2, ensure_ascii=False) + "\n"
+        return (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode("utf-8", "backslashreplace")
+
+    def _write(self, content: bytes) -> None:
+        target = self.manifest.resolve()  # it may be a link into the user's dotfiles
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        draft.write_bytes(content)
+        shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def _bundles(manifest: dict[str, Any]) -> Any:
+    return manifest.setdefault("dsh", {}).setdefault("profile", {}).setdefault("bundles", [])

@@ -1,0 +1,129 @@
+"""What `/provenance` and the inspect provider return."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from ... import render
+from ...conversation import Conversation
+from ...describe import describe
+from ...evidence import Unavailable, labelled
+from ...names import shown
+from ...reduce.dsh import counts
+
+_MAX_CHARACTERS = 32_000  # pretty-printed; the host indents it further, and spills to a file near 50,000
+_SECTIONS = ["requests", "findings", "cache", "tokens", "skills", "plugins", "compaction", "unavailable"]
+_SKILL_SOURCES = ("project-dsh", "project-agents", "runtime", "user-dsh", "user-agents", "custom", "bundled")
+_PHASES = ("pending", "loading", "active", "failed", "unloading", "disposed")
+_MODULE_KINDS = {
+    "file-url": re.compile(r"file:"),
+    "builtin": re.compile(r"(?:cordis|node):"),
+    "absolute-path": re.compile(r"[/\\]|[A-Za-z]:[/\\]"),
+    "relative-path": re.compile(r"\.\.?[/\\]"),
+    "url": re.compile(r"[A-Za-z][\w+.-]*+:"),
+    "package": re.compile(r"@?\w"),
+}
+
+
+def _method(name: str, description: str, **properties: object) -> dict[str, object]:
+    inputs = {"type": "object", "properties": properties, "additionalProperties": False}
+    return {"name": name, "description": description, "inputSchema": inputs, "outputSchema": {"type": "object"}}
+
+
+MANIFEST = {
+    "id": "ContextProvenance",
+    "description": "What changed in your own context between requests, and what it cost in prompt cache. No text.",
+    "methods": [
+        _method("explain", "The findings and the cache verdict, in brief. Start here."),
+        _method("report", "The labelled report, or one section of it.", section={"type": "string", "enum": _SECTIONS}),
+    ],
+}
+
+
+def command(conversation: Conversation) -> str:
+    return str(describe(conversation))
+
+
+def explain(conversation: Conversation) -> object:
+    found = describe(conversation)
+    answer = {
+        "summary": render.headline(found),
+        "findings": [f"{finding.value.kind}, {finding}" for finding in render.findings_to_show(found)],
+        "cache": {"verdict": found.cache.verdict.model_dump(mode="json")},
+    }
+    lines = render.compaction_lines(found)
+    return _fitted(answer | {"compaction": lines} if lines else answer)
+
+
+def report(conversation: Conversation, op: dict[str, Any], names: bool) -> object:
+    tokens = counts(op, "contextBreakdown", ("systemTokens", "toolsTokens", "messageTokens"))
+    tokens |= counts(op, "contextPressure", ("projectedTokens", "pressureTokens"))
+    shown_by_host = {
+        "tokens": tokens,
+        "skills": _skills(op.get("skills"), names),
+        "plugins": _plugins(op.get("plugins")),
+    }
+    whole = describe(conversation, shown_by_host).model_dump(mode="json")
+    if section := (op.get("input") or {}).get("section"):
+        return _fitted({key: whole[key] for key in ("schemaVersion", "scope", "conversation", section)})
+    for group, by in (("skills", "sourceCategory"), ("plugins", "moduleKind")):
+        if "value" in (entries := whole[group].get("entries", {})):
+            entries["value"] = dict(Counter(entry[by] for entry in entries["value"]))
+            entries["note"] = f"Counts by {by}. Ask for section {group} to list them."
+    return _fitted(whole)
+
+
+def _skills(snapshot: dict[str, Any] | None, names: bool) -> object:
+    if snapshot is None:
+        return Unavailable(source="skills", note="The skills service is missing, or failed.")
+    entries = [
+        {
+            "name": shown(skill.get("name"), names),
+            "sourceCategory": skill["source"] if skill.get("source") in _SKILL_SOURCES else "other",
+            "providerCategory": _skill_provider(str(skill.get("provider"))),
+        }
+        for skill in snapshot["entries"]
+    ]
+    complete = snapshot["complete"] if type(snapshot.get("complete")) is bool else None
+    return {"entries": labelled("Observed", entries, "skills"), "complete": labelled("Observed", complete, "skills")}
+
+
+def _skill_provider(provider: str) -> str:
+    if provider in ("runtime", "filesystem"):
+        return provider
+    return "package" if provider.startswith(("@", "dsh-")) else "other"
+
+
+def _plugins(inventory: list[dict[str, Any]] | None) -> object:
+    entries = [
+        {
+            "order": order,
+            "moduleKind": next(
+                (k for k, form in _MODULE_KINDS.items() if form.match(str(row.get("moduleName")))), "other"
+            ),
+            "enabled": row.get("enabled") is True,
+            "fiberPhase": row.get("fiberPhase") if row.get("fiberPhase") in (*_PHASES, None) else "other",
+        }
+        for order, row in enumerate(inventory or ())
+    ]
+    missing = "The plugin inventory is missing, or failed."
+    return labelled("Observed", None if inventory is None else entries, "pluginInventory", missing)
+
+
+def _fitted(answer: dict[str, Any]) -> dict[str, Any]:
+    """Halves the longest list until the answer is too small for the host to write to a file."""
+    while len(json.dumps(answer, indent=2)) > _MAX_CHARACTERS:
+        owner, key = max(_lists(answer), key=lambda found: len(found[0][found[1]]))
+        owner[key] = owner[key][: len(owner[key]) // 2]
+        (owner if key == "value" else answer)["note"] = "Cut short to fit. A section on its own has more room."
+    return answer
+
+
+def _lists(value: object) -> Iterator[tuple[dict[str, Any], str]]:
+    for key, item in value.items() if isinstance(value, dict) else ():
+        if isinstance(item, list) and isinstance(value, dict):
+            yield value, key
+        for child in item if isinstance(item, list) else (item,):
+            yield from _lists(child)

@@ -1,0 +1,94 @@
+// Starts CPython inside the host's process, once, and passes strings to it.
+import { existsSync, readFileSync, statSync } from 'node:fs';
+
+// Pinned, because libpython is unloaded if its handle is collected, and cannot be started twice.
+const PINNED = Symbol.for('context-provenance.python');
+const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
+
+class Off extends Error {}
+
+/** Resolves to `{call, hello, agents}`, or to `{off}` with the reason. Never rejects. */
+export function python() {
+  return (globalThis[PINNED] ??= start().catch((error) => ({
+    off: error instanceof Off ? error.message : `Python could not be loaded (${error?.code ?? error?.name})`,
+  })));
+}
+
+async function start() {
+  const text = beside('./python.json');
+  const record = JSON.parse(text);
+  if (!record.needs.every((path) => existsSync(path))) throw new Off('its Python environment has moved or is gone');
+  // Loading a damaged library would kill the host, so only the one that the installer tried will do.
+  if (statSync(record.libpython).size !== record.libpythonSize) throw new Off('libpython has changed');
+
+  const { default: koffi } = await import('koffi');
+  if (hasPython(koffi)) throw new Off('another Python is already loaded in this process');
+  const library = koffi.load(record.libpython, { global: true, deep: true });
+  globalThis[Symbol.for('context-provenance.libpython')] = library;
+  initialize(koffi, library, record.python);
+
+  const c = (declaration) => library.func(declaration);
+  let entry = null;
+  if (c('int PyRun_SimpleString(const char *)')(beside('./bridge.py')) === 0) {
+    const main = c('void *PyImport_AddModule(const char *)')('__main__');
+    entry = main && c('void *PyObject_GetAttrString(void *, const char *)')(main, 'call');
+  }
+  c('void *PyEval_SaveThread()')();
+  if (!entry) throw new Off('Python could not start its thread');
+
+  const call = caller(c, entry);
+  const hello = call(text);
+  if (!hello.manifest) throw new Off(hello.off ?? 'Python did not answer in time');
+  return { call, hello, agents: 0 };
+}
+
+function hasPython(koffi) {
+  try {
+    return Boolean(koffi.load(null).func('int Py_IsInitialized()'));
+  } catch {
+    return false;
+  }
+}
+
+function initialize(koffi, library, executable) {
+  const Status = koffi.struct({ type: 'int', func: 'void *', message: 'void *', code: 'int' });
+  const checked = (name, types, ...values) => {
+    if (library.func(name, Status, types)(...values).type !== 0) throw new Off('Python could not be initialised');
+  };
+  const [preconfig, config] = [Buffer.alloc(256), Buffer.alloc(4096)]; // larger than any release's structs
+  library.func('void PyPreConfig_InitIsolatedConfig(void *)')(preconfig);
+  preconfig.writeInt32LE(1, process.platform === 'win32' ? 32 : 28); // utf8_mode, for non-ASCII paths
+  checked('Py_PreInitialize', ['void *'], preconfig);
+  library.func('void PyConfig_InitPythonConfig(void *)')(config);
+  config.writeInt32LE(0, 16); // install_signal_handlers
+  const argv = [executable, '-I', '-S', '-B']; // no environment, no .pth files, no .pyc files
+  checked('PyConfig_SetBytesArgv', ['void *', 'intptr_t', 'const char **'], config, argv.length, argv);
+  checked('Py_InitializeFromConfig', ['void *'], config);
+}
+
+function caller(c, entry) {
+  const lock = c('int PyGILState_Ensure()');
+  const unlock = c('void PyGILState_Release(int)');
+  const toPython = c('void *PyUnicode_FromString(const char *)');
+  const fromPython = c('const char *PyUnicode_AsUTF8(void *)');
+  const invoke = c('void *PyObject_CallOneArg(void *, void *)');
+  const release = c('void Py_DecRef(void *)');
+  const clearError = c('void PyErr_Clear()');
+  return (text) => {
+    const state = lock();
+    let argument = null;
+    let result = null;
+    try {
+      argument = toPython(text);
+      result = argument && invoke(entry, argument);
+      const reply = result && fromPython(result);
+      if (reply) return JSON.parse(reply);
+      clearError();
+      return { failed: 'error' };
+    } finally {
+      if (result) release(result);
+      if (argument) release(argument);
+      unlock(state);
+    }
+  };
+}

@@ -1,0 +1,53 @@
+"""Conversations in order of use, with an index of the messages that the unnamed ones hold."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from .fingerprint import Sealed
+from .reduce.observation import TEXT, Message
+
+if TYPE_CHECKING:
+    from .conversation import Conversation
+
+
+class Pool(Sealed):
+    __slots__ = ("_holders", "members")
+
+    def __init__(self) -> None:
+        # By an id's fingerprint, or by serial number if unnamed. The least recently used comes first.
+        self.members: OrderedDict[bytes | int, Conversation] = OrderedDict()
+        self._holders: dict[bytes, int | set[int]] = {}  # most messages have one holder, and a set is large
+
+    def holders(self, text: bytes) -> Collection[int]:
+        found = self._holders.get(text, ())
+        return (found,) if isinstance(found, int) else found
+
+    def latest(self) -> Conversation | None:
+        return next(reversed(self.members.values()), None)
+
+    def index(self, serial: int, old: list[Message], new: list[Message]) -> None:
+        """Notes that a conversation's history went from `old` to `new`."""
+        if new[: len(old)] == old:
+            added, gone = {message.rungs[TEXT] for message in new[len(old) :]}, set[bytes]()
+        else:
+            before, after = ({message.rungs[TEXT] for message in messages} for messages in (old, new))
+            added, gone = after - before, before - after
+        for text in added:
+            found = self._holders.setdefault(text, serial)
+            if isinstance(found, set):
+                found.add(serial)
+            elif found != serial:
+                self._holders[text] = {found, serial}
+        for text in gone:
+            found = self._holders.get(text, serial)
+            if isinstance(found, set):
+                found.discard(serial)
+            if not found or found == serial:
+                self._holders.pop(text, None)
+
+    def clear(self) -> None:
+        self.members.clear()
+        self._holders.clear()

@@ -1,0 +1,101 @@
+"""Reduces a DeepSeek Harness request, of which only the new messages are handed over."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..fingerprint import Sealed, fingerprint
+from ..formats import HostFacts, dsh
+from ..limits import MAX_MESSAGES, Refused
+from ..names import shown
+from . import Reducer
+from .observation import Instruction, Message, Observation, Series, System
+from .settings import reduce_settings
+from .system import reduce_system
+
+SOURCE = "llm/stream"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Notes(Sealed):
+    """What one message says about the context."""
+
+    system: System | None
+    instructions: dict[bytes, Instruction]
+    skills: dict[bytes, str] | None
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Reduced(Sealed):
+    """An observation, and what the next request may refer to by position."""
+
+    observation: Observation
+    messages: list[Message]
+    notes: dict[int, Notes]
+    system: System  # of the request's own `system` field
+
+
+def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool) -> Reduced:
+    reducer = Reducer(names)
+    sections = request.get("sections")
+    messages: list[Message] = []
+    notes: dict[int, Notes] = {}
+    for part in request["messages"]:
+        if type(part) is list and earlier:
+            start, end = part
+            shift = len(messages) - start
+            notes |= {index + shift: each for index, each in earlier.notes.items() if start <= index < end}
+            messages += earlier.messages[start:end]
+        else:
+            messages.append(reducer.message(dsh.sent_part(part)))
+            if found := _notes(part, sections, names):
+                notes[len(messages) - 1] = found
+    if len(messages) > MAX_MESSAGES:
+        raise Refused("too_many_messages")
+
+    old = earlier.observation if earlier else None
+    if earlier and "header" not in request:
+        tools, field = earlier.observation.tools, earlier.system
+    else:
+        header = request["header"]
+        tools = reducer.tools(header.get("tools") or [], old.tools if old else None)
+        field = reduce_system([{"content": header.get("system")}], sections, None, names)
+
+    # The first prompt is in the prefix. A later one, appended to the history, takes its place.
+    lead = int(not field.size and 0 in notes and notes[0].system is not None)
+    system = (lead and notes[0].system) or field
+    updates = [each.system for index, each in notes.items() if index >= lead and each.system and each.system.size]
+    history = messages[lead:]
+    host = HostFacts(provider=request.get("provider"))
+    settings = reduce_settings(request["settings"], host, old.settings if old else None, names)
+    series = Series(history, [], sum([message.size for message in history]), None)
+    observation = Observation("dsh", SOURCE, settings, tools, system, series, lead, on_wire=False)
+    observation.system_update = updates[-1] if updates else None
+    observation.instructions = {key: file for each in notes.values() for key, file in each.instructions.items()}
+    observation.skills = next((each.skills for each in reversed(notes.values()) if each.skills is not None), {})
+    observation.breakdown = counts(request, "contextBreakdown", ("systemTokens", "toolsTokens", "messageTokens"))
+
+    context = request.get("context") or {}
+    observation.context_window = window if type(window := context.get("contextWindow")) is int else None
+    if context.get("systemPromptUpdate") == "in-history":  # such models also take added tools in the history
+        observation.late_tools = frozenset(map(fingerprint, request.get("announced") or ()))
+    return Reduced(observation, messages, notes, field)
+
+
+def counts(message: dict[str, Any], projection: str, keys: tuple[str, ...]) -> dict[str, int]:
+    """The whole numbers that one of the host's projections gives."""
+    projections = message.get("projections")
+    values = projections.get(projection) if type(projections) is dict else None
+    return {key: values[key] for key in keys if type(values.get(key)) is int} if type(values) is dict else {}
+
+
+def _notes(message: dict[str, Any], sections: list[Any] | None, names: bool) -> Notes | None:
+    system = None
+    if message.get("role") == "system":
+        system = reduce_system([{"content": message.get("content")}], sections, None, names)
+    instructions = {
+        fingerprint(scope): Instruction(category, None if digest is None else fingerprint(digest))
+        for scope, category, digest in dsh.instruction_changes(message)
+    }
+    catalog = dsh.skill_names(message)
+    skills = None if catalog is None else {fingerprint(name): shown(name, names) for name in catalog}
+    return Notes(system, instructions, skills) if system or instructions or skills is not None else None
