@@ -20,23 +20,8 @@ USAGE: dict[str, Body] = {
     "openai-chat": {"prompt_tokens": 9_100, "prompt_tokens_details": {"cached_tokens": 9_000}},
     "openai-responses": {"input_tokens": 9_100, "input_tokens_details": {"cached_tokens": 9_000}},
 }
-_ENGLISH = [
-    "the",
-    "build",
-    "failed",
-    "so",
-    "read",
-    "each",
-    '"file"',
-    "and",
-    "run",
-    "src/app.py",
-    "again,",
-    "then",
-    "report",
-    "42",
-    "changes.\n",
-]
+_ENGLISH = ["the", "build", "failed", "so", "read", "each", '"file"', "and", "run", "src/app.py", "again,", "then"]
+_ENGLISH += ["report", "42", "changes.\n"]
 _CHINESE = ["构建", "失败，", "请读取", "每个文件", "并重新运行", "src/app.py", "然后", "报告", "所有改动。\n"]
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from .fingerprint import SIZE
 from .history import Change, history_changes, shared_prefix
 from .reduce.observation import Instruction, Observation, Settings, System, Tool
 from .reduce.system import CHUNK
@@ -20,7 +21,7 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, str]) -> 
     changes: list[Change] = []
     if old.settings is not new.settings:
         changes += _setting_changes(old.settings, new.settings)
-    if old.tools.items != new.tools.items:
+    if old.tools is not new.tools:
         changes += _tool_changes(old.tools.items, new.tools.items)
 
     whole = old.continues is None and new.continues is None
@@ -94,9 +95,9 @@ def system_change(old: System, new: System) -> Change | None:
     if detail == "shape" and old.wrapped != new.wrapped and old.blocks == new.blocks:
         return None
     same = 0
-    while same < len(old.chunks) and old.chunks[same : same + 16] == new.chunks[same : same + 16]:
-        same += 16
-    offset = 0 if detail == "shape" else min(same // 16, old.size // CHUNK) * CHUNK
+    while same < len(old.chunks) and old.chunks[same : same + SIZE] == new.chunks[same : same + SIZE]:
+        same += SIZE
+    offset = 0 if detail == "shape" else min(same // SIZE, old.size // CHUNK) * CHUNK
     change: Change = {"kind": "system_changed", "detail": detail if old.size and new.size else "text", "offset": offset}
     if old.sections is not None and new.sections is not None:
         both = old.sections | new.sections

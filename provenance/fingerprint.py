@@ -1,14 +1,16 @@
 """The key, and the only code that uses it. Nothing here or elsewhere returns a fingerprint to a caller."""
 
-import marshal
 import os
+from marshal import dumps
 from typing import Any, NoReturn
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.hmac import HMAC
 
+SIZE = 16
 _NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, and its tags are never seen
+_LONG = 768  # bytes, from which GMAC is the quicker way in
 _gmac: AESGCM
 _hmac: HMAC
 
@@ -24,15 +26,15 @@ if hasattr(os, "register_at_fork"):
 
 
 def digest(data: bytes) -> bytes:
-    """128 bits of HMAC-SHA256 over the data's GMAC tag. The tag is linear, so it never leaves this function."""
+    """128 bits of HMAC-SHA256. Long data enters as its GMAC tag, which is linear and never leaves this function."""
     mac = _hmac.copy()
-    mac.update(_gmac.encrypt(_NONCE, b"", data))
-    return mac.finalize()[:16]
+    mac.update(data if len(data) < _LONG else _gmac.encrypt(_NONCE, b"", data))
+    return mac.finalize()[:SIZE]
 
 
 def fingerprint(value: Any) -> bytes:
     """Equal for equal values, and only for those. Takes built-in data that is known to hold no cycle."""
-    return digest(marshal.dumps(value, 2))
+    return digest(dumps(value, 2))
 
 
 class Sealed:
@@ -47,4 +49,4 @@ class Sealed:
         raise TypeError("fingerprints do not leave the process")
 
 
-digest(b"")  # lets the library finish loading now, so that observing opens no file
+digest(bytes(_LONG))  # lets the library finish loading now, so that observing opens no file

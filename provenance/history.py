@@ -6,7 +6,7 @@ from operator import is_not
 from typing import Any
 
 from .align import align
-from .reduce.observation import SHAPE, TEXT, Message
+from .reduce.observation import EXACT, RUNGS, SHAPE, TEXT, Message
 
 Change = dict[str, Any]  # a finding's `kind` and its keys
 _DETAILS = ("key_order", "shape", "ids", "reasoning", "media")
@@ -15,10 +15,10 @@ _MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
 
 def difference(old: Message, new: Message) -> str | None:
     """The first rung on which two messages agree names their difference."""
-    if old.rungs[0] == new.rungs[0]:
+    if old.rungs[EXACT] == new.rungs[EXACT]:
         return None
-    for detail, before, after in zip(_DETAILS, old.rungs[1:], new.rungs[1:], strict=True):
-        if before == after:
+    for detail, rung in zip(_DETAILS, RUNGS[1:], strict=True):
+        if old.rungs[rung] == new.rungs[rung]:
             return None if detail == "shape" and old.wrapped != new.wrapped else detail
     return "media" if old.media != new.media else "text"
 
@@ -37,6 +37,7 @@ def history_changes(
     old: list[Message], new: list[Message], shared: int, lead: int, rewrites: Mapping[int, str]
 ) -> list[Change]:
     """`rewrites` holds the positions in `old` that the host says it has `compacted` or `pruned`."""
+    old, new, open_end = (old, new, True) if rewrites else _without_common_end(old, new, shared)
     compacted = {index for index, how in rewrites.items() if how == "compacted" and shared <= index < len(old)}
     events = [(index, "compacted", "") for index in compacted]
     places = [index for index in range(shared, len(old)) if index not in compacted]
@@ -45,7 +46,7 @@ def history_changes(
     after = [message for message in new[shared:] if message.role != "summary" or message.rungs[TEXT] in summaries]
     # Some hosts say only that a summary is new. It then stands for the first stretch that is gone.
     summarised = not compacted and len(after) < len(new) - shared
-    for at, kind, detail in _edits(before, after, rung=SHAPE, open_end=True):
+    for at, kind, detail in _edits(before, after, SHAPE, open_end):
         index = places[at]
         if kind == "messages_inserted":
             pass
@@ -71,13 +72,25 @@ def history_changes(
     return changes
 
 
+def _without_common_end(
+    old: list[Message], new: list[Message], shared: int
+) -> tuple[list[Message], list[Message], bool]:
+    """A shortcut for a sliding window or an early edit: cuts off a long unchanged end, and what was appended to it."""
+    end = new.index(old[-1]) + 1 if new.count(old[-1]) == 1 else 0
+    room = min(len(old), end) - shared
+    same = min(room, next(compress(count(), map(is_not, reversed(old), reversed(new[:end]))), room))
+    if 2 * same <= len(old) - shared:
+        return old, new, True
+    return old[:-same], new[: end - same], False
+
+
 def _extends(change: Change, index: int) -> bool:
     if change["kind"] == "messages_removed":
         return bool(index == change["index"] + change["count"])
     return change["kind"] != "messages_inserted" or bool(index == change["index"])
 
 
-def _edits(old: list[Message], new: list[Message], rung: int, open_end: bool) -> Iterator[tuple[int, str, str]]:
+def _edits(old: list[Message], new: list[Message], rung: slice, open_end: bool) -> Iterator[tuple[int, str, str]]:
     """Aligns ignoring shape, then what is left by its text alone, then what is still left by role."""
     pairs = align([message.rungs[rung] for message in old], [message.rungs[rung] for message in new], open_end)
     i = j = 0

@@ -24,5 +24,5 @@ _PRIVATE = re.compile(
 def shown(name: object, allowed: bool, form: re.Pattern[str] = NAME) -> str:
     """The name itself, or `<withheld>`."""
     if allowed and type(name) is str and len(name) <= MAX_LENGTH and form.fullmatch(name) and not _PRIVATE.search(name):
-        return name
+        return name.encode().decode()  # a copy, so that nothing of the request is referred to
     return WITHHELD

@@ -56,7 +56,8 @@ class Observer:
             target, found, ordinal = self._record(registry, target, request, host, when, recorded=at is not None)
         except Exception as error:
             return self._skip(registry, target, contain(error), host)
-        self._announce(registry, found)
+        if found or registry.dropped:
+            self._announce(registry, found)
         return Call(self, registry, target, ordinal)
 
     def not_observed(self, conversation: object, reason: Reason, *, host: HostFacts = _BARE_BODY) -> "Call":

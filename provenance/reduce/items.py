@@ -26,7 +26,7 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
     no_ids = fingerprint((no_reasoning, "reasoning", walk.reasoning)) if walk.reasoning else no_reasoning
     no_shape = fingerprint((no_ids, "ids", walk.ids)) if walk.ids else no_ids
     no_order = fingerprint((no_shape, "shape", walk.shape)) if walk.shape else no_shape
-    rungs = fingerprint((no_order, walk.order)), no_order, no_shape, no_ids, no_reasoning, no_media
+    rungs = b"".join((fingerprint((no_order, walk.order)), no_order, no_shape, no_ids, no_reasoning, no_media))
 
     if mark := walk.mark:
         blocks = message.get("content")

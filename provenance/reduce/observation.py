@@ -7,9 +7,11 @@ A `size` counts characters.
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..fingerprint import Sealed
+from ..fingerprint import SIZE, Sealed
 
-SHAPE, TEXT = 2, 5  # the rungs of a message that ignore its shape, and all but its text
+# The rungs of a message's ladder. Each ignores one more thing: key order, shape, ids, reasoning, media.
+RUNGS = [slice(start, start + SIZE) for start in range(0, 6 * SIZE, SIZE)]
+EXACT, SHAPE, TEXT = RUNGS[0], RUNGS[2], RUNGS[5]
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -29,7 +31,7 @@ class Message(Sealed):
     size: int
     mark: Mark | None
     role: str
-    rungs: tuple[bytes, ...]  # exact, then ignoring key order, shape, ids, reasoning, media
+    rungs: bytes  # six fingerprints, to be cut with RUNGS
     media: int
     wrapped: bool  # its text may be a block only because a marker needs one
 

@@ -63,6 +63,8 @@ def reduce_series(
         else:
             spans.append([start, len(items), weight, run])
 
+    if earlier and [span[3] for span in spans] == runs:
+        return earlier
     series = Series(items, [], 0, None)
     for start, end, weight, run in spans:
         if run is None:

@@ -6,7 +6,6 @@ from ..fingerprint import fingerprint
 from ..formats import HostFacts
 from ..limits import Budget
 from ..names import MODEL, shown
-from ..plain import omitted
 from .observation import Settings
 from .series import stamped
 from .walk import Walk, lifetime, read_marker
@@ -32,9 +31,7 @@ _WORDS = frozenset(
 
 
 def reduce_settings(given: dict[Any, Any], host: HostFacts, earlier: Settings | None, names: bool) -> Settings:
-    (given, provider, endpoint, owners), stamp, _ = stamped(
-        ({key: value for key, value in given.items() if not omitted(value)}, host.provider, host.endpoint, host.owners)
-    )
+    (given, provider, endpoint, owners), stamp, _ = stamped((given, host.provider, host.endpoint, host.owners))
     if earlier and earlier.stamp == stamp:
         return earlier
 

@@ -8,9 +8,9 @@ from .observation import Mark
 
 MARKERS = ("cache_control", "prompt_cache_breakpoint")
 TEXT_BLOCKS = frozenset({"text", "input_text", "output_text"})
-_REASONING_BLOCKS = {"thinking", "redacted_thinking", "reasoning"}
 _MEDIA_BLOCKS = {"image", "image_url", "input_image", "computer_screenshot", "document", "file", "input_file"}
 _MEDIA_BLOCKS |= {"audio", "audio_url", "input_audio", "video", "video_url"}
+_SET_ASIDE = _MEDIA_BLOCKS | {"thinking", "redacted_thinking", "reasoning"}
 _MEDIA_SIZE = 4_000  # stands in for an image or file, whose encoded length says nothing about its tokens
 _LIFETIMES = {"5m": 300, "in_memory": 300, "in-memory": 300, "30m": 1_800, "1h": 3_600, "12h": 43_200, "24h": 86_400}
 
@@ -21,9 +21,11 @@ _KEYS = {
     **dict.fromkeys(("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks"), "reasoning"),
     **dict.fromkeys(("content", "output", "tool_calls", "function", "function_call"), "blocks"),
     "arguments": "json",
-    "type": "type",
-    "status": "status",
+    "type": "word",
+    "status": "word",
 }
+_EMPTY_WORDS = {"message", "completed", "input_text", "output_text"}  # say nothing about content
+_CAN_BE_EMPTY = {str, list, tuple, type(None)}
 
 
 def lifetime(word: object) -> int | None:
@@ -107,13 +109,13 @@ class Walk:
             into.append({"value": self.data(block, depth)})
             return
         kind = block.get("type")
-        if type(kind) is str and kind in _MEDIA_BLOCKS:
+        if type(kind) is not str or kind not in _SET_ASIDE:
+            into.append(self._members(block, depth))
+        elif kind in _MEDIA_BLOCKS:
             self._set_aside(block, self.media, len(into), _MEDIA_SIZE, depth)
-        elif type(kind) is str and kind in _REASONING_BLOCKS:
+        else:
             text = block.get("thinking") or block.get("text")
             self._set_aside(block, self.reasoning, len(into), len(text) if type(text) is str else 0, depth)
-        else:
-            into.append(self._members(block, depth))
 
     def _set_aside(self, block: dict[Any, Any], into: list[Any], position: int, size: int, depth: int) -> None:
         before = self.size
@@ -127,16 +129,16 @@ class Walk:
         keys = list(block)
         self.order.append(keys)
         found: list[Any] = []
-        for key in _sorted_keys(block):
+        for key in sorted(keys):
             value = block[key]
             holds = _KEYS.get(key)
-            if holds == "marker":
-                keys.remove(key)
-                self.mark = read_marker(key, value) or self.mark
-            elif holds is None and type(value) is str:
+            if type(value) is str and (holds is None or (holds == "word" and value not in _EMPTY_WORDS)):
                 self.size += len(value)
                 found += key, value
-            elif value is None or (type(value) in (str, list, tuple) and not value):
+            elif holds == "marker":
+                keys.remove(key)
+                self.mark = read_marker(key, value) or self.mark
+            elif type(value) in _CAN_BE_EMPTY and not value:
                 self.shape.append((len(self.order), key, value is None))
             elif holds == "blocks":
                 if content := self.blocks(value, depth + 1):
@@ -149,13 +151,10 @@ class Walk:
                 found += key, self.data(value, depth + 1)
             elif holds == "json":
                 found += key, self._decoded(value, depth + 1)
-            elif value in ("message", "completed", "input_text", "output_text"):  # say nothing about content
+            else:
                 self.shape.append((len(self.order), key, value))
                 if value in TEXT_BLOCKS:
                     found += key, "text"
-            else:
-                self.size += len(value)
-                found += key, value
         return found
 
     def _decoded(self, text: str, depth: int) -> Any:
