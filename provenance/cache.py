@@ -1,9 +1,12 @@
 """Changes and usage in, a cache verdict out. All that is known of providers' rules is in `RULES`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Literal
 
 from .compare import Comparison, system_change
+from .history import Change
 from .reduce.observation import Mark, Observation, System, Tool
 from .usage import Usage
 
@@ -54,6 +57,7 @@ class Break:
     part: Part
     index: int | None
     offset: int  # characters of the previous prompt that come before it
+    cause: Change | None = None
 
 
 @dataclass(slots=True)
@@ -144,40 +148,42 @@ class Pair:
 
     def _changed_prefix(self) -> Break | None:
         """The earliest change inside what was cached."""
-        old, new = self.old, self.new
+        first = min(self._breaks(), key=lambda each: each.offset, default=None)
+        cached = self._cached_size()
+        return first if first and (first.offset < cached or cached >= size(self.old)) else None
+
+    def _breaks(self) -> Iterator[Break]:
+        old, new, changes = self.old, self.new, self.comparison.changes
         tools = _tools_size(old)
         starts = {"tools": 0, "system": tools, "messages": tools + old.system.size}
-        rules = self._rules()
-        breaks = []
-        for change in self.comparison.changes:
+        for change in changes:
             if change["kind"] in ("provider_changed", "model_changed"):
-                breaks.append(Break("route", None, 0))
+                yield Break("route", None, 0, change)
             elif change["kind"] == "setting_changed":
-                parts = [part for part in starts if change["name"] in getattr(rules, part)]
-                breaks += [Break("settings", None, starts[part]) for part in parts]
+                parts = [part for part in starts if change["name"] in getattr(self._rules(), part)]
+                yield from (Break("settings", None, starts[part], change) for part in parts)
 
-        offset = 0
-        before, after = _prefix_tools(old), [tool.exact for _, tool in _prefix_tools(new)]
-        for position, (index, tool) in enumerate(before):
-            if position == len(after) or tool.exact != after[position]:
-                breaks.append(Break("tools", index, offset))
-                break
-            offset += tool.size
-        else:
-            if len(after) > len(before):
-                breaks.append(Break("tools", len(old.tools.items), offset))
-
-        if self.comparison.system_known and (found := system_change(old.system, new.system)):
-            breaks.append(Break("system", None, tools + max(found["offset"], _same_blocks(old.system, new.system))))
-
+        if (old.tools is not new.tools or old.late_tools != new.late_tools) and (found := self._tools_break()):
+            yield found
+        if self.comparison.system_known and (edit := system_change(old.system, new.system)):
+            offset = tools + max(edit["offset"], _same_blocks(old.system, new.system))
+            yield Break("system", None, offset, next((c for c in changes if c["kind"] == "system_changed"), None))
         shared = self.comparison.shared
         if shared is not None and shared < len(old.messages.items) and not self._edited_after_marker(shared):
             offset = starts["messages"] + sum([message.size for message in old.messages.items[:shared]])
-            breaks.append(Break("messages", shared + old.lead, offset))
+            yield Break("messages", shared + old.lead, offset, next((c for c in changes if "count" in c), None))
 
-        first = min(breaks, key=lambda each: each.offset, default=None)
-        cached = self._cached_size()
-        return first if first and (first.offset < cached or cached >= size(old)) else None
+    def _tools_break(self) -> Break | None:
+        offset = 0
+        for before, after in zip_longest(_prefix_tools(self.old), _prefix_tools(self.new)):
+            if before and after and before[1].exact == after[1].exact:
+                offset += before[1].size
+                continue
+            names = [each[1].name for each in (before, after) if each]
+            changes = [change for change in self.comparison.changes if change["kind"].startswith("tool")]
+            cause = next((change for change in changes if change.get("name", names[0]) in names), None)
+            return Break("tools", before[0] if before else len(self.old.tools.items), offset, cause)
+        return None
 
     def _edited_after_marker(self, index: int) -> bool:
         mark = self.old.messages.items[index].mark

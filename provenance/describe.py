@@ -144,7 +144,7 @@ def _cache(state: Conversation, pair: cache.Pair | None) -> dict[str, Any]:
         "readTokens": labelled("Observed", usage and usage.read, "usage", no_counts),
         "writeTokens": labelled("Observed", usage and usage.write, "usage", no_counts),
         "promptTokens": labelled("Observed", usage and usage.prompt, "usage", no_counts),
-        **dict.fromkeys(("firstBreak", "expectedTokens", "layout"), unknown),
+        **dict.fromkeys(("firstBreak", "cause", "expectedTokens", "layout"), unknown),
     }
     if usage is None or usage.read is None:
         why = "The usage has no cache counts." if usage else no_counts
@@ -161,8 +161,11 @@ def _cache(state: Conversation, pair: cache.Pair | None) -> dict[str, Any]:
         layout["beforeBreak"] = found.offset
     place = found and {"part": found.part, "index": found.index}
     source = pair.new.source
+    logged = zip(pair.comparison.changes, state.current.changes if state.current else (), strict=False)
+    cause = next((finding.value for change, finding in logged if found and change is found.cause), None)
     return section | {
         "firstBreak": {"status": "Estimated", "value": place, "source": source},
+        "cause": labelled("Estimated", cause, source, "No finding of this pair breaks the prefix."),
         "expectedTokens": labelled(
             "Estimated", pair.expected_tokens(), "usage", "The previous prompt's size is unknown."
         ),

@@ -47,7 +47,7 @@ def history_changes(
     # Some hosts say only that a summary is new. It then stands for the first stretch that is gone.
     summarised = not compacted and len(after) < len(new) - shared
     for at, kind, detail in _edits(before, after, SHAPE, open_end):
-        index = places[at]
+        index = places[at] if at < len(places) else len(old)
         if kind == "messages_inserted":
             pass
         elif summarised and at == len(events):

@@ -58,15 +58,18 @@ def match(pool: Pool, new: Observation, guessed: Conversation | None, may_retry:
     return max(tied, key=lambda each: (-len(each.history), _same_agent(each, new), each.serial), default=None)
 
 
-def is_side_call(main: Observation, new: Observation) -> bool:
-    """Whether a request is another agent's: it has other tools, another prompt, and none of the history."""
+def is_side_call(main: Observation, new: Observation, branches: Pool) -> bool:
+    """Whether a request is another agent's: it has other tools, another prompt, and a history of its own."""
     change = None if main.prompt is new.prompt else system_change(main.prompt, new.prompt)
-    if change is None or change["detail"] != "text":
+    if change is None or change["detail"] != "text" or new.continues is not None:
         return False
     if {tool.identity for tool in main.tools.items} == {tool.identity for tool in new.tools.items}:
         return False
-    texts = {message.rungs[TEXT] for message in main.messages.items}
-    return new.continues is None and not any(message.rungs[TEXT] in texts for message in new.messages.items)
+    in_main = {message.rungs[TEXT] for message in main.messages.items}
+    texts = [message.rungs[TEXT] for message in new.messages.items]
+    if texts and texts[0] not in in_main and branches.holders(texts[0]):
+        return True  # whatever else it shares, such as the same tool call, is chance
+    return in_main.isdisjoint(texts)
 
 
 def _same_agent(conversation: Conversation, new: Observation) -> bool:

@@ -51,7 +51,7 @@ class Observer:
         target = None
         try:
             target = self._open(registry, conversation, host)
-            when = time.time() if at is None else float(at) if isinstance(at, int | float) else math.nan
+            when = time.time() if at is None else at if isinstance(at, int | float) and abs(at) < 1e15 else math.nan
             request = read_body(body, format)
             target, found, ordinal = self._record(registry, target, request, host, when, recorded=at is not None)
         except Exception as error:
@@ -157,7 +157,7 @@ class Observer:
 
         with registry.lock:
             main = named.current if named and host.mixed else None
-            if named and not (main and matching.is_side_call(main.observation, observation)):
+            if named and not (main and matching.is_side_call(main.observation, observation, pool)):
                 return named, named.record(observation, at, recorded), named.requests
             if guessed and guessed.serial not in pool.members:
                 guessed = None  # dropped meanwhile

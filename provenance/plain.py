@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from .limits import Budget, Refused
 
 SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
-_BASES: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__, date: str}
+_BASES: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__, bytearray: bytes, date: str}
 
 
 def omitted(value: object) -> bool:
@@ -33,12 +33,19 @@ def members(value: object) -> Mapping[Any, Any] | None:
     return found | (value.__pydantic_extra__ or {})
 
 
+def listed(value: Any) -> list[Any] | None:
+    """A built-in container's items. Runs no iterator of the caller's."""
+    for kind in (list, tuple, set, frozenset):
+        if isinstance(value, kind):
+            return list(kind.__iter__(value))  # type: ignore[arg-type]
+    return None
+
+
 def plain(value: Any, budget: Budget, depth: int = 0) -> Any:
     """A copy made of built-in types. Anything that reading might use up, such as a generator, is refused."""
     if type(value) in SCALARS:
         return value
-    if isinstance(value, list | tuple):
-        items = list.copy(value) if isinstance(value, list) else list(tuple.__iter__(value))
+    if (items := listed(value)) is not None:
         budget.spend(len(items), depth)
         return [plain(item, budget, depth + 1) for item in items]
     if (found := members(value)) is not None:

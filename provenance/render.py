@@ -53,14 +53,6 @@ _WORDS = {
     "busy": "the observer was busy",
     "error": "reading the request raised an error",
 }
-# The findings that can cause a break in each part of the prompt.
-_CAUSES = {
-    "route": ("provider_changed", "model_changed"),
-    "settings": ("setting_changed",),
-    "tools": ("tool_added", "tool_removed", "tool_changed", "tools_reordered"),
-    "system": ("system_changed",),
-    "messages": ("message_changed", "messages_removed", "messages_inserted", "compacted", "pruned"),
-}
 
 
 def report_text(report: Report) -> str:
@@ -112,10 +104,10 @@ def headline(report: Report) -> str:
     causes = [change.value for change in changes if change.value.kind != "cache_missed"]
     missed = next((change.value for change in changes if change.value.kind == "cache_missed"), None)
     found = report.cache.firstBreak.value if isinstance(report.cache.firstBreak, Known) else None
-    causes.sort(key=lambda cause: not (found and cause.kind in _CAUSES[found.part]))
+    first = report.cache.cause.value if isinstance(report.cache.cause, Known) else None
+    causes.sort(key=lambda cause: cause != first)
     if missed and missed.verdict == "broken" and found:
-        explained = causes and causes[0].kind in _CAUSES[found.part]
-        cause = _summary(causes) if explained else f"the prefix moved in {found.part}"
+        cause = _summary(causes) if first else f"the prefix moved in {found.part}"
         return f"Request {number} broke the cache, losing {missed.tokens:,} tokens: {cause}."
     cost = f", but the {sentence(missed)}" if missed else ""
     if causes:

@@ -124,6 +124,7 @@ class Cache(Model):
     writeTokens: Count
     promptTokens: Count
     firstBreak: Known[FirstBreak | None] | Unavailable
+    cause: Known[FindingValue] | Unavailable
     expectedTokens: Count
     verdict: Known[Verdict] | Unavailable
     layout: Known[Layout] | Unavailable
@@ -141,7 +142,7 @@ class Skill(Model):
 
 
 class Skills(Model):
-    entries: Known[list[Skill]]
+    entries: Known[list[Skill] | dict[str, int]]  # or counts by category, in a tool's short answer
     complete: Flag
 
 
@@ -153,7 +154,7 @@ class Plugin(Model):
 
 
 class Plugins(Model):
-    entries: Known[list[Plugin]] | Unavailable
+    entries: Known[list[Plugin] | dict[str, int]] | Unavailable
     contributionMapping: Unavailable
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..limits import Refused
-from ..plain import members, omitted
+from ..plain import listed, members, omitted
 from .request import Request
 
 # format: the key of the history, and of the system prompt
@@ -36,7 +36,7 @@ def read_body(body: object, format: str) -> Request:
             history = []  # a stored prompt or response needs no input
     if _absent(history):
         raise Refused("malformed")
-    history = _listed(history)
+    history = _required_list(history)
 
     continues = _continues(given)
     lead = 0
@@ -46,9 +46,9 @@ def read_body(body: object, format: str) -> Request:
     if system_key and not _absent(prompt := given.get(system_key)):
         system.insert(0, {"content": prompt})
 
-    tools = _listed(given.get("tools"))
+    tools = _required_list(given.get("tools"))
     if "functions" in given:
-        tools = tools + _listed(given["functions"])
+        tools = tools + _required_list(given["functions"])
     skipped = _NOT_SETTINGS[format]
     settings = {key: value for key, value in given.items() if key not in skipped}
     return Request(format, settings, system, tools, history[lead:] if lead else history, lead, continues)
@@ -58,11 +58,11 @@ def _absent(value: object) -> bool:
     return value is None or omitted(value)
 
 
-def _listed(value: object) -> list[Any]:
+def _required_list(value: object) -> list[Any]:
     if type(value) is list:
         return value
     if isinstance(value, list | tuple):
-        return list.copy(value) if isinstance(value, list) else list(tuple.__iter__(value))
+        return listed(value) or []
     if _absent(value):
         return []
     raise Refused("unsupported_value" if hasattr(type(value), "__next__") else "malformed")

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from ..limits import Budget, Refused
-from ..plain import SCALARS, omitted, plain
+from ..plain import SCALARS, listed, omitted, plain
 
 INSPECT_NAME = "context_provenance"
 INSPECT_DESCRIPTION = "Says what changed between this conversation's requests, and what that cost in prompt cache."
@@ -57,8 +57,7 @@ def _converted(value: Any, budget: Budget, depth: int) -> Any:
             key if type(key) in SCALARS else str(key): _converted(item, budget, depth + 1)
             for key, item in zip(keys, value.values(), strict=True)
         }
-    if isinstance(value, list | tuple) or type(value) in (set, frozenset, deque):
-        items = list.copy(value) if isinstance(value, list) else list(value)
+    if (items := list(value) if type(value) is deque else listed(value)) is not None:
         budget.spend(len(items), depth)
         return [_converted(item, budget, depth + 1) for item in items]
     if isinstance(value, Enum | Iterable):

@@ -26,7 +26,7 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
     no_ids = fingerprint((no_reasoning, "reasoning", walk.reasoning)) if walk.reasoning else no_reasoning
     no_shape = fingerprint((no_ids, "ids", walk.ids)) if walk.ids else no_ids
     no_order = fingerprint((no_shape, "shape", walk.shape)) if walk.shape else no_shape
-    rungs = b"".join((fingerprint((no_order, walk.order)), no_order, no_shape, no_ids, no_reasoning, no_media))
+    rungs = b"".join((fingerprint((no_order, walk.order)), no_order, no_shape, no_ids, no_reasoning, no_media, stamp))
 
     if mark := walk.mark:
         blocks = message.get("content")
@@ -35,7 +35,7 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
         if 0 < mark.blocks < len(blocks or ()):
             head = reduce_head(message, mark.blocks, budget)
             mark.size, mark.head = head.size, head.rungs[SHAPE]
-    return Message(stamp, walk.size, mark, _role(message), rungs, len(walk.media), walk.wrapped)
+    return Message(walk.size, mark, _role(message), rungs, len(walk.media), walk.wrapped)
 
 
 def reduce_head(message: dict[Any, Any], blocks: int, budget: Budget) -> Message:

@@ -27,13 +27,16 @@ class Mark(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False)
 class Message(Sealed):
-    stamp: bytes
     size: int
     mark: Mark | None
     role: str
-    rungs: bytes  # six fingerprints, to be cut with RUNGS
+    rungs: bytes  # six fingerprints, to be cut with RUNGS, and the stamp: one object, to save memory
     media: int
     wrapped: bool  # its text may be a block only because a marker needs one
+
+    @property
+    def stamp(self) -> bytes:
+        return self.rungs[6 * SIZE :]
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -159,11 +159,11 @@ class Walk:
 
     def _decoded(self, text: str, depth: int) -> Any:
         """JSON-encoded arguments by their meaning. Their spelling counts as key order."""
-        size = self.size + len(text)
+        size, order = self.size + len(text), len(self.order)
         try:
             decoded = self.data(parse_json(text.encode("utf-8", "surrogatepass")), depth)
-        except (ValueError, RecursionError):
+        except (ValueError, RecursionError, Refused):
             decoded = (text,)
-        self.order.append(text)
+        self.order[order:] = (text,)
         self.size = size
         return decoded

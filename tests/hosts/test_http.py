@@ -233,7 +233,7 @@ def test_openai_agents_with_a_subagent(model, observer, clock, name):
     def script(body):
         if "Research" in body["instructions"]:
             return tool_then_text(body)
-        return [Reply("", [("lookup", {"key": "own"})]), Reply("", [("research", {"input": "Dig."})]), Reply()][
+        return [Reply("", [("lookup", {"key": "k"})]), Reply("", [("research", {"input": "Dig."})]), Reply()][
             answers(body)
         ]
 

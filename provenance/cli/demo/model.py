@@ -24,7 +24,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies: dict[str, deque[Reply]] = {}  # by session id, or "compaction"
+        self.replies: dict[str, deque[Reply]] = {}  # by session id, "subagent" or "compaction"
         self.requests: deque[tuple[str, Json]] = deque()
         self._cached: dict[tuple[str, str], str] = {}
         self._calls = 0
@@ -35,7 +35,11 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def answer(self, route: str, body: Json, anthropic: bool) -> int | list[Json]:
         self.requests.append((route, body))
-        queue = self.replies.get(route) if route == "compaction" or body.get("tools") else None
+        queue = (
+            self.replies.get(route, self.replies.get("subagent"))
+            if route == "compaction" or body.get("tools")
+            else None
+        )
         reply = queue.popleft() if queue else "Done."
         if isinstance(reply, int):
             return reply

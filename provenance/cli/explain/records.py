@@ -33,7 +33,7 @@ class Records:
     def _fill(self) -> bool:
         """At least doubles what is in hand, so that a long record is parsed only a few times."""
         rest = self._text[self._at :]
-        more = self._stream.read(max(_CHUNK, len(rest))) + self._stream.readline(32 * _CHUNK)
+        more = self._stream.read(max(_CHUNK, len(rest))) + self._stream.readline(4 * _CHUNK)
         self.characters += len(more)
         self._text, self._at = rest + more, 0
         return bool(more)

@@ -1,0 +1,73 @@
+"""The real host, with what the tests need on top of the demo's stage."""
+
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+from provenance.cli.demo.model import ToolCall
+from provenance.cli.demo.stage import Stage
+
+VERSION = version("deepseek-harness-sdk")
+CURRENT = VERSION.startswith("0.2")
+MODELS = ["deepseek-flash", "deepseek-v4-flash"]
+PYTHON = "(await globalThis[Symbol.for('context-provenance.python')])"
+
+
+class Host(Stage):
+    session = "main"
+
+    @property
+    def plugin(self):
+        return self.profile / "node_modules" / "context-provenance" / "plugin"
+
+    @property
+    def pid(self):
+        return self.harness.client._proc.pid
+
+    def start(self, model=MODELS[1], patches=(), **options):
+        (self.profile / "driver").mkdir(parents=True, exist_ok=True)
+        shutil.copy(Path(__file__).with_name("scripting.mjs"), self.profile / "driver")
+        super().start(model, list(patches), "scripting.mjs", request_timeout_seconds=60, **options)
+        return self
+
+    def turn(self, *replies, text="Go on."):
+        result = self.say(text, *replies, session=self.session)
+        assert result.finish_reason == "completed", result.events[-3:]
+        return result
+
+    def run(self, code):
+        return self.act("run", code=code, session=self.session)
+
+    def slash(self, line="/provenance"):
+        return self.command(line, self.session)
+
+    def sent(self, route=None):
+        return [body for each, body in self.model.requests if each == (route or self.session) and body.get("tools")]
+
+    def ask(self, method="report", **given):
+        """Has the model call the inspect tool, and returns the text that it is then sent."""
+        query = {"platform": "host", "provider": "ContextProvenance", "method": method}
+        self.turn(ToolCall("cordis_inspect_query", query | ({"input": given} if given else {})), text="What changed?")
+        return tool_results(self.sent()[-1])[-1]
+
+    def report(self, method="report", **given):
+        return json.loads(self.ask(method, **given))["data"]
+
+    def findings(self):
+        return [each["value"] for each in self.report(section="findings")["findings"]]
+
+    def edit_record(self, **changes):
+        path = self.plugin / "python.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def tool_results(body):
+    """In either wire format."""
+    blocks = [block for each in body["messages"] if isinstance(each["content"], list) for block in each["content"]]
+    results = [each["content"] for each in body["messages"] if each["role"] == "tool"]
+    return results + ["".join(part["text"] for part in b["content"]) for b in blocks if b["type"] == "tool_result"]
+
+
+def read(path):
+    return ToolCall("read", {"file_path": path})

@@ -1,0 +1,179 @@
+"""One test for each way in which an embedded Python has been seen to kill or disturb the host."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import provenance
+
+from .host import PYTHON, Host
+
+PACKAGE = Path(provenance.__file__).parent
+
+
+def record(host):
+    return json.loads((host.plugin / "python.json").read_text())
+
+
+def patched(host, tmp_path, code):
+    """Installs a copy of the package whose DSH plugin ends with this code."""
+    host.install()
+    copy = shutil.copytree(PACKAGE, tmp_path / "copy" / "provenance", ignore=shutil.ignore_patterns("__pycache__"))
+    with (copy / "hosts/dsh/plugin.py").open("a") as file:
+        file.write(code)
+    host.edit_record(paths=[str(copy.parent), *record(host)["paths"]])
+    return copy
+
+
+def is_off(host, reason):
+    host.turn()
+    host.turn()
+    text = host.slash()
+    assert text.startswith("Context provenance is off: ") and reason in text and "/" not in text
+
+
+def works(host):
+    host.turn()
+    host.turn()
+    assert host.slash().startswith("Nothing changed")
+
+
+def inject(host, block):
+    """Hands the plugin one request with an extra message, as another plugin's odd data would."""
+    return host.run(
+        f"""const {{ markAgentLoopRequest }} = await load('@deepseek-ai/dsh-llm');
+            const messages = [...agent.session.deriveMessages(), {{ role: 'user', content: [{block}] }}];
+            const request = {{ ...agent.session.requestHeader().config, messages, sessionId: agent.session.id }};
+            const model = async function* () {{ yield 'passed on'; }};
+            for await (const chunk of ctx.waterfall(ctx.get('llm'), 'llm/stream', markAgentLoopRequest(request), model))
+              return chunk;"""
+    )
+
+
+@pytest.mark.parametrize(
+    ("block", "said"),
+    [
+        ("Array.from({length: 190}).reduce((inner) => [inner], 1)", "Nothing changed in request 2"),
+        ("Array.from({length: 2000}).reduce((inner) => [inner], 1)", "nested too deeply"),
+        ("Array.from({length: 100000}).reduce((inner) => [inner], 1)", "Request 2 was not observed"),
+        ("{ type: 'text', text: '\\ud83d \\0' }", "Nothing changed in request 2"),
+        ("{ size: 1n }", "cannot be read safely"),
+        ("{ type: 'text', text: 'x'.repeat(130e6) }", "too large"),
+    ],
+    ids=["deep", "too deep", "far too deep", "surrogate", "unserialisable", "too large"],
+)
+def test_recursion_and_odd_messages(host, block, said):
+    host.install()
+    host.start().turn()
+    assert inject(host, block) == "passed on"
+    assert said in host.slash().splitlines()[0]
+    host.turn()
+    works(host)
+
+
+def test_unbounded_recursion_in_python(host, tmp_path):
+    patched(host, tmp_path, "\ndef deeper(*_): return sorted([0], key=deeper)\n_OPS['observe'] = deeper\n")
+    host.start().turn()
+    assert "nested too deeply" in host.slash()
+
+
+def test_a_failed_start_is_remembered(host, tmp_path):
+    host.install()
+    broken = tmp_path / "broken"
+    (broken / "bin").mkdir(parents=True)
+    (broken / "bin" / "python._pth").write_text("nowhere\n")  # so that `encodings` is not found
+    (broken / "bin" / "python").touch(0o755)
+    host.edit_record(python=str(broken / "bin" / "python"))
+    is_off(host.start(), "could not be initialised")
+    host.run(
+        "await [...ctx.get('loader').entries()].find((e) => e.options.id === 'context-provenance').fiber.restart()"
+    )
+    is_off(host, "could not be initialised")
+
+
+def test_an_environment_under_a_non_ascii_path_whose_pth_file_prints(tmp_path):
+    environment = tmp_path / "环境 é"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    packages = next(environment.rglob("site-packages"))
+    shutil.copytree(PACKAGE, packages / "provenance", ignore=shutil.ignore_patterns("__pycache__"))
+    (packages / "noisy.pth").write_text("\n".join([*site.getsitepackages(), "import sys; print('{noise')"]))
+    with Host(tmp_path / "主页") as host:
+        python = environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+        command = [python, "-B", "-m", "provenance", "dsh", "install"]
+        subprocess.run(command, env=os.environ | host.environment, cwd=tmp_path, check=True)
+        assert str(packages) in record(host)["paths"]
+        host.environment["LC_ALL"] = "C"
+        works(host.start())
+    assert not list(packages.rglob("*.pyc"))
+
+
+def test_print_and_exit_in_python_do_not_reach_the_host(host, tmp_path):
+    code = "\ndef leave(*_):\n    print('{noise', flush=True)\n    raise SystemExit\n_OPS['observe'] = leave\n"
+    patched(host, tmp_path, code)
+    host.start().turn()
+    assert "not observed" in host.slash() and "noise" not in "".join(host.harness.client._stderr_lines)
+
+
+def test_garbage_collection_does_not_unload_python(host):
+    host.install()
+    works(host.start())
+    host.run(
+        """(await load('node:v8')).setFlagsFromString('--expose-gc');
+           const collect = (await load('node:vm')).runInNewContext('gc');
+           for (let round = 0; round < 3; round += 1) { collect(); await new Promise((done) => setTimeout(done, 50)); }"""
+    )
+    works(host)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="preloads a library")
+def test_a_second_libpython_is_refused(host):
+    host.install()
+    host.environment["LD_PRELOAD"] = record(host)["libpython"]
+    is_off(host.start(), "another Python")
+
+
+def test_a_libpython_that_was_truncated_later(host, tmp_path):
+    host.install()
+    (tmp_path / "libpython.so").write_bytes(Path(record(host)["libpython"]).read_bytes()[:100_000])
+    host.edit_record(libpython=str(tmp_path / "libpython.so"))
+    is_off(host.start(), "libpython has changed")
+
+
+@pytest.mark.parametrize(
+    ("stale", "reason"),
+    [({"needs": ["/gone"]}, "moved or is gone"), ({"paths": []}, "ModuleNotFoundError"), ({"protocol": 0}, "upgraded")],
+    ids=["environment", "package", "protocol"],
+)
+def test_a_stale_install_never_stops_the_host(host, stale, reason):
+    host.install("--with-inspect-tool")
+    host.edit_record(**stale)
+    is_off(host.start(), reason)
+
+
+def test_slow_work_is_left_behind_and_the_gap_is_reported(host, tmp_path):
+    gate = tmp_path / "gate"
+    code = f"""
+def slowly(agent, op):
+    import os
+    while agent.conversation.requests == 1 and not os.path.exists({str(gate)!r}):
+        time.sleep(0.01)
+    _observe(agent, op)
+_OPS['observe'] = slowly
+"""
+    patched(host, tmp_path, code)
+    host.start()
+    for _ in range(3):
+        host.turn()
+    assert "could not answer" in host.slash()
+    gate.touch()
+    host.run(f"""while ({PYTHON}.call('{{"op": "flush"}}').failed) await new Promise((done) => setTimeout(done, 10))""")
+    works(host)
+    assert host.slash().startswith(
+        "Nothing changed in request 5. Last finding, in request 3: not observed: the observer was busy"
+    )

@@ -1,0 +1,156 @@
+from types import SimpleNamespace
+
+import pytest
+
+from provenance import Observer
+
+from .bodies import FORMATS, MARKER, SYSTEM, body, chat, explained, lead, text, tool, usage, user, values
+
+
+def cache(format, first, second, read=0, prompt=4_000, pause=5):
+    usages = [usage(format, prompt, 0), usage(format, prompt + 100, read)]
+    return explained(format, first, second, usages=usages, times=[0, pause]).cache
+
+
+def place(section):
+    return section.firstBreak.value and section.firstBreak.value.model_dump()
+
+
+@pytest.mark.parametrize(
+    ("given", "counts"),
+    [
+        ({"input_tokens": 4, "cache_read_input_tokens": 90, "cache_creation_input_tokens": 6}, (100, 90, 6)),
+        ({"input_tokens": 100, "cache_read_input_tokens": None}, (100, None, None)),
+        ({"prompt_tokens": 100, "prompt_tokens_details": {"cached_tokens": 90}}, (100, 90, None)),
+        ({"prompt_tokens": 100, "prompt_tokens_details": None}, (100, None, None)),
+        ({"prompt_tokens": 100, "prompt_cache_hit_tokens": 90, "prompt_cache_miss_tokens": 10}, (100, 90, None)),
+        ({"prompt_tokens": 100, "cache_read_input_tokens": 90, "cache_creation_input_tokens": 6}, (100, 90, 6)),
+        ({"input_tokens": 100, "input_tokens_details": {"cached_tokens": 90, "cache_write_tokens": 6}}, (100, 90, 6)),
+        ({"input_tokens": 100, "input_token_details": {"cache_read": 90, "cache_creation": 6}}, (100, 90, 6)),
+        ({"input_tokens": 100, "cache_read_tokens": 90, "cache_write_tokens": 6}, (100, 90, 6)),
+        ({"inputTokens": 10, "cacheReadTokens": 90}, (100, 90, None)),
+        (
+            SimpleNamespace(prompt_tokens=100.0, prompt_tokens_details=SimpleNamespace(cached_tokens=90)),
+            (100, 90, None),
+        ),
+        ({"prompt_tokens": 100, "prompt_cache_hit_tokens": 101}, (100, None, None)),
+        ({"prompt_tokens": 100, "prompt_cache_hit_tokens": True}, (100, None, None)),
+        ({"input_tokens": 4, "cache_read_input_tokens": "90"}, (None, None, None)),
+        *[({"prompt_tokens": junk}, (None, None, None)) for junk in (-1, 0, float("nan"), 10**400, "100", [1])],
+        *[(junk, (None, None, None)) for junk in ("usage", 7, [], object())],
+    ],
+    ids=lambda _: "",
+)
+def test_usage_is_read_by_its_shape(given, counts):
+    section = explained("openai-chat", body("openai-chat"), usages=[given]).cache
+    found = section.promptTokens, section.readTokens, section.writeTokens
+    assert tuple(getattr(each, "value", None) for each in found) == counts
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_verdicts(format):
+    first, same = body(format, **MARKER), body(format, chat(7), **MARKER)
+    edited = body(format, chat(7), system="!" + SYSTEM, **MARKER)
+    assert cache(format, first, same, prompt=1_023).verdict.value == "cold"
+    assert cache(format, first, same, read=3_744).verdict.value == "reused"
+    assert cache(format, first, same, read=3_743).verdict.value == "unexplained"
+    assert cache(format, first, same, read=95_000, prompt=100_000).verdict.value == "reused"
+    assert cache(format, first, edited, read=4_000).verdict.value == "reused"
+    assert cache(format, first, edited, pause=9_999).verdict.value == "broken"
+    assert cache(format, first, same, pause=9_999).verdict.value == "expired"
+    assert explained(format, first, usages=[usage(format, 4_000, 0)]).cache.verdict.value == "cold"
+    assert explained(format, first, same, usages=[None, usage(format, 4_000, 0)]).cache.verdict.status == "Unavailable"
+
+
+@pytest.mark.parametrize(
+    ("format", "settings", "lifetime"),
+    [
+        ("anthropic", MARKER, 300),
+        ("anthropic", {"cache_control": {"type": "ephemeral", "ttl": "1h"}}, 3_600),
+        ("anthropic", {"system": [text(SYSTEM, cache_control={"type": "ephemeral", "ttl": "1h"})]}, 3_600),
+        ("openai-chat", {}, 1_800),
+        ("openai-chat", {"prompt_cache_retention": "in_memory"}, 300),
+        ("openai-responses", {"prompt_cache_retention": "24h"}, 86_400),
+        ("openai-responses", {"prompt_cache_options": {"ttl": "12h"}}, 43_200),
+    ],
+)
+def test_lifetimes(format, settings, lifetime):
+    pair = body(format, **settings), body(format, chat(7), **settings)
+    assert [cache(format, *pair, pause=lifetime + more).verdict.value for more in (0, 1)] == ["unexplained", "expired"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_first_break_and_expected_tokens(format):
+    def after(**edit):
+        return cache(format, body(format), body(format, **edit))
+
+    edits = [{"model": "m"}, {"tools": ["read", "write"]}, {"system": SYSTEM + "!"}, {"messages": chat(4)}, {}]
+    found = [after(**edit) for edit in edits]
+    assert [place(each) for each in found] == [
+        {"part": "route"},
+        {"part": "tools", "index": 1},
+        {"part": "system"},
+        {"part": "messages", "index": 4 + lead(format)},
+        None,
+    ]
+    expected = [each.expectedTokens.value for each in found]
+    assert expected == sorted(set(expected)) and (expected[0], expected[-1]) == (0, 3_968)
+    assert all(tokens % 64 == 0 for tokens in expected)
+
+
+def test_only_some_settings_break_the_cache():
+    def after(format, **edit):
+        return cache(format, body(format), body(format, **edit))
+
+    assert place(after("anthropic", max_tokens=9)) is None
+    assert place(after("openai-chat", tool_choice="none")) is None
+    assert place(after("openai-chat", reasoning_effort="high")) == {"part": "settings"}
+    assert place(after("anthropic", tool_choice={"type": "any"}, system="!")) == {"part": "system"}
+    section = after("anthropic", tool_choice={"type": "any"})
+    assert place(section) == {"part": "settings"} and section.expectedTokens.value > 2_500
+
+
+def test_a_change_after_the_last_marker_is_no_break():
+    def request(note, *more, marked=True, fixed="Fixed"):
+        return body("anthropic", [*chat(4), user([text(fixed, **(MARKER if marked else {})), text(note * 500)]), *more])
+
+    assert place(cache("anthropic", request("a"), request("b"))) is None
+    assert place(cache("anthropic", request("a"), request("b", *chat(2, 5), marked=False))) is None
+    assert place(cache("anthropic", request("a"), request("a", fixed="Other"))) == {"part": "messages", "index": 4}
+    assert cache("anthropic", request("a"), request("a")).expectedTokens.value < 3_800
+
+    first, second = (body("anthropic", system=[text(SYSTEM, **MARKER), text(f"Now {n}")]) for n in (1, 2))
+    assert place(cache("anthropic", first, second)) is None
+    assert place(cache("anthropic", first | MARKER, second | MARKER)) == {"part": "system"}
+
+
+def test_anthropic_caches_nothing_without_a_marker():
+    nothing = {"input_tokens": 4_000, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0}
+    section = explained("anthropic", body("anthropic"), body("anthropic", system="!"), usages=[nothing] * 2).cache
+    assert (section.verdict.value, section.firstBreak.value, section.expectedTokens.value) == ("cold", None, 0)
+
+
+def test_a_deferred_tool_is_outside_the_prefix():
+    late = tool("anthropic", "late") | {"defer_loading": True}
+    assert (
+        place(cache("anthropic", body("anthropic"), body("anthropic", tools=[late, "read", "search", "write"]))) is None
+    )
+
+
+def test_the_first_image_explains_an_anthropic_miss():
+    later = body("anthropic", [*chat(6), user([{"type": "image", "source": {}}])])
+    assert place(cache("anthropic", body("anthropic"), later, read=2_000)) == {"part": "messages", "index": 0}
+    assert place(cache("anthropic", body("anthropic"), later, read=4_000)) is None
+
+
+def test_a_miss_is_one_finding_however_often_usage_comes():
+    observer = Observer()
+    for step in range(3):
+        call = observer.observe("c", body("openai-chat", chat(step + 1)), "openai-chat")
+        call.usage(usage("openai-chat", 2_000 * (step + 1), 0))
+        call.usage(usage("openai-chat", 2_000 * (step + 1), 0))
+    findings = call.report().findings
+    assert values(findings) == [
+        {"kind": "cache_missed", "verdict": "unexplained", "tokens": 4_000, "totalTokens": 6_000}
+    ]
+    assert (findings[0].value.times, findings[0].status) == (2, "Estimated")
