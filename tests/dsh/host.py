@@ -54,6 +54,15 @@ class Host(Stage):
     def report(self, method="report", **given):
         return json.loads(self.ask(method, **given))["data"]
 
+    def query(self, method, **given):
+        """Asks the inspect service directly, for answers too long for the host to pass on whole."""
+        asked = f"'host', 'ContextProvenance', '{method}', {json.dumps(given)}, agent, new AbortController().signal"
+        return self.run(f"return ctx.get('cordisInspect').query({asked})")
+
+    def reload(self):
+        entry = "[...ctx.get('loader').entries()].find((each) => each.options.id === 'context-provenance')"
+        self.run(f"await {entry}.fiber.restart()")
+
     def findings(self):
         return [each["value"] for each in self.report(section="findings")["findings"]]
 

@@ -53,7 +53,7 @@ def only(host, **expected):
 def reroute(host, **route):
     host.run(
         f"""ctx.on('agent/request', async (step, next) =>
-             ({{ ...(await next()), ...((step.agent ?? agent) === agent && !globalThis.over ? {json.dumps(route)} : {{}}) }}))"""
+             ({{ ...(await next()), ...(step.agent === agent ? {json.dumps(route)} : {{}}) }}))"""
     )
 
 
@@ -87,11 +87,7 @@ def test_every_row_of_the_report(host):
 
 
 def test_the_plugin_inventory(host):
-    entries = host.run(
-        """const data = await ctx.get('cordisInspect').query('host', 'ContextProvenance', 'report',
-             { section: 'plugins' }, agent, new AbortController().signal);
-           return data.plugins.entries.value"""
-    )
+    entries = host.query("report", section="plugins")["plugins"]["entries"]["value"]
     assert [each["order"] for each in entries] == list(range(len(entries)))
     kinds = {(each["moduleKind"], each["enabled"], each["fiberPhase"]) for each in entries}
     assert {("package", True, "active"), ("package", False, None), ("file-url", True, "active")} <= kinds

@@ -59,9 +59,10 @@ def test_markers_reach_no_report_or_log(tmp_path):
         host.write("MARKER-dir/MARKER.py", "MARKER = 48213\n" * 300)
         host.write(".dsh/skills/one/SKILL.md", "---\nname: one\ndescription: MARKER skill\n---\nMARKER\n")
         host.install("--with-inspect-tool")
-        plugin = host.profile / "MARKER.mjs"
-        plugin.write_text("export function apply() {}")
-        (host.profile / "cordis.patch.yml").write_text('- insert: [{id: MARKER-id, name: "./MARKER.mjs"}]')
+        (host.profile / "own").mkdir()
+        (host.profile / "own/package.json").write_text("{}")
+        (host.profile / "own/MARKER.mjs").write_text("export function apply() {}")
+        (host.profile / "cordis.patch.yml").write_text('- insert: [{id: MARKER-id, name: "./own/MARKER.mjs"}]')
         host.start()
         for step in range(2):
             host.act("tool", name="probe", description=f"MARKER description {step}")
@@ -93,13 +94,13 @@ def test_the_strictest_install(host):
 def test_a_failing_service_degrades_only_its_own_field(host):
     host.install("--with-inspect-tool")
     host.start().turn()
-    report = host.run(
+    host.run(
         """const fail = () => { throw new Error('MARKER'); };
            ctx.get('skills').snapshot = async () => fail();
            ctx.get('pluginInventory').list = fail;
-           ctx.get('sessionProjections').snapshot = fail;
-           return ctx.get('cordisInspect').query('host', 'ContextProvenance', 'report', {}, agent, new AbortController().signal)"""
+           ctx.get('sessionProjections').snapshot = fail;"""
     )
+    report = host.query("report")
     assert {
         report["skills"]["status"],
         report["plugins"]["entries"]["status"],
@@ -114,15 +115,8 @@ def test_no_answer_is_large_enough_to_be_spilled(host):
     for number in range(600):
         host.act("tool", name=f"tool_{number}_{'x' * 50}", description="Does.")
     host.turn()
-    sizes = host.run(
-        """const ask = (method) => ctx.get('cordisInspect').query('host', 'ContextProvenance', method, {}, agent, new AbortController().signal);
-           return [await ask('report'), await ask('explain')].map((data) => JSON.stringify({ data }, null, 2).length)"""
-    )
+    sizes = [len(json.dumps({"data": host.query(method)}, indent=2)) for method in ("report", "explain")]
     assert 10_000 < sizes[0] < 45_000 and sizes[1] < 8_192
-
-
-RELOAD = """const entry = [...ctx.get('loader').entries()].find((each) => each.options.id === 'context-provenance');
-            await entry.fiber.restart();"""
 
 
 def test_unloading_forgets_and_reloading_observes_again(host):
@@ -131,7 +125,7 @@ def test_unloading_forgets_and_reloading_observes_again(host):
     host.act("tool", name="deploy", description="Deploys.")
     host.turn()
     assert "deploy" in host.slash()
-    host.run(RELOAD)
+    host.reload()
     assert host.run(f"""return {PYTHON}.call('{{"op": "command", "agent": 1}}').answer""") == "No request yet."
     host.turn()
     host.turn()

@@ -91,9 +91,7 @@ def test_a_failed_start_is_remembered(host, tmp_path):
     (broken / "bin" / "python").touch(0o755)
     host.edit_record(python=str(broken / "bin" / "python"))
     is_off(host.start(), "could not be initialised")
-    host.run(
-        "await [...ctx.get('loader').entries()].find((e) => e.options.id === 'context-provenance').fiber.restart()"
-    )
+    host.reload()
     is_off(host, "could not be initialised")
 
 
