@@ -132,8 +132,28 @@ def test_identifiers(said: str, summary: str, grade: str) -> None:
 
 
 @pytest.mark.parametrize(
+    ("said", "kind", "value"),
+    [
+        *[(f"See {path} now", "paths", path) for path in (".prettierrc", ".node-version", "fit.R", "my-rules.xyz")],
+        *[(f"Go to {path}.", "paths", path) for path in ("shop/modules/cart", "Backups\\old", "/tmp", "Procfile")],
+        ("把/srv/素材/录音下面的删掉", "paths", "/srv/素材/录音"),
+        ("见conf/app.properties第几行", "paths", "conf/app.properties"),
+        ("The fetch-prices task failed", "identifiers", "fetch-prices"),
+        ('{"plan": "gold-yearly"}', "identifiers", "gold-yearly"),
+        ("先跑fetch-prices再说", "identifiers", "fetch-prices"),
+        ("Done. PASS=71", "numbers", "71"),
+    ],
+)
+def test_kinds_of_value(said: str, kind: str, value: str) -> None:
+    audit = run([said], f"Kept {value} here")
+    assert audit[kind] == audit["userValues"] == {"verbatim": 1}
+
+
+@pytest.mark.parametrize(
     "message",
     [
+        "Run lint/test/build on MariaDB or NestJS, as a one-off task; -rw-r--r-- is self-service. Save as .csv.",
+        "api key: abc_1234, apikey=abc_1234, access-key=abc_1234, private-key: abc_1234, secret=abc_1234, pass=4821",
         "Read and/or write, I/O, TCP/IP, N/A, yes/no/maybe, e.g. a well-known GitHub page, i.e. Node.js.",
         "1. First\n2. Second\n10. Tenth, with 3 parts",
         "Mail li@example.com or see https://example.com/a/b.html?id=4821&user_name=li",

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from provenance.compaction.text import prepare
+from provenance.compaction.limits import Budget
+from provenance.compaction.text import prepare, unescape
 from provenance.compaction.values import find
 
 KINDS = ("paths", "numbers", "identifiers")
@@ -23,7 +24,9 @@ def labels(path: Path) -> tuple[set[Label], set[Label]]:
     corpus = json.loads(path.read_text(encoding="utf-8"))
     messages = [(transcript["lang"], message) for transcript in corpus for message in transcript["messages"]]
     for index, (lang, message) in enumerate(messages):
-        found |= {(index, lang, kind, value) for value, kind in find(prepare([message["text"]])).items()}
+        budget = Budget()
+        values = find(prepare([unescape(message["text"], budget)], budget), budget)
+        found |= {(index, lang, kind, value) for value, kind in values.items()}
         expected |= {(index, lang, kind, value) for kind in KINDS for value in message[kind]}
     return found, expected
 

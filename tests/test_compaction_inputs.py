@@ -3,16 +3,22 @@
 import gc
 import json
 import re
+from enum import Enum
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from types import MappingProxyType, SimpleNamespace
 from typing import Any
 
 import pytest
+from anthropic.types import ToolUseBlock
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openai.types.chat import ChatCompletionMessage
+from openai.types.responses import ResponseFunctionToolCall
 from pydantic import BaseModel
 
 from provenance.compaction import CompactionAudit, audit_compaction, limits
 from provenance.evidence import Unavailable
-from tests.test_compaction import run, user
+from tests.test_compaction import assistant, call, result, run, user
 
 ARGUMENTS = {"file_path": "/work/src/cart.py", "content": "LIMIT = 999"}
 ENCODED = json.dumps(ARGUMENTS)
@@ -127,9 +133,137 @@ def test_misuse_is_an_error_without_the_input(wrong: dict[str, Any]) -> None:
 def test_odd_content_is_passed_over() -> None:
     endless = iter(lambda: "77120", None)
     odd = [b"77120", float("nan"), None, 7, endless, {"type": 5}, text("\ud800 48213 \\ud800")]
-    arguments = {1: float("nan"), "big": 10**9999, "raw": b"77120", "path": "\ud800"}
+    arguments = {1: float("nan"), "big": 10**9999, "raw": b"77120", "mode": Enum("Mode", "A B").A, "path": "\ud800"}
     history = [{"role": "user", "content": odd}, {"type": "tool_use", "name": None, "input": arguments}, None]
     assert run(history, "\ud800 48213")["numbers"] == {"verbatim": 1}
+
+
+class Raises:
+    role = "user"
+
+    @property
+    def content(self) -> str:
+        raise TypeError("private")
+
+    def __str__(self) -> str:
+        raise ValueError("private")
+
+
+class RaisingDict(dict[str, Any]):
+    def get(self, *_: Any) -> Any:
+        raise KeyError("private")
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"history": [Raises()]},
+        {"history": RaisingDict(messages=[])},
+        {"history": [{"role": "user", "content": [RaisingDict(a=1)]}]},
+        {"summary": Raises()},
+        {"summary": RaisingDict(a=1)},
+        {"kept": [Raises()]},
+        {"cwd": Raises()},
+        {"positions": ["private"]},
+    ],
+)
+def test_an_exception_of_the_input_does_not_get_out(odd: dict[str, Any], caplog: pytest.LogCaptureFixture) -> None:
+    caplog.set_level("DEBUG")
+    audit = audit_compaction(**{"history": [user("Order 48213")], "summary": "", "format": "dsh", **odd})
+    assert isinstance(audit, Unavailable)
+    assert "private" not in repr(audit) + caplog.text
+
+
+def test_no_iterator_is_used_up() -> None:
+    source = (item for item in [text("Order 48213")])
+
+    class Lazy(list[Any]):
+        def __iter__(self) -> Any:
+            return source
+
+    for odd in (source, Lazy([None])):
+        history = [
+            odd,
+            {"role": "user", "content": odd},
+            {"tool_calls": odd},
+            {"type": "tool_use", "input": {"a": odd}},
+        ]
+        assert run(history, "Nothing.", kept=history)["numbers"] == {}
+        assert isinstance(audit_compaction([], {"role": "user", "content": odd}, format="dsh"), Unavailable)
+    assert run([], "", kept=Lazy([None]))["numbers"] == {}
+    assert next(source)
+
+
+ENCRYPTED = {"type": "compaction", "id": "cmp_1", "encrypted_content": "gAAAAB"}
+
+
+@pytest.mark.parametrize(
+    "summary", [ENCRYPTED, SimpleNamespace(**ENCRYPTED), [user("Order 48213"), ENCRYPTED], [], {"role": "assistant"}]
+)
+def test_a_summary_that_cannot_be_read_is_unavailable(summary: Any) -> None:
+    audit = audit_compaction([user("Order 48213")], summary, format="openai-responses")
+    assert isinstance(audit, Unavailable)
+    assert "no readable text" in audit.note
+
+
+def test_an_empty_summary_and_a_readable_compaction_block_are_audited() -> None:
+    assert run(["Order 48213"], "")["numbers"] == {"lost": 1}
+    assert run(["Order 48213", ENCRYPTED], {"type": "compaction", "content": "48213"})["numbers"] == {"verbatim": 1}
+
+
+class Edit(BaseModel):
+    file_path: Path
+
+
+FUNCTION = {"id": "c", "type": "function", "function": {"name": "write", "arguments": ENCODED}}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        ChatCompletionMessage.model_validate({"role": "assistant", "tool_calls": [FUNCTION]}),
+        ResponseFunctionToolCall(type="function_call", call_id="c", name="write", arguments=ENCODED),
+        {"role": "assistant", "content": [ToolUseBlock(type="tool_use", id="c", name="Write", input=dict(ARGUMENTS))]},
+        {"type": "tool_use", "name": "edit", "input": {"edits": [Edit(file_path=Path("/work/src/cart.py"))]}},
+        {"type": "apply_patch_call", "operation": SimpleNamespace(type="update_file", path="/work/src/cart.py")},
+        MappingProxyType({"role": "assistant", "tool_calls": [FUNCTION]}),
+    ],
+)
+def test_a_tool_call_as_objects(message: Any) -> None:
+    assert run([message], "Wrote src/cart.py", cwd="/work")["editedPaths"] == {"shortened": 1}
+
+
+@pytest.mark.parametrize(
+    ("cwd", "path"),
+    [
+        (PurePosixPath("/work"), "/work/src/a.py"),
+        ("/work/", "/work/src/a.py"),
+        ("/", "/src/a.py"),
+        (PureWindowsPath("C:/work"), "C:\\work\\src\\a.py"),
+        ("C:\\work\\", "C:/work/src/a.py"),
+        ("c:/work", "C:\\work\\src\\a.py"),
+        ("\\\\host\\share", "\\\\host\\share\\src\\a.py"),
+    ],
+)
+def test_forms_of_cwd(cwd: object, path: str) -> None:
+    history = [call("write", file_path=path), call("read", file_path="src/a.py")]
+    assert run(history, "Nothing.", cwd=cwd)["paths"] == {"lost": 1}
+    assert run(history[:1], "Nothing.", cwd=cwd, kept=[assistant("Now src/a.py")])["editedPaths"] == {"verbatim": 1}
+
+
+@pytest.mark.parametrize("name", ["ord_8f3k2", "OPS-1432", "77120", "i-0a1b2c3d4e", "re_3NxKq2LkdIwHu7ix0Zb1c9Xy"])
+@pytest.mark.parametrize("form", ["Created {}.", '{{"id": "{}"}}'])
+def test_an_id_in_a_short_result(name: str, form: str) -> None:
+    history = [result(form.format(name))]
+    assert [run(history, summary)["recoverable"] for summary in ("Done.", f"Made {name}.")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "form", ["Fix src/m{0}.py, where order {0} fails in load_{0}. ", "订单{0}在src/m{0}.py的load_{0}里失败。"]
+)
+def test_a_dense_history_is_audited(form: str) -> None:
+    audit = run(["".join(form.format(number) for number in range(10_000, 18_000))], "Nothing.")
+    assert audit["userValues"] == {"lost": 24_000}
 
 
 def test_past_a_cap_the_audit_is_unavailable() -> None:
@@ -139,8 +273,10 @@ def test_past_a_cap_the_audit_is_unavailable() -> None:
         ([{"role": "user", "content": cycle}], "", "nesting"),
         ([{"type": "tool_use", "input": {"a": cycle}}], "", "nesting"),
         ([user("a" * (limits.MAX_CHARACTERS + 1))], "", "characters"),
+        ([user("a" * (limits.MAX_SEARCHED + 1))], "", "to search"),
+        ([{"type": "tool_use", "input": [[1] * 1000] * 1000}], "", "blocks"),
         ([], "a" * (limits.MAX_SUMMARY + 1), "summary"),
-        ([user(" ".join(map(str, range(limits.MAX_CANDIDATES + 1))))], "", "candidate"),
+        ([user(" ".join(map(str, range(limits.MIN_STEPS))))], "", "candidate"),
     ]:
         audit = audit_compaction(history, summary, format="anthropic")
         assert isinstance(audit, Unavailable)

@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from provenance.compaction.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_NODES, check
-from provenance.compaction.text import SECRET_NAME
+from ..plain import listed, members
+from .limits import MAX_DEPTH, Budget, check
+from .text import SECRET_NAME, unescape
 
 FORMATS = ("anthropic", "openai-chat", "openai-responses", "dsh")
 SHORT_CHARACTERS, SHORT_LINES = 1000, 20  # tool text beyond either is bulk
@@ -35,12 +38,21 @@ class Piece(NamedTuple):
 
 def field(item: object, name: str) -> Any:
     """A key of a dict, or an attribute of an SDK object."""
-    return item.get(name) if isinstance(item, dict) else getattr(item, name, None)
+    return item.get(name) if isinstance(item, dict) else attribute(item, name)
+
+
+def attribute(item: object, name: str) -> Any:
+    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
 
 
 def word(item: object, name: str) -> str:
-    value = item.get(name) if isinstance(item, dict) else getattr(item, name, None)
+    value = item.get(name) if isinstance(item, dict) else attribute(item, name)
     return value if isinstance(value, str) else ""
+
+
+def public_members(item: object) -> Mapping[Any, Any]:
+    found = members(item)
+    return {k: v for k, v in getattr(item, "__dict__", {}).items() if k[:1] != "_"} if found is None else found
 
 
 def is_short(text: str) -> bool:
@@ -58,30 +70,38 @@ def speaker(message: object) -> Origin | None:
     return "user" if kind == "user" else "result" if kind == "tool" else None
 
 
+def written_by(command: str) -> list[str]:
+    if ">" not in command and "tee " not in command and "sed " not in command:
+        return []
+    redirected = [path for path in REDIRECTED.findall(command) if not path.replace(".", "").isdigit()]
+    return redirected + SED_IN_PLACE.findall(command)
+
+
 class Reader:
-    """One walk for all formats, as their block types do not clash. The caps count across calls of `read`."""
+    """One walk for all formats, as their block types do not clash. Runs no iterator of the caller's."""
 
-    def __init__(self) -> None:
-        self.nodes = self.characters = self.index = 0
+    def __init__(self, budget: Budget) -> None:
+        self.budget, self.index = budget, 0
         self.pieces: list[Piece] = []
+        self.encrypted = False  # whether it met a summary that only the provider can read
 
-    def read(self, messages: list[Any] | tuple[Any, ...], everything: bool = False) -> list[Piece]:
-        self.pieces = []
+    def read(self, messages: list[Any], everything: bool = False) -> list[Piece]:
         for self.index, message in enumerate(messages):
             plain = isinstance(message, dict) and message.keys() == {"role", "content"}  # saves most of the time
+            self.budget.spend(2)
             self.walk(message["content"] if plain else message, speaker(message) or ("bulk" if everything else None), 0)
         return self.pieces
 
     def step(self, depth: int) -> None:
-        self.nodes += 1
-        if self.nodes > MAX_NODES or depth > MAX_DEPTH:
-            check(self.nodes, MAX_NODES, "messages, blocks and arguments")
+        self.budget.spend(1)
+        if depth > MAX_DEPTH:
             check(depth, MAX_DEPTH, "levels of nesting")
 
     def add(self, origin: Origin, text: str) -> None:
-        self.characters += len(text)
-        check(self.characters, MAX_CHARACTERS, "characters")
-        self.pieces.append(Piece(self.index, origin, text))
+        self.budget.read(text)
+        self.budget.spend(1)
+        exact = origin in ("edited", "opened")
+        self.pieces.append(Piece(self.index, origin, text if exact else unescape(text, self.budget)))
 
     def walk(self, node: object, origin: Origin | None, depth: int) -> None:
         self.step(depth)
@@ -93,12 +113,13 @@ class Reader:
             elif origin:
                 self.add(origin, node)
         elif isinstance(node, list | tuple):
-            for item in node:
+            for item in listed(node) or ():
                 self.walk(item, origin, depth + 1)
         elif node is not None:
             self.block(node, origin, depth + 1)
 
     def block(self, node: object, origin: Origin | None, depth: int) -> None:
+        self.budget.spend(2)
         kind = word(node, "type").replace("-", "_")
         if kind.endswith(("tool_use", "_call")) or kind in ("function", "custom"):
             self.call(field(node, kind) or node, kind, depth)
@@ -107,22 +128,24 @@ class Reader:
         elif kind in ("text", "input_text", "output_text"):
             self.walk(word(node, "text"), origin, depth)
         elif kind not in ("reasoning", "thinking"):
-            self.walk(field(node, "content") or word(node, "text") or word(node, "stdout") or None, origin, depth)
-            for name in ("tool_calls", "function_call"):
-                calls = field(node, name) or ()
-                for call in calls if isinstance(calls, list | tuple) else [calls]:
-                    self.call(field(call, "function") or field(call, "custom") or call, "", depth)
+            content = field(node, "content") or word(node, "text") or word(node, "stdout") or None
+            self.encrypted |= kind == "compaction" and content is None
+            self.walk(content, origin, depth)
+            calls = field(node, "tool_calls") or field(node, "function_call")
+            for call in (listed(calls) or [calls]) if calls else ():
+                self.call(field(call, "function") or field(call, "custom") or call, "", depth)
 
     def call(self, call: object, kind: str, depth: int) -> None:
+        self.budget.spend(4)
         given = next(filter(None, (field(call, key) for key in ("arguments", "input", "action", "operation"))), None)
-        arguments = self.parse(given) if isinstance(given, str) else getattr(given, "__dict__", given)
+        arguments = self.parse(given) if isinstance(given, str) else given
         name = NAME_WORD.findall((word(call, "name") or kind)[:128])
         edits = not EDIT_WORDS.isdisjoint(map(str.lower, name)) and word(arguments, "command") != "view"
         self.data(arguments, "argument", "edited" if edits else "opened", depth)
 
     def parse(self, text: str) -> object:
-        self.characters += len(text)
-        check(self.characters, MAX_CHARACTERS, "characters")
+        self.budget.read(text)
+        self.budget.spend(3 + (text.count(",") + text.count("[")) // 16)
         try:
             return json.loads(text, parse_float=str, parse_int=str)  # 12.50 keeps its last zero
         except (ValueError, RecursionError):
@@ -131,26 +154,29 @@ class Reader:
     def data(self, node: object, origin: Origin, path_origin: Origin | None, depth: int) -> None:
         """The values of a call's arguments (with `path_origin`) or of a JSON result. Their keys are the tool's own."""
         self.step(depth)
-        if isinstance(node, dict):
-            for key, value in node.items():
-                name = key[:128].lower().replace("_", "") if isinstance(key, str) else ""
-                inner = origin if not path_origin else path_origin if name in PATH_KEYS else KEY_ORIGINS.get(name)
-                self.data(None if SECRET_NAME.search(name) else value, inner or origin, path_origin, depth + 1)
-        elif isinstance(node, list | tuple):
-            for item in node:
-                self.data(item, origin, path_origin, depth + 1)
+        if isinstance(node, str | PurePath):
+            self.string(node if isinstance(node, str) else str(node), origin, path_origin is not None)
         elif isinstance(node, float) or (type(node) is int and node.bit_length() < 256):
             self.add(origin, str(node))
-        elif isinstance(node, str):
-            short = is_short(node)
-            self.add(origin if short else "bulk", node)
-            written = PATCHED.findall(node) if path_origin else []
-            if origin == "command":  # after the first line of a long command comes a script or a file's text
-                line = node if short else node[:SHORT_CHARACTERS].partition("\n")[0]
-                self.add("command", "" if short else line)
-                if ">" in line or "tee " in line or "sed " in line:
-                    written += [path for path in REDIRECTED.findall(line) if not path.replace(".", "").isdigit()]
-                    written += SED_IN_PLACE.findall(line)
-            for path in written:
-                self.step(depth)
-                self.add("edited", path)
+        elif isinstance(node, list | tuple):
+            for item in listed(node) or ():
+                self.data(item, origin, path_origin, depth + 1)
+        elif node is not None:
+            for key, value in public_members(node).items():
+                self.budget.spend(1)
+                name = key[:128].lower().replace("_", "") if isinstance(key, str) else ""
+                inner = origin if not path_origin else path_origin if name in PATH_KEYS else KEY_ORIGINS.get(name)
+                if not SECRET_NAME.search(name):
+                    self.data(value, inner or origin, path_origin, depth + 1)
+
+    def string(self, text: str, origin: Origin, is_argument: bool) -> None:
+        short = is_short(text)
+        self.add(origin if short else "bulk", text)
+        written = PATCHED.findall(text) if is_argument else []
+        if origin == "command":
+            if not short:  # after the first line comes a script or a file's text
+                text = text[:SHORT_CHARACTERS].partition("\n")[0]
+                self.add("command", text)
+            written += written_by(text)
+        for path in written:
+            self.add("edited", path)

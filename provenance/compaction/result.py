@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from provenance.evidence import Known, Model, Unavailable
+from ..evidence import Known, Model, Unavailable
 
 ValueClass = Literal["editedPaths", "paths", "numbers", "identifiers"]
 
