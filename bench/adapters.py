@@ -1,4 +1,4 @@
-"""What each adapter adds to its library's own CPU time for a typical call: `python -m bench.adapters`.
+"""What each adapter adds to its library's own CPU time for a typical call.
 
 Calls with and without the adapter alternate, and only the calling thread's time counts. The model is on loopback.
 The stream comes from a mock transport instead, as a socket would merge its chunks and so flatter the tee.
@@ -7,7 +7,7 @@ The stream comes from a mock transport instead, as a socket would merge its chun
 import asyncio
 import json
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import median
@@ -31,7 +31,7 @@ from provenance.hosts.pydantic_ai import ProvenanceCapability
 
 from .workloads import FORMATS, USAGE, Body, conversation
 
-STEPS, SEEDS, CHUNKS = 12, (1, 2, 3, 4), 10_000
+STEPS, CONVERSATIONS, CHUNKS = 12, 6, 10_000
 Row = tuple[str, float, float]
 Send = Callable[[Any], object]
 _PATHS = {"messages": "anthropic", "completions": "openai-chat", "responses": "openai-responses"}
@@ -44,16 +44,23 @@ _ANSWERS: dict[str, Body] = {
 }
 
 
-def rows() -> list[Row]:
+def table(seed: int) -> Iterator[str]:
+    yield "| Adapter | Library alone, ms | With it | Added |\n|---|---|---|---|"
+    for label, alone, observed in _rows(seed):
+        yield f"| {label} | {alone:.2f} | {observed:.2f} | {observed / alone - 1:.1%} |"
+
+
+def _rows(seed: int) -> list[Row]:
     """Label, the library's CPU milliseconds for one call, and the same with the adapter."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server, asyncio.Runner() as runner:
         Thread(target=server.serve_forever, daemon=True).start()
         options = {"api_key": "none", "base_url": f"http://127.0.0.1:{server.server_port}"}
+        compare = partial(_compare, seed)
         try:
             return [
-                *(_compare(f"HTTP hook, {format}", format, partial(_sdk, options, format)) for format in FORMATS),
-                _compare("LangChain callback", "openai-chat", partial(_langchain, options), _langchain_input),
-                _compare(
+                *(compare(f"HTTP hook, {format}", format, partial(_sdk, options, format)) for format in FORMATS),
+                compare("LangChain callback", "openai-chat", partial(_langchain, options), _langchain_input),
+                compare(
                     "pydantic-ai capability", "openai-chat", partial(_pydantic_ai, options, runner), _pydantic_ai_input
                 ),
                 _tee(options),
@@ -63,10 +70,14 @@ def rows() -> list[Row]:
 
 
 def _compare(
-    label: str, format: str, build: Callable[[Observer | None, Body], Send], convert: Callable[[Body], Any] = dict
+    first_seed: int,
+    label: str,
+    format: str,
+    build: Callable[[Observer | None, Body], Send],
+    convert: Callable[[Body], Any] = dict,
 ) -> Row:
     times: tuple[list[float], list[float]] = [], []
-    for seed in SEEDS:
+    for seed in range(first_seed, first_seed + CONVERSATIONS):
         observer, bodies = Observer(), conversation(format, "typical", seed, steps=STEPS)
         sends = build(None, bodies[0]), build(observer, bodies[0])
         with observer.conversation("bench"):
@@ -181,8 +192,3 @@ def _tee(options: Body) -> Row:
     if observer.report().cache.readTokens.status != "Observed":
         raise RuntimeError("the stream's usage was not read")
     return f"Stream tee, {CHUNKS:,} chunks", median(times[0]), median(times[1])
-
-
-if __name__ == "__main__":
-    for label, alone, observed in rows():
-        print(f"{label:32}{alone:9.2f} ms{observed:9.2f} ms{observed / alone - 1:+8.1%}")

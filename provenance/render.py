@@ -57,6 +57,8 @@ _WORDS = {
 
 def report_text(report: Report) -> str:
     lines = [headline(report), *_bar(report), *_cache_line(report)]
+    if report.requests.comparison.toolCatalogChanged.status == "Estimated":
+        lines.append("requests have no conversation id, and were matched by their history [Estimated]")
     lines += [finding_line(finding) for finding in findings_to_show(report)]
     return "\n  ".join(lines + compaction_lines(report))
 
@@ -149,7 +151,7 @@ def _audit(audit: CompactionAudit) -> str:
     text = f"last summary kept {' and '.join(parts)}; of" if parts else "last summary: of"
     text += f" all {total} values, {lost} lost, {altered} altered, {audit.stale.value} stale"
     if places := list(dict.fromkeys(str(locator.at) for locator in audit.locators.value)):
-        text += f"; look at {_listed(places)} in the host's log"
+        text += f"; see position {_listed(places)} in the host's log"
     return f"{text} [Estimated]"
 
 

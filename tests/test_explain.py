@@ -147,3 +147,11 @@ def test_help_does_not_load_the_core():
         [sys.executable, "-X", "importtime", "-m", "provenance", "--help"], capture_output=True, text=True
     )
     assert "explain" in result.stdout and "pydantic" not in result.stderr
+
+
+@pytest.mark.parametrize("field", [{"usage": {"input_tokens": "4"}}, {"at": "noon"}])
+def test_a_field_that_cannot_be_read_is_named_and_its_request_still_counts(explain, field):
+    first, *rest = log()
+    status, (report,), errors = explain(lines([first | field, *rest]))
+    assert status == 1 and errors.startswith(f'0.json:1: "{next(iter(field))}"')
+    assert found(report)[0] == ("system_changed", 2)

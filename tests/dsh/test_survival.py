@@ -124,7 +124,10 @@ def test_garbage_collection_does_not_unload_python(host):
     host.run(
         """(await load('node:v8')).setFlagsFromString('--expose-gc');
            const collect = (await load('node:vm')).runInNewContext('gc');
-           for (let round = 0; round < 3; round += 1) { collect(); await new Promise((done) => setTimeout(done, 50)); }"""
+           for (let round = 0; round < 3; round += 1) {
+             collect();
+             await new Promise((done) => setTimeout(done, 50));
+           }"""
     )
     works(host)
 

@@ -14,6 +14,7 @@ from ...evidence import Unavailable
 from ...formats import recognise
 from ...observer import Observer
 from ...report import Finding, Report
+from ...usage import read_usage
 from .. import CommandError, printable
 from .records import Records
 from .terminal import Progress, coloured
@@ -88,8 +89,8 @@ class _Explainer(Observer):
         )
         call.usage(usage)
         self._starts.setdefault(call.conversation, self._place)
-        if not isinstance(usage, dict | None):
-            return '"usage" is not an object, so it was left out'
+        if usage and read_usage(usage) is None:
+            return '"usage" has no prompt token count that is a whole number, so it was left out'
         return '"at" is neither seconds nor an ISO time, so it was left out' if at is None else None
 
     def _check(self, finding: Finding) -> None:

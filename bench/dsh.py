@@ -1,0 +1,69 @@
+"""The plugin in the real DeepSeek Harness: what it costs to load, and what it adds to a step."""
+
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from provenance.cli.demo.model import ToolCall
+from tests.dsh.host import Host
+
+_STEPS = 40
+# Times each of the plugin's listeners until it returns or passes on. Elapsed time covers Python's thread too.
+_TIME_HOOKS = """
+globalThis.spent = 0;
+for (const hook of Object.values(ctx.events._hooks).flat()) {
+  if (hook.ctx.fiber.entry?.options.id !== 'context-provenance') continue;
+  const listener = hook.callback;
+  hook.callback = function (...given) {
+    let start = performance.now();
+    const stop = () => (globalThis.spent += performance.now() - start);
+    const next = given.at(-1);
+    if (typeof next === 'function') {
+      given[given.length - 1] = () => { stop(); try { return next(); } finally { start = performance.now(); } };
+    }
+    try { return listener.apply(this, given); } finally { stop(); }
+  };
+}
+const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] };
+const execute = async ({ step }) => `Step ${step} of the build passed. `.repeat(110);
+ctx.get('tools').register({ name: 'work', description: 'Works.', parameters: { type: 'object' }, output, execute });
+"""
+_USED = """const { user, system } = process.cpuUsage();
+const messages = agent?.session.deriveMessages().length;
+return [(user + system) / 1000, process.memoryUsage().rss / 1e6, globalThis.spent, messages]"""
+
+
+def load(_: int) -> Iterator[str]:
+    samples: dict[bool, list[list[float]]] = {False: [], True: []}
+    for installed in [False, True] * 7:
+        with tempfile.TemporaryDirectory() as scratch, Host(Path(scratch)) as host:
+            host.install()
+            host.start(patches=[{"id": "context-provenance", "disabled": not installed}]).turn()
+            samples[installed].append(host.run(_USED))
+    cpu, size = (median(s[i] for s in samples[True]) - median(s[i] for s in samples[False]) for i in (0, 1))
+    yield "| Loading into DSH | CPU, ms | Memory, MB |\n|---|---|---|"
+    yield f"| Added by the plugin | {cpu:.0f} | {size:.0f} |"
+
+
+def step(_: int) -> Iterator[str]:
+    yield "| Messages in DSH | Host's CPU for a step, ms | Plugin, ms | Added |\n|---|---|---|---|"
+    with tempfile.TemporaryDirectory() as scratch, Host(Path(scratch)) as host:
+        host.install()
+        host.model.requests = deque(maxlen=1)
+        # The scripted model counts four characters a token, and 2,000 of these messages must fit without compaction.
+        window = {"models": [{"id": "deepseek-flash", "contextWindow": 10_000_000}]}
+        host.start("deepseek-flash", [{"id": "llm-deepseek", "config": window}]).run(_TIME_HOOKS)
+
+        def work(steps: int) -> list[float]:
+            host.turn(*(ToolCall("work", {"step": number}) for number in range(steps - 1)))
+            used: list[float] = host.run(_USED)
+            return used
+
+        after = work(2)
+        for size in (200, 2_000):
+            before = work(int(size - _STEPS - after[3]) // 2)
+            after = work(_STEPS)
+            total, plugin = ((after[index] - before[index]) / _STEPS for index in (0, 2))
+            yield f"| {size:,} | {total - plugin:.1f} | {plugin:.2f} | {plugin / (total - plugin):.1%} |"
