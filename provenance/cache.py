@@ -70,19 +70,24 @@ class Pair:
     old_usage: Usage | None
     new_usage: Usage | None
     pause: float | None
+    earlier_usage: Usage | None  # of the last answered request, if the previous one was not
 
     def verdict(self) -> tuple[Verdict, int] | None:
         """The verdict, and the reusable tokens that were not read. None without the counts to judge by."""
-        reusable = self._reusable()
+        reusable = self._reusable(self.old_usage or self.earlier_usage)
         if reusable is None or self.new_usage is None or self.new_usage.read is None:
             return None
         lost = reusable - self.new_usage.read
+        if self.old_usage is None:  # at least this much was cached, so only a break is certain
+            return ("broken", lost) if lost > max(_SMALLEST_CACHE, reusable * 0.05) and self._changed_prefix() else None
         if not self.new_usage.read and reusable < _SMALLEST_CACHE:
             return "cold", 0
         if lost <= max(256, reusable * 0.05):
             return "reused", 0
         if self._changed_prefix() or self._media_break():
             return "broken", lost
+        if reusable > self.new_usage.prompt * 1.05 + 256 and self.comparison.shared == len(self.old.messages.items):
+            return None  # an append cannot shrink the prompt: the count was summed over a server-side tool's rounds
         mark = self.old.settings.mark or self._last_marker()[0]
         lifetime = (mark and mark.lifetime) or self.old.settings.lifetime or self._rules().lifetime
         return "expired" if self.pause is not None and self.pause > lifetime else "unexplained", lost
@@ -136,8 +141,7 @@ class Pair:
         mark, before = self._last_marker()
         return before + mark.size if mark else 0
 
-    def _reusable(self) -> int | None:
-        usage = self.old_usage
+    def _reusable(self, usage: Usage | None) -> int | None:
         if usage is None:
             return None
         if not (self._needs_markers() or (self.old.format == "anthropic" and (usage.write or not self.old.on_wire))):
@@ -163,33 +167,48 @@ class Pair:
                 parts = [part for part in starts if change["name"] in getattr(self._rules(), part)]
                 yield from (Break("settings", None, starts[part], change) for part in parts)
 
-        if (old.tools is not new.tools or old.late_tools != new.late_tools) and (found := self._tools_break()):
-            yield found
-        if self.comparison.system_known and (edit := system_change(old.system, new.system)):
-            offset = tools + max(edit["offset"], _same_blocks(old.system, new.system))
-            yield Break("system", None, offset, next((c for c in changes if c["kind"] == "system_changed"), None))
+        if old.tools is not new.tools or old.late_tools != new.late_tools:
+            yield from self._tool_breaks()
+        if edit := system_change(*self.comparison.systems):
+            offset = tools + max(edit["offset"], _same_blocks(*self.comparison.systems))
+            # At a compaction, a host may fold a prompt that it had appended into the first one.
+            cause = next((c for c in changes if c["kind"] in ("system_changed", "compacted", "pruned")), None)
+            yield Break("system", None, offset, cause)
         shared = self.comparison.shared
         if shared is not None and shared < len(old.messages.items) and not self._edited_after_marker(shared):
-            offset = starts["messages"] + sum([message.size for message in old.messages.items[:shared]])
-            yield Break("messages", shared + old.lead, offset, next((c for c in changes if "count" in c), None))
+            yield self._at_message(shared, next((c for c in changes if "count" in c), None))
 
-    def _tools_break(self) -> Break | None:
+    def _tool_breaks(self) -> Iterator[Break]:
+        old, new = self.old, self.new
         offset = 0
-        for before, after in zip_longest(_prefix_tools(self.old), _prefix_tools(self.new)):
-            if before and after and before[1].exact == after[1].exact:
-                offset += before[1].size
-                continue
-            names = [each[1].name for each in (before, after) if each]
-            changes = [change for change in self.comparison.changes if change["kind"].startswith("tool")]
-            cause = next((change for change in changes if change.get("name", names[0]) in names), None)
-            return Break("tools", before[0] if before else len(self.old.tools.items), offset, cause)
-        return None
+        for before, after in zip_longest(_prefix_tools(old), _prefix_tools(new)):
+            if not (before and after and before[1].prefix == after[1].prefix):
+                index = before[0] if before else len(old.tools.items)
+                yield Break("tools", index, offset, self._tool_cause(*(each[1] for each in (before, after) if each)))
+                break
+            offset += before[1].size
+
+        for side, other in ((old, new), (new, old)):
+            present = {tool.exact for tool in other.tools.items}
+            for index, tool in enumerate(side.tools.items):
+                announced = (side.late_tools or {}).get(tool.identity, len(old.messages.items))
+                if tool.exact not in present and tool.in_system:
+                    yield Break("tools", min(index, len(old.tools.items)), _tools_size(old), self._tool_cause(tool))
+                elif tool.exact not in present and announced < len(old.messages.items):
+                    yield self._at_message(announced, self._tool_cause(tool))  # its announcement comes and goes with it
+
+    def _tool_cause(self, *tools: Tool) -> Change | None:
+        names = [tool.name for tool in tools]
+        changes = (change for change in self.comparison.changes if change["kind"].startswith("tool"))
+        return next((change for change in changes if change.get("name", names[0]) in names), None)
+
+    def _at_message(self, index: int, cause: Change | None) -> Break:
+        after = sum([message.size for message in self.old.messages.items[index:]])
+        return Break("messages", index + self.old.lead, size(self.old) - after, cause)
 
     def _edited_after_marker(self, index: int) -> bool:
-        mark = self.old.messages.items[index].mark
-        if index != self.old.messages.marked or mark is None or mark.head != self.new.marked_head:
-            return False
-        return self._needs_markers() and not self.old.settings.mark
+        kept = self.new.marked_blocks_kept and index == self.old.messages.marked
+        return kept and self._needs_markers() and not self.old.settings.mark
 
     def _media_break(self) -> Break | None:
         had, has = (any(message.media for message in each.messages.items) for each in (self.old, self.new))
@@ -211,13 +230,14 @@ def size(observation: Observation) -> int:
 
 
 def _prefix_tools(observation: Observation) -> list[tuple[int, Tool]]:
-    tools = enumerate(observation.tools.items)
-    return [(index, tool) for index, tool in tools if not (tool.deferred or tool.identity in observation.late_tools)]
+    late = observation.late_tools or {}
+    return [(at, tool) for at, tool in enumerate(observation.tools.items) if tool.prefix and tool.identity not in late]
 
 
 def _tools_size(observation: Observation) -> int:
-    late = observation.late_tools
-    return sum([tool.size for tool in observation.tools.items if not (tool.deferred or tool.identity in late)])
+    return (
+        sum([tool.size for _, tool in _prefix_tools(observation)]) if observation.late_tools else observation.tools.size
+    )
 
 
 def _same_blocks(old: System, new: System) -> int:

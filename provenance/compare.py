@@ -14,7 +14,7 @@ from .reduce.system import CHUNK
 class Comparison:
     changes: list[Change]
     shared: int | None  # messages that both begin with; None if the provider holds the history
-    system_known: bool
+    systems: tuple[System, System]  # as far as they can be compared
 
 
 def compare(old: Observation, new: Observation, rewrites: Mapping[int, str]) -> Comparison:
@@ -25,8 +25,9 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, str]) -> 
         changes += _tool_changes(old.tools.items, new.tools.items)
 
     whole = old.continues is None and new.continues is None
-    system_known = whole or not (old.lead or new.lead)  # system messages stay in a history that the provider holds
-    if system_known and old.prompt is not new.prompt and (change := system_change(old.prompt, new.prompt)):
+    # System messages stay in a history that the provider holds, so then only the field can be compared.
+    systems = (old.system, new.system) if whole else (old.system_field or old.system, new.system_field or new.system)
+    if change := system_change(old.system_update or systems[0], new.system_update or systems[1]):
         changes.append(change)
 
     shared = None
@@ -34,6 +35,10 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, str]) -> 
         before, after = old.messages.items, new.messages.items
         shared = shared_prefix(before, after)
         if shared < len(before):
+            if old.system_update and not new.system_update:
+                rewrites = {at: "folded" for at, message in enumerate(before) if message.role == "system"} | dict(
+                    rewrites
+                )
             changes += history_changes(before, after, shared, old.lead, rewrites)
     if old.instructions is not None and new.instructions is not None:
         changes += _instruction_changes(old.instructions, new.instructions)
@@ -41,7 +46,7 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, str]) -> 
         added = [name for key, name in new.skills.items() if key not in old.skills]
         removed = [name for key, name in old.skills.items() if key not in new.skills]
         changes.append({"kind": "skills_changed", "added": added, "removed": removed})
-    return Comparison(changes, shared, system_known)
+    return Comparison(changes, shared, systems)
 
 
 def _setting_changes(old: Settings, new: Settings) -> list[Change]:

@@ -26,7 +26,7 @@ class Conclusion:
     value: Change
 
 
-@dataclass(slots=True, repr=False, eq=False)
+@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
 class Turn(Sealed):
     ordinal: int
     observation: Observation
@@ -36,6 +36,7 @@ class Turn(Sealed):
     changes: list[Conclusion] = field(default_factory=list)
     answered: bool = False
     usage: Usage | None = None
+    earlier_usage: Usage | None = None  # of the last request before it that had any
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -67,12 +68,13 @@ class Conversation(Sealed):
         last = self.current
         comparison = compare(last.observation, observation, self.rewrites) if last else None
         if last and comparison and not comparison.changes and self.is_retry(observation):
-            last.at, last.recorded = at, recorded
+            last.observation, last.at, last.recorded = observation, at, recorded
             return []
         adjacent = last is self.latest
         self.requests += 1
         self.rewrites = {}
         turn = Turn(self.requests, observation, at, recorded, comparison if adjacent else None)
+        turn.earlier_usage = (last.usage or last.earlier_usage) if last and adjacent else None
         self.previous, self.current = last, turn
         if not (comparison and comparison.changes):
             return []
@@ -92,10 +94,9 @@ class Conversation(Sealed):
         self.requests += 1
         return [self._log({"kind": "not_observed", "reason": reason}, "Observed", source)]
 
-    def answer(self, ordinal: int, usage: Usage | None) -> list[Conclusion]:
+    def answer(self, turn: Turn | None, usage: Usage | None) -> list[Conclusion]:
         """Takes a request's usage. The first with cache counts stands."""
-        turn = self.current if self.current and self.current.ordinal == ordinal else self.previous
-        if turn is None or turn.ordinal != ordinal or (turn.usage and turn.usage.read is not None):
+        if turn is None or turn not in (self.current, self.previous) or (turn.usage and turn.usage.read is not None):
             return []
         turn.answered = True
         turn.usage = usage or turn.usage
@@ -114,7 +115,14 @@ class Conversation(Sealed):
         if new is None or old is None or new.comparison is None:
             return None
         pause = new.at - old.at if new.recorded == old.recorded else None
-        return Pair(old.observation, new.observation, new.comparison, old.usage, new.usage, pause)
+        return Pair(old.observation, new.observation, new.comparison, old.usage, new.usage, pause, old.earlier_usage)
+
+    def hand_over(self, other: "Conversation") -> None:
+        """Gives away all requests so far, and starts again."""
+        for name in ("requests", "current", "previous", "findings", "faults"):
+            mine, theirs = getattr(self, name), getattr(other, name)
+            setattr(self, name, theirs)
+            setattr(other, name, mine)
 
     def note_compaction(self, event: CompactionEvent, audit: CompactionAudit | Unavailable | None = None) -> None:
         ledger = self.ledger = self.ledger or empty_ledger()
@@ -139,8 +147,9 @@ class Conversation(Sealed):
             value["firstRequest"], value["times"] = old["firstRequest"], old["times"] + again
             if "totalTokens" in old:
                 value["totalTokens"] += old["totalTokens"]
-            if not again and "count" in old:  # a second place in the same request
-                kept = Conclusion(status, source, old | {"count": old["count"] + value["count"]})
+            if not again and "count" in old:  # another place in the same request
+                value = old | {"count": old["count"] + value["count"], "places": old.get("places", 1) + 1}
+            kept = Conclusion(earlier.status if status == "Observed" else status, source, value)
         self.findings[key] = kept
         if len(self.findings) > self.capacity:
             del self.findings[next(iter(self.findings))]

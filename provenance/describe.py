@@ -39,7 +39,12 @@ def describe(conversation: Conversation | None, shown_by_host: Mapping[str, Any]
             "skills": host.get("skills", _HOST_NOT_SHOWN),
             "plugins": {"entries": host.get("plugins", _HOST_NOT_SHOWN), "contributionMapping": _NEVER_KNOWN[2]},
             "compaction": {
-                "ledger": labelled("Observed", state.ledger, "compaction events", "The host has shown no compaction."),
+                "ledger": labelled(
+                    "Observed",
+                    state.ledger,
+                    "compaction events since the observer was loaded",
+                    "The host has shown no compaction.",
+                ),
                 "last": state.audit or Unavailable(source="host", note="No summary was shown with what it replaced."),
             },
             "unavailable": _NEVER_KNOWN,
@@ -110,13 +115,14 @@ def _comparison(state: Conversation, pair: cache.Pair | None) -> dict[str, Any]:
         return compared(None if old.instructions is None or new.instructions is None else changed)
 
     present = _system_present(state.previous), _system_present(state.current)
+    system_known = found.shared is not None or not (old.lead or new.lead)
     routed = "provider_changed" in kinds or new.settings.provider is not None
     modelled = "model_changed" in kinds or new.settings.model is not None
     return {
         "providerChanged": compared("provider_changed" in kinds if routed else None, "The request names no provider."),
         "modelChanged": compared("model_changed" in kinds if modelled else None, "The request names no model."),
         "systemPresenceChanged": compared(None if None in present else present[0] != present[1], held),
-        "systemChanged": compared("system_changed" in kinds if found.system_known else None, held),
+        "systemChanged": compared("system_changed" in kinds or (False if system_known else None), held),
         "toolCatalogChanged": compared(any(kind.startswith("tool") for kind in kinds)),
         "historyRewritten": compared(None if found.shared is None else found.shared < len(old.messages.items), held),
         "addedTools": tools("tool_added"),

@@ -6,21 +6,10 @@ from operator import is_not
 from typing import Any
 
 from .align import align
-from .reduce.observation import EXACT, RUNGS, SHAPE, TEXT, Message
+from .reduce.observation import SHAPE, TEXT, Message
 
 Change = dict[str, Any]  # a finding's `kind` and its keys
-_DETAILS = ("key_order", "shape", "ids", "reasoning", "media")
 _MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
-
-
-def difference(old: Message, new: Message) -> str | None:
-    """The first rung on which two messages agree names their difference."""
-    if old.rungs[EXACT] == new.rungs[EXACT]:
-        return None
-    for detail, rung in zip(_DETAILS, RUNGS[1:], strict=True):
-        if old.rungs[rung] == new.rungs[rung]:
-            return None if detail == "shape" and old.wrapped != new.wrapped else detail
-    return "media" if old.media != new.media else "text"
 
 
 def shared_prefix(old: list[Message], new: list[Message]) -> int:
@@ -28,7 +17,7 @@ def shared_prefix(old: list[Message], new: list[Message]) -> int:
     if new[: len(old)] == old:  # the very same objects, as unchanged messages are not reduced again
         return len(old)
     for index in compress(count(), map(is_not, old, new)):
-        if difference(old[index], new[index]):
+        if old[index].difference(new[index]):
             return index
     return min(len(old), len(new))
 
@@ -36,21 +25,21 @@ def shared_prefix(old: list[Message], new: list[Message]) -> int:
 def history_changes(
     old: list[Message], new: list[Message], shared: int, lead: int, rewrites: Mapping[int, str]
 ) -> list[Change]:
-    """`rewrites` holds the positions in `old` that the host says it has `compacted` or `pruned`."""
+    """`rewrites` holds the positions in `old` that the host has `compacted`, `pruned`, or `folded` into its prompt."""
     old, new, open_end = (old, new, True) if rewrites else _without_common_end(old, new, shared)
     compacted = {index for index, how in rewrites.items() if how == "compacted" and shared <= index < len(old)}
     events = [(index, "compacted", "") for index in compacted]
-    places = [index for index in range(shared, len(old)) if index not in compacted]
+    places = [index for index in range(shared, len(old)) if rewrites.get(index, "pruned") == "pruned"]
     before = [old[index] for index in places]
     summaries = {message.rungs[TEXT] for message in before if message.role == "summary"}
     after = [message for message in new[shared:] if message.role != "summary" or message.rungs[TEXT] in summaries]
-    # Some hosts say only that a summary is new. It then stands for the first stretch that is gone.
+    # Some hosts say only that a summary is new. It then stands for what is gone, or stood in its place.
     summarised = not compacted and len(after) < len(new) - shared
     for at, kind, detail in _edits(before, after, SHAPE, open_end):
         index = places[at] if at < len(places) else len(old)
         if kind == "messages_inserted":
             pass
-        elif summarised and at == len(events):
+        elif summarised and (kind == "messages_removed" or (at == len(events) and new[shared].role == "summary")):
             kind, detail = "compacted", ""
         elif rewrites.get(index) == "pruned":
             # Pruning only shortens a message, so one that is gone went in the compaction that followed.
@@ -102,7 +91,7 @@ def _edits(old: list[Message], new: list[Message], rung: slice, open_end: bool) 
             else:
                 gap = _replaced(old[i:x], new[j:y], at_end)
             yield from ((i + at, kind, detail) for at, kind, detail in gap)
-        if x < len(old) and old[x] is not new[y] and (detail := difference(old[x], new[y])):
+        if x < len(old) and old[x] is not new[y] and (detail := old[x].difference(new[y])):
             yield x, "message_changed", detail
         i, j = x + 1, y + 1
 
@@ -110,7 +99,7 @@ def _edits(old: list[Message], new: list[Message], rung: slice, open_end: bool) 
 def _replaced(old: list[Message], new: list[Message], open_end: bool) -> Iterator[tuple[int, str, str]]:
     paired = 0
     while paired < min(len(old), len(new)) and old[paired].role == new[paired].role:
-        if detail := difference(old[paired], new[paired]):
+        if detail := old[paired].difference(new[paired]):
             yield paired, "message_changed", detail
         paired += 1
     for index in range(paired, len(old)):

@@ -7,15 +7,16 @@ MAX_LENGTH = 128
 
 _WORD = r"[A-Za-z0-9_][A-Za-z0-9_.+-]*+"
 NAME = re.compile(rf"{_WORD}(?::{_WORD})*+")  # tools, skills, providers, owners, prompt sections
-MODEL = re.compile(rf"(?:{_WORD}/)?{_WORD}(?::{_WORD})?(?:@(?:\d++|latest|default))?")
+_ROUTER = r"(?:openrouter|@cf|@hf|huggingface|together_ai|deepinfra|groq|nvidia_nim)/"
+MODEL = re.compile(rf"(?:{_ROUTER})?(?:{_WORD}/)?{_WORD}(?::{_WORD})?(?:@(?:\d++|latest|default)|\[\d+[km]\])?")
 _PRIVATE = re.compile(
     r"""
-      ^(?:arn|ft|file|https?|mailto|[a-z]):                                  # an ARN, fine-tune, URL or drive
-    | [.:]ft- | ^ft-
-    | ^(?:tunedModels|accounts|projects|home|Users|tmp|checkpoints?|outputs?)/
-    | \.(?:gguf|ggml|bin|safetensors|pt|pth|ckpt|onnx|llamafile|md|txt|py|js|ts|json|ya?ml|csv|pdf|env|pem)$
-    | \.(?:com|net|org|io|cn|internal|local)(?:[:/]|$) | ^localhost | ^\d+\.\d+\.\d+\.\d+     # a host
-    | (?:^|[/:])(?:sk-|gh[pousr]_|github_pat_|xox[abp]-|hf_[a-z0-9]{20}|AKIA|AIza|eyJ) | [0-9a-f]{32}  # a credential
+      (?:^|/)(?:arn|ft|file|https?|mailto|[a-z]): | (?:^|[./:])ft-[a-z]*\d      # an ARN, fine-tune, URL or drive
+    | ^(?:tunedModels|accounts|projects|home|Users|tmp|secrets|checkpoints?|outputs?)/
+    | \.(?:gguf|ggml|bin|safetensors|pt|pth|ckpt|onnx|llamafile|md|txt|py|js|ts|json|ya?ml|csv|pdf|env|pem|docx?|xlsx?)$
+    | \.[a-z]{2,}(?:/|:\d{2,5}$) | \.(?:com|net|org|io|cn|internal)$ | ^localhost\b | ^\d+\.\d+\.\d+\.\d+  # a host
+    | (?:^|[/:])(?:sk-|gh[pousr]_|github_pat_|xox[abp]-|AKIA|AIza|eyJ)(?=.*\d|.{16})  # a credential
+    | hf_[a-z0-9]{20} | [0-9a-f]{32}
     """,
     re.VERBOSE | re.IGNORECASE,
 )

@@ -17,7 +17,7 @@ from .evidence import Unavailable
 from .formats import HostFacts, Request, read_body
 from .guard import contain
 from .limits import Reason
-from .reduce import reduce
+from .reduce import marked_blocks_kept, reduce
 from .registry import Registry
 from .report import Finding, Report
 from .usage import read_usage
@@ -53,12 +53,12 @@ class Observer:
             target = self._open(registry, conversation, host)
             when = time.time() if at is None else at if isinstance(at, int | float) and abs(at) < 1e15 else math.nan
             request = read_body(body, format)
-            target, found, ordinal = self._record(registry, target, request, host, when, recorded=at is not None)
+            call, found = self._record(registry, target, request, host, when, recorded=at is not None)
         except Exception as error:
             return self._skip(registry, target, contain(error), host)
-        if found or registry.dropped:
+        if found or registry.dropped or registry.unannounced:
             self._announce(registry, found)
-        return Call(self, registry, target, ordinal)
+        return call
 
     def not_observed(self, conversation: object, reason: Reason, *, host: HostFacts = _BARE_BODY) -> "Call":
         """For adapters: counts a request that could not be handed over."""
@@ -105,10 +105,13 @@ class Observer:
         """With None: the conversation named by `with`, else the unnamed one that was used last."""
         registry = self._registry
         owner = self._scope.get() if conversation is None else conversation
-        with registry.lock:
-            if owner is None:
-                return describe(registry.unnamed.latest())
-            return describe(registry.find(owner, branch))
+        try:
+            with registry.lock:
+                found = registry.unnamed.latest() if owner is None else registry.find(owner, branch)
+        except Exception as error:
+            contain(error)
+            found = None
+        return _report(registry, found)
 
     def reports(self) -> list[Report]:
         """One for each live conversation, oldest first."""
@@ -144,41 +147,46 @@ class Observer:
         host: HostFacts,
         at: float,
         recorded: bool,
-    ) -> tuple[Conversation, list[Conclusion], int]:
+    ) -> tuple["Call", list[Conclusion]]:
         pool = registry.unnamed if named is None else named.branches
-        guessed = None
+        guessed: list[Conversation] = []
+        basis = named
         if pool.members and (named is None or host.mixed):
             tails = matching.recent_tails(request.messages)
             with registry.lock:
-                guessed = matching.guess(pool, tails) or (None if named else pool.latest())
-        basis = guessed or named
+                guessed = matching.guesses(pool, tails)
+                basis = guessed[0] if guessed else named or pool.latest()
         turn = basis.current if basis else None
         observation = reduce(request, host, turn.observation if turn else None, self._names)
 
         with registry.lock:
-            main = named.current if named and host.mixed else None
-            if named and not (main and matching.is_side_call(main.observation, observation, pool)):
-                return named, named.record(observation, at, recorded), named.requests
-            if guessed and guessed.serial not in pool.members:
-                guessed = None  # dropped meanwhile
-            target = matching.match(pool, observation, guessed, not host.first_attempt) or registry.start_unnamed(pool)
+            if named and not (host.mixed and registry.sets_aside(named, observation)):
+                target = named
+            else:
+                target = matching.match(pool, observation, guessed, not host.first_attempt) or registry.start_unnamed(
+                    pool
+                )
             before = target.history
+            if target.current:
+                observation.marked_blocks_kept = marked_blocks_kept(request, observation, target.current.observation)
             found = target.record(observation, at, recorded)
-            pool.members.move_to_end(target.serial)
-            pool.index(target.serial, before, target.history)
-            return target, found, target.requests
+            if target is not named:
+                pool.members.move_to_end(target.serial)
+                pool.index(target.serial, before, target.history)
+            return Call(self, registry, target), found
 
     def _skip(self, registry: Registry, target: Conversation | None, reason: Reason, host: HostFacts) -> "Call":
         with registry.lock:
             target = target or registry.strays()
-            found, ordinal = target.skip(reason, host.source), target.requests
+            found, call = target.skip(reason, host.source), Call(self, registry, target)
         self._announce(registry, found)
-        return Call(self, registry, target, ordinal)
+        return call
 
     def _announce(self, registry: Registry, found: list[Conclusion]) -> None:
-        if registry.dropped:
+        if registry.dropped or registry.unannounced:
             with registry.lock:
                 dropped, registry.dropped = registry.dropped, []
+                found, registry.unannounced = registry.unannounced + found, []
             self._on_dropped(dropped)
         if self._on_finding is None:
             return
@@ -195,10 +203,11 @@ class Observer:
 class Call:
     """One observed request. It keeps neither the request nor its conversation alive."""
 
-    __slots__ = ("_conversation", "_observer", "_ordinal", "_registry")
+    __slots__ = ("_conversation", "_observer", "_registry", "_turn")
 
-    def __init__(self, observer: Observer, registry: Registry, conversation: Conversation, ordinal: int) -> None:
-        self._observer, self._ordinal = observer, ordinal
+    def __init__(self, observer: Observer, registry: Registry, conversation: Conversation) -> None:
+        self._observer, turn = observer, conversation.latest
+        self._turn = weakref.ref(turn) if turn else None
         self._registry, self._conversation = weakref.ref(registry), weakref.ref(conversation)
 
     def usage(self, usage: object) -> None:
@@ -209,7 +218,7 @@ class Call:
         try:
             counts = read_usage(usage)
             with registry.lock:
-                found = conversation.answer(self._ordinal, counts)
+                found = conversation.answer(self._turn() if self._turn else None, counts)
         except Exception as error:
             contain(error)
             return

@@ -7,10 +7,14 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from .fingerprint import Sealed
-from .reduce.observation import TEXT, Message
+from .reduce.observation import Message
 
 if TYPE_CHECKING:
     from .conversation import Conversation
+
+
+def identities(messages: list[Message]) -> set[bytes]:
+    return {message.identity for message in messages} - {b""}
 
 
 class Pool(Sealed):
@@ -31,9 +35,9 @@ class Pool(Sealed):
     def index(self, serial: int, old: list[Message], new: list[Message]) -> None:
         """Notes that a conversation's history went from `old` to `new`."""
         if new[: len(old)] == old:
-            added, gone = {message.rungs[TEXT] for message in new[len(old) :]}, set[bytes]()
+            added, gone = identities(new[len(old) :]), set[bytes]()
         else:
-            before, after = ({message.rungs[TEXT] for message in messages} for messages in (old, new))
+            before, after = identities(old), identities(new)
             added, gone = after - before, before - after
         for text in added:
             found = self._holders.setdefault(text, serial)

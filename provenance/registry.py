@@ -6,11 +6,13 @@ from itertools import count
 from threading import RLock
 from uuid import UUID
 
-from .conversation import Conversation
+from . import matching
+from .conversation import Conclusion, Conversation
 from .evidence import Status
 from .fingerprint import Sealed, fingerprint
 from .limits import MAX_BRANCHES, MAX_CONVERSATIONS, Refused
 from .pool import Pool
+from .reduce.observation import Observation
 
 _STRAYS = 0  # the key of the conversation that collects requests too broken to place
 
@@ -22,6 +24,7 @@ class Registry(Sealed):
         self.lock = RLock()  # re-entrant, as a signal handler or a finaliser may observe
         self.unnamed = Pool()
         self.dropped: list[Conversation] = []  # pushed out by the latest request
+        self.unannounced: list[Conclusion] = []
         self._owned: dict[int, tuple[weakref.ref[object], Conversation]] = {}
         self._named = Pool()
         self._forgotten = OrderedDict[bytes | int, None]()
@@ -41,7 +44,7 @@ class Registry(Sealed):
             found = self._use(self._named, key)
             if key in self._forgotten:
                 del self._forgotten[key]
-                found.skip("forgotten", "observer")
+                self.unannounced += found.skip("forgotten", "observer")
         else:
             found = self.find(owner) or self._own(owner)
         return found if branch is None else self._use(found.branches, _key(branch) or 0)
@@ -52,6 +55,18 @@ class Registry(Sealed):
     def start_unnamed(self, pool: Pool) -> Conversation:
         conversation = self._new("Estimated")
         return self._add(pool, conversation.serial, conversation)
+
+    def sets_aside(self, named: Conversation, new: Observation) -> bool:
+        """Whether a request belongs among a conversation's branches. Moves its earlier ones there if they do."""
+        main = named.current.observation if named.current else None
+        if main is None or not matching.is_other_agent(main, new, named.branches):
+            return False
+        if named.branches.members or not matching.was_side_call(main, new):
+            return True
+        branch = self.start_unnamed(named.branches)
+        named.hand_over(branch)
+        named.branches.index(branch.serial, [], branch.history)
+        return False
 
     def live(self) -> list[Conversation]:
         roots = [entry[1] for entry in self._owned.copy().values()]

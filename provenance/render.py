@@ -22,7 +22,7 @@ _SENTENCES = {
     "tools_reordered": "tools were reordered from index {index}",
     "message_changed": "{messages} changed ({detail}) {at} index {index}",
     "messages_removed": "{messages} {were} removed {at} index {index}",
-    "messages_inserted": "{messages} {were} inserted before index {index}",
+    "messages_inserted": "{messages} {were} inserted {before} index {index}",
     "compacted": "{messages} {were} compacted {at} index {index}",
     "pruned": "{messages} {were} pruned {at} index {index}",
     "instructions_changed": "an instruction file ({category}) was {action}",
@@ -75,10 +75,12 @@ def sentence(value: FindingValue) -> str:
     }
     skills = [f"{how} {_listed(names)}" for how, names in (("added", value.added), ("removed", value.removed)) if names]
     place = f"after character {value.offset:,}" if value.offset else "in its first 256 characters"
+    at = f"in {value.places} places, from" if value.places else "at" if value.count == 1 else "from"
     return _SENTENCES[value.kind].format_map(
         fields
         | {"messages": _counted(value.count or 0, "message"), "tokens": f"{value.tokens or 0:,}"}
-        | {"were": "was" if value.count == 1 else "were", "at": "at" if value.count == 1 else "from"}
+        | {"were": "was" if value.count == 1 else "were", "at": at}
+        | {"before": f"{at} before" if value.places else "before"}
         | {"skills": "; ".join(skills), "place": f"in {_listed(value.sections)}" if value.sections else place}
     )
 
@@ -149,7 +151,7 @@ def _audit(audit: CompactionAudit) -> str:
     classes = audit.paths.value, audit.numbers.value, audit.identifiers.value
     total, lost, altered = (sum(getattr(each, name) for each in classes) for name in ("total", "lost", "altered"))
     text = f"last summary kept {' and '.join(parts)}; of" if parts else "last summary: of"
-    text += f" all {total} values, {lost} lost, {altered} altered, {audit.stale.value} stale"
+    text += f" {_counted(total, 'value')} in all, {lost} lost, {altered} altered, {audit.stale.value} stale"
     if places := list(dict.fromkeys(str(locator.at) for locator in audit.locators.value)):
         text += f"; see position {_listed(places)} in the host's log"
     return f"{text} [Estimated]"

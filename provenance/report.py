@@ -47,6 +47,7 @@ class FindingValue(Model):
     detail: Detail | None = optional()
     index: int | None = optional()
     count: int | None = optional()
+    places: int | None = optional()
     offset: int | None = optional()
     sections: list[str] | None = optional()
     action: Literal["added", "replaced", "removed", "dropped"] | None = optional()

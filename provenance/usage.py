@@ -44,9 +44,17 @@ def read_usage(given: object) -> Usage | None:
         write = _count(details.get("cache_creation"), sum(filter(None, split)) or None)
     elif "cache_read_tokens" in usage:  # pydantic-ai
         read, write = _count(usage["cache_read_tokens"]), _count(usage.get("cache_write_tokens"))
+    elif type(rounds := usage.get("iterations")) is list and (first := _first_round(rounds)):
+        return read_usage(first)
     else:  # Anthropic
         return _excluded(prompt, usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens"))
     return _included(_count(prompt), read, write)
+
+
+def _first_round(rounds: list[object]) -> object:
+    """With server-side tools, Anthropic sums its rounds. Only the first had just the request for its prompt."""
+    own = [each for each in map(_fields, rounds) if each.get("type") == "message" and "iterations" not in each]
+    return own[0] if len(own) > 1 else None
 
 
 def _fields(value: object) -> Mapping[Any, Any]:

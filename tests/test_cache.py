@@ -154,3 +154,60 @@ def test_a_miss_is_one_finding_however_often_usage_comes():
         {"kind": "cache_missed", "verdict": "unexplained", "tokens": 4_000, "totalTokens": 6_000}
     ]
     assert (findings[0].value.times, findings[0].status) == (2, "Estimated")
+
+
+def test_counts_summed_over_a_server_tools_rounds_are_no_miss():
+    one = {"type": "message"} | usage("anthropic", 10_000, 10_000)
+    summed, pair = usage("anthropic", 30_000, 30_000), [body("anthropic", chat(count), **MARKER) for count in (5, 7)]
+    later = usage("anthropic", 10_900, 10_000)
+    assert (
+        explained("anthropic", *pair, usages=[summed | {"iterations": [one] * 3}, later]).cache.verdict.value
+        == "reused"
+    )
+    assert explained("anthropic", *pair, usages=[summed, later]).cache.verdict.status == "Unavailable"
+
+
+def test_a_break_after_a_failed_request_still_has_its_cost():
+    requests = [body("openai-chat"), body("openai-chat", chat(7)), body("openai-chat", chat(7), model="m")]
+    usages = [usage("openai-chat", 4_000, 0), None, usage("openai-chat", 4_100, 0)]
+    assert explained("openai-chat", *requests, usages=usages).findings[-1].value.tokens == 4_000
+
+
+def test_key_order_counts_on_its_own_side_of_the_marker():
+    def request(before, after):
+        return body("anthropic", [user([before | MARKER, after])])
+
+    plain, turned = text("A"), {"text": "A", "type": "text"}
+    assert place(cache("anthropic", request(plain, plain), request(plain, turned))) is None
+    assert place(cache("anthropic", request(plain, plain), request(turned, text("B")))) == {
+        "part": "messages",
+        "index": 0,
+    }
+
+
+def test_text_documents_count_as_text_and_generated_images_do_not():
+    def expected(format, item):
+        return cache(format, *(body(format, [item, user(words * 4_000)]) for words in "ab")).expectedTokens.value
+
+    document = user([{"type": "document", "source": {"type": "text", "data": "x" * 200_000}}])
+    assert expected("anthropic", document) > 3_800
+    assert expected("openai-responses", {"type": "image_generation_call", "result": "x" * 200_000}) < 3_000
+
+
+def test_anthropics_web_search_invalidates_from_the_system_prompt_on():
+    tools = [{"type": "web_search_20250305", "name": "web_search"}, "read", "search", "write"]
+    section = cache("anthropic", body("anthropic"), body("anthropic", tools=tools))
+    assert (section.cause.value.name, section.layout.value.beforeBreak) == ("web_search", section.layout.value.tools)
+
+
+def test_openai_shows_a_deferred_tools_name_and_description():
+    def broken(before, after):
+        return bool(
+            place(cache("openai-responses", *(body("openai-responses", tools=[each]) for each in (before, after))))
+        )
+
+    late = tool("openai-responses", "late") | {"defer_loading": True}
+    space = {"type": "namespace", "name": "crm", "tools": []}
+    assert broken(late, late | {"description": "Other."})
+    assert not broken(late, late | {"parameters": {}})
+    assert not broken(space, space | {"tools": [late]})

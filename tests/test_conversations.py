@@ -13,7 +13,7 @@ from provenance import Observer, registry
 from provenance.formats import HostFacts
 from provenance.testing import assert_stable_prefix
 
-from .bodies import assistant, body, chat, usage, user, values
+from .bodies import MARKER, assistant, body, chat, text, usage, user, values
 
 FORMAT = "anthropic"
 
@@ -92,11 +92,16 @@ def test_a_gap_makes_every_comparison_unavailable():
 
 def test_the_least_recently_used_id_is_dropped_and_says_so_on_return(monkeypatch):
     monkeypatch.setattr(registry, "MAX_CONVERSATIONS", 2)
-    observer = Observer()
+    heard = []
+    observer = Observer(on_finding=heard.append)
     for name in "abac":
         send(observer, name)
     assert [report.conversation for report in observer.reports()] == [1, 3]
-    assert values(send(observer, "b").report().findings) == [{"kind": "not_observed", "reason": "forgotten"}]
+    assert (
+        values(send(observer, "b").report().findings)
+        == values(heard)
+        == [{"kind": "not_observed", "reason": "forgotten"}]
+    )
 
 
 def test_unnamed_requests_join_the_history_they_share_most_of():
@@ -220,3 +225,45 @@ def test_assert_stable_prefix(findings):
     send(observer, "c", chat(9), system="At 9:01")
     with pytest.raises(AssertionError, match="only digits"):
         assert_stable_prefix(observer)
+
+
+def test_items_without_text_do_not_join_strangers():
+    observer = Observer()
+    for name in "abc":
+        items = [user(name), {"type": "reasoning", "id": name}, {"type": "item_reference", "id": name}, user(name * 2)]
+        for count in (1, 4):
+            observer.observe(None, body("openai-responses", items[:count]), "openai-responses")
+    assert [(each.requests.current.ordinal.value, each.findings) for each in observer.reports()] == [(2, [])] * 3
+
+
+def test_an_edit_after_the_marker_is_no_break_in_an_unnamed_conversation_either():
+    observer = Observer()
+    for note, more in (("a", []), ("b", chat(2, 5))):
+        call = send(observer, None, [*chat(4), user([text("Fixed", **MARKER), text(note)]), *more])
+        send(observer, None, own(note, 1))
+    assert call.report().cache.firstBreak.value is None
+
+
+@pytest.mark.parametrize("tools", [["read"], []])
+def test_a_guardrail_that_comes_first_does_not_become_the_main_agent(tools):
+    observer, mixed = Observer(), HostFacts(mixed=True)
+    for count in (1, 3, 5):
+        guard = observer.observe("c", body(FORMAT, chat(count), "Is it safe?", []), FORMAT, host=mixed)
+        main = observer.observe("c", body(FORMAT, chat(count), tools=tools), FORMAT, host=mixed)
+        guard.usage(usage(FORMAT, 50, 0))
+        main.usage(usage(FORMAT, 2_000, 2_000))
+    assert [(each.requests.current.ordinal.value, each.findings) for each in observer.reports()] == [(3, [])] * 2
+    assert observer.report("c").cache.promptTokens.value == 2_000
+
+
+def test_a_repeat_keeps_the_weaker_label():
+    observer = Observer()
+    send(observer, "c")
+    observer.observe("c", None, FORMAT)
+    for model in "ab":
+        report = send(observer, "c", model=model).report()
+    assert (report.findings[-1].value.times, report.findings[-1].status) == (2, "Estimated")
+
+
+def test_asking_about_a_dead_proxy_raises_nothing():
+    assert Observer().report(weakref.proxy(Agent())).conversation is None

@@ -155,3 +155,8 @@ def test_a_field_that_cannot_be_read_is_named_and_its_request_still_counts(expla
     status, (report,), errors = explain(lines([first | field, *rest]))
     assert status == 1 and errors.startswith(f'0.json:1: "{next(iter(field))}"')
     assert found(report)[0] == ("system_changed", 2)
+
+
+def test_a_conversation_that_the_provider_holds_is_one(explain):
+    bodies = [{"model": "m", "conversation": "conv_1", "instructions": words, "input": words} for words in "AB"]
+    assert [found(report) for report in explain(lines(bodies))[1]] == [[("system_changed", 1)]]

@@ -214,6 +214,9 @@ def test_the_strictest_form_keeps_no_name_and_no_finding():
         "meta-llama/Llama-3.1-8B",
         "gpt-4.1",
         "llama3:8b",
+        "openrouter/anthropic/claude-3.5",
+        "@cf/meta/llama-3-8b",
+        "claude-x[1m]",
         "claude-x@20250101",
         "us.anthropic.claude-x-v2:0",
         "openai/gpt-oss-20b:free",
@@ -227,7 +230,17 @@ def test_usual_model_names_are_shown(name):
     "name",
     [
         *("/srv/m", "./m", "~/m", "C:\\m", "C:m", "models/m.gguf", "a/b/c", "https://example.com/m", "example.com/m"),
-        *("arn:aws:bedrock:x:123456789012:m", "ft:gpt-x:org::id", "gpt-x.ft-0b1", "tunedModels/m", "a@example.com"),
+        *(
+            "arn:aws:bedrock:x:123456789012:m",
+            "ft:gpt-x:org::id",
+            "gpt-x.ft-0b1",
+            "tunedModels/m",
+            "llm.example.ai/v1",
+            "gpu1.example.de:8080",
+            "clients/merger.docx",
+            "azure/ft:gpt-x",
+            "a@example.com",
+        ),
         *("use this model", "m\n", "m\x1b[2J", "模型", "m" * 129, "sk-abc123", 7),
     ],
 )
@@ -273,3 +286,56 @@ def test_sdk_objects_and_omitted_arguments():
     message = openai.types.chat.ChatCompletionMessage(content="B", role="assistant")
     first, second = (body("openai-chat", [user("A"), each]) for each in (message, copy.deepcopy(message.to_dict())))
     assert changes("openai-chat", first | {"timeout": openai.Timeout(1)}, second) == []
+
+
+def test_instructions_are_compared_also_when_the_provider_holds_the_history():
+    first = {"model": "m", "instructions": "A", "input": [{"role": "developer", "content": SYSTEM}, user("A")]}
+    later = {"model": "m", "instructions": "B", "input": "B", "previous_response_id": "r"}
+    assert [each["kind"] for each in changes("openai-responses", first, later)] == ["system_changed"]
+    assert changes("openai-responses", first, later | {"instructions": "A"}) == []
+
+
+def test_another_formats_keys_hide_nothing():
+    first, later = (body("openai-chat", system=words, conversation="c") for words in "AB")
+    assert [each["kind"] for each in changes("openai-chat", first, later)] == ["system_changed"]
+
+
+def test_an_edit_before_a_compaction_item_is_an_edit():
+    later = [*chat(2), user("Other"), {"type": "compaction"}, *chat(2, 3)]
+    found = changes("openai-responses", body("openai-responses", chat(3)), body("openai-responses", later))
+    assert found == [{"kind": "message_changed", "index": 2, "count": 1, "detail": "text"}]
+
+
+def test_removals_in_two_places_are_not_one_range():
+    old = chat(20)
+    report = explained("anthropic", body("anthropic", old), body("anthropic", old[:2] + old[4:14] + old[16:]))
+    assert values(report.findings) == [{"kind": "messages_removed", "index": 2, "count": 4, "places": 2}]
+    assert "4 messages were removed in 2 places, from index 2" in str(report)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda mark: [user([{"type": "document", "source": {"type": "content", "content": [text("A", **mark)]}}])],
+        lambda mark: [user([{"type": "result", "content": {"tool_references": [{"tool_name": "a", **mark}]}}])],
+        lambda mark: [
+            user(
+                [
+                    {"type": "tool_result", "content": [text("A", **mark)]}
+                    if mark
+                    else {"type": "tool_result", "content": "A", **MARKER}
+                ]
+            )
+        ],
+        lambda mark: [
+            {"role": "system", "content": [text(words, **MARKER)] if (words == "A") == bool(mark) else words}
+            for words in "AB"
+        ],
+    ],
+)
+def test_a_marker_may_move_wherever_it_can_stand(make):
+    assert changes("openai-chat", *(body("openai-chat", make(mark), system=None) for mark in (MARKER, {}))) == []
+
+
+def test_a_whole_number_is_the_same_setting_as_its_float():
+    assert changes("anthropic", body("anthropic", temperature=1), body("anthropic", temperature=1.0)) == []

@@ -15,8 +15,9 @@ FORMATS = {
 }
 # Keys that do not shape the answer, and client options that are no part of the body.
 _IGNORED = {"stream", "stream_options", "metadata", "user", "safety_identifier", "diagnostics", "user_profile_id"}
-_IGNORED |= {"previous_response_id", "thread", "timeout", "extra_headers", "extra_query", "extra_body", "tools"}
-_NOT_SETTINGS = {name: frozenset({*_IGNORED, *keys, "functions"}) for name, keys in FORMATS.items()}
+_IGNORED |= {"previous_response_id", "timeout", "extra_headers", "extra_query", "extra_body", "tools"}
+_NOT_SETTINGS = {name: {*_IGNORED, *keys, "functions"} for name, keys in FORMATS.items()}
+_NOT_SETTINGS["anthropic"].add("thread")
 
 
 def read_body(body: object, format: str) -> Request:
@@ -38,7 +39,7 @@ def read_body(body: object, format: str) -> Request:
         raise Refused("malformed")
     history = _required_list(history)
 
-    continues = _continues(given)
+    continues = _continues(given, format)
     lead = 0
     while continues is None and lead < len(history) and _role(history[lead]) in ("system", "developer"):
         lead += 1
@@ -72,11 +73,11 @@ def _role(message: object) -> object:
     return (message if type(message) is dict else members(message) or {}).get("role")
 
 
-def _continues(body: Mapping[Any, Any]) -> Any:
-    for key in ("previous_response_id", "conversation"):
+def _continues(body: Mapping[Any, Any], format: str) -> Any:
+    for key in ("previous_response_id", "conversation") if format == "openai-responses" else ():
         if not _absent(value := body.get(key)):
             return value
-    thread = body.get("thread")
+    thread = body.get("thread") if format == "anthropic" else None
     return thread if isinstance(thread, dict) and thread.get("type") == "continue" else None
 
 

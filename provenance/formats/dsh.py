@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_OUTSIDE = re.compile(r"[~$%/]|[A-Za-z]:|\.\./")
+_OUTSIDE = re.compile(r"(?:~|\$\w+_HOME|\.\.|[A-Za-z]:)?/")
 
 
 def sent_part(message: dict[str, Any]) -> dict[str, Any]:
@@ -27,6 +27,12 @@ def skill_names(message: dict[str, Any]) -> list[object] | None:
     """None unless the message is a skill catalog."""
     entries = _listed(message, "skill-catalog", "entries")
     return None if entries is None else [entry.get("name") for entry in entries]
+
+
+def announced_tools(message: dict[str, Any]) -> list[object]:
+    blocks = message.get("content") if message.get("role") == "developer" else None
+    blocks = [block for block in blocks if type(block) is dict] if type(blocks) is list else []
+    return [block.get("toolName") for block in blocks if block.get("type") == "tool-addition"]
 
 
 def category(path: str) -> str:

@@ -6,7 +6,7 @@ from ..fingerprint import fingerprint
 from ..formats import HostFacts, Request
 from ..limits import MAX_CHARACTERS, MAX_MESSAGES, MAX_TOOLS, Budget, Refused
 from .items import reduce_head, reduce_message, reduce_tool
-from .observation import SHAPE, Message, Observation, Series, Tool
+from .observation import Message, Observation, Series, Tool
 from .series import reduce_series, stamped
 from .settings import reduce_settings
 from .system import reduce_system
@@ -43,7 +43,7 @@ class Reducer:
 
 
 def reduce(request: Request, host: HostFacts, earlier: Observation | None, names: bool) -> Observation:
-    """`earlier` saves work, and says where its last marker stood."""
+    """`earlier` only saves work."""
     if len(request.messages) + request.lead > MAX_MESSAGES:
         raise Refused("too_many_messages")
     reducer = Reducer(names)
@@ -58,9 +58,19 @@ def reduce(request: Request, host: HostFacts, earlier: Observation | None, names
 
     if request.continues is not None:
         observation.continues = fingerprint(Walk(reducer.budget).data(stamped(request.continues)[0], 0))
-    if earlier and (index := earlier.messages.marked) is not None and index < len(messages.items):
-        old = earlier.messages.items[index]
-        if old.mark and old.mark.blocks and old.rungs[SHAPE] != messages.items[index].rungs[SHAPE]:
-            head = reduce_head(stamped(request.messages[index])[0], old.mark.blocks, reducer.budget)
-            observation.marked_head = head.rungs[SHAPE]
+    if request.lead and request.format == "openai-responses":
+        field = request.system[: -request.lead]
+        observation.system_field = reduce_system(field, None, earlier.system_field if earlier else None, names)
     return observation
+
+
+def marked_blocks_kept(request: Request, new: Observation, old: Observation) -> bool:
+    """Whether the message with `old`'s last marker has changed, but only after that marker."""
+    index = old.messages.marked
+    if index is None or index >= len(new.messages.items):
+        return False
+    before = old.messages.items[index]
+    if not (before.mark and before.mark.blocks and before.difference(new.messages.items[index])):
+        return False
+    head = reduce_head(stamped(request.messages[index])[0], before.mark.blocks, Budget())
+    return (before.mark.head or before).difference(head) is None

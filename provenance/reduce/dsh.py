@@ -22,6 +22,7 @@ class Notes(Sealed):
     system: System | None
     instructions: dict[bytes, Instruction]
     skills: dict[bytes, str] | None
+    announces: list[bytes]  # tools
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -77,7 +78,9 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
     context = request.get("context") or {}
     observation.context_window = window if type(window := context.get("contextWindow")) is int else None
     if context.get("systemPromptUpdate") == "in-history":  # such models also take added tools in the history
-        observation.late_tools = frozenset(map(fingerprint, request.get("announced") or ()))
+        late = set(map(fingerprint, request.get("announced") or ()))
+        announced = [(tool, index - lead) for index, each in notes.items() for tool in each.announces if tool in late]
+        observation.late_tools = dict(reversed(announced))
     return Reduced(observation, messages, notes, field)
 
 
@@ -98,4 +101,5 @@ def _notes(message: dict[str, Any], sections: list[Any] | None, names: bool) -> 
     }
     catalog = dsh.skill_names(message)
     skills = None if catalog is None else {fingerprint(name): shown(name, names) for name in catalog}
-    return Notes(system, instructions, skills) if system or instructions or skills is not None else None
+    tools = list(map(fingerprint, dsh.announced_tools(message)))
+    return Notes(system, instructions, skills, tools) if system or instructions or tools or skills is not None else None

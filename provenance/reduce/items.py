@@ -5,11 +5,11 @@ from typing import Any
 from ..fingerprint import fingerprint
 from ..limits import Budget, Refused
 from ..names import shown
-from .observation import SHAPE, Message, Tool
+from .observation import Message, Tool
 from .walk import MARKERS, Walk, read_marker
 
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
-_ROLES |= {"function": "tool", "compaction": "summary"}
+_ROLES |= {"function": "tool", "compaction": "summary", "item_reference": "reference"}
 
 
 def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
@@ -31,10 +31,10 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
     if mark := walk.mark:
         blocks = message.get("content")
         listed = type(blocks) in (list, tuple) and walk.marked_blocks and not any(key in message for key in MARKERS)
-        mark.blocks, mark.size, mark.head = walk.marked_blocks if listed else 0, walk.size, no_shape
+        mark.blocks, mark.size = walk.marked_blocks if listed else 0, walk.size
         if 0 < mark.blocks < len(blocks or ()):
-            head = reduce_head(message, mark.blocks, budget)
-            mark.size, mark.head = head.size, head.rungs[SHAPE]
+            mark.head = reduce_head(message, mark.blocks, budget)
+            mark.size = mark.head.size
     return Message(walk.size, mark, _role(message), rungs, len(walk.media), walk.wrapped)
 
 
@@ -72,16 +72,34 @@ def reduce_tool(tool: Any, stamp: bytes, budget: Budget, names: bool) -> Tool:
     fields = whole[wrapper] if wrapper else whole
     description = fields.pop("description", None)
     name = fields.get("name") or fields.get("server_label") or fields.get("mcp_server_name") or whole.get("type")
+    schema = fingerprint(whole)
+
+    # What a provider shows of a tool that is loaded on demand: Anthropic nothing, OpenAI its name and description.
+    kind = whole.get("type")
+    in_system = type(kind) is str and kind.startswith(("web_search_20", "web_fetch_20")) and "name" in whole
+    prefix: bytes | None = exact
+    size = walk.size
+    if in_system or (_deferred(whole) and ("input_schema" in whole or kind not in ("function", "custom", "mcp"))):
+        prefix, size = None, 0
+    elif _deferred(whole) or _deferred(fields) or kind == "namespace":
+        walk, members = Walk(budget), outer.get("tools")
+        members = [each for each in members if not _deferred(each)] if type(members) is list else members
+        prefix, size = fingerprint((walk.data([name, description, members], 0), walk.order)), walk.size
     if mark:
-        mark.size = walk.size
+        mark.size = size
     return Tool(
         stamp,
-        walk.size,
+        size,
         mark,
         shown(name, names),
-        identity=fingerprint(name),
-        description=fingerprint(description),
-        schema=fingerprint(whole),
-        exact=exact,
-        deferred=whole.get("defer_loading") is True or fields.get("defer_loading") is True,
+        fingerprint(name),
+        fingerprint(description),
+        schema,
+        exact,
+        prefix,
+        in_system,
     )
+
+
+def _deferred(tool: object) -> bool:
+    return type(tool) is dict and tool.get("defer_loading") is True

@@ -11,7 +11,7 @@ from ..fingerprint import SIZE, Sealed
 
 # The rungs of a message's ladder. Each ignores one more thing: key order, shape, ids, reasoning, media.
 RUNGS = [slice(start, start + SIZE) for start in range(0, 6 * SIZE, SIZE)]
-EXACT, SHAPE, TEXT = RUNGS[0], RUNGS[2], RUNGS[5]
+SHAPE, TEXT = RUNGS[2], RUNGS[5]
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -21,8 +21,8 @@ class Mark(Sealed):
     lifetime: int | None  # seconds, if the marker says
     explicit: bool  # True if nothing after the last such marker is cached
     size: int = 0  # of what comes before it
-    blocks: int = 0  # in a message: how many blocks come before it, and their fingerprint
-    head: bytes = b""
+    blocks: int = 0  # in a message: how many blocks come before it
+    head: "Message | None" = None  # those blocks, if more follow
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -32,11 +32,23 @@ class Message(Sealed):
     role: str
     rungs: bytes  # six fingerprints, to be cut with RUNGS, and the stamp: one object, to save memory
     media: int
-    wrapped: bool  # its text may be a block only because a marker needs one
+    wrapped: int  # says where text may be a block only because a marker needs one; 0 for nowhere
 
     @property
     def stamp(self) -> bytes:
         return self.rungs[6 * SIZE :]
+
+    def difference(self, other: "Message") -> str | None:
+        """The first rung on which two messages agree names their difference."""
+        for detail, rung in zip((None, "key_order", "shape", "ids", "reasoning", "media"), RUNGS, strict=True):
+            if self.rungs[rung] == other.rungs[rung]:
+                return None if detail == "shape" and self.wrapped != other.wrapped else detail
+        return "media" if self.media != other.media else "text"
+
+    @property
+    def identity(self) -> bytes:
+        """What marks it as the same in another request. Empty if it says nothing that could."""
+        return b"" if self.role in ("reasoning", "reference") else self.rungs[RUNGS[4]]
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -49,7 +61,8 @@ class Tool(Sealed):
     description: bytes
     schema: bytes
     exact: bytes
-    deferred: bool  # loaded on demand, so outside the cached prefix
+    prefix: bytes | None  # the part that stands among the tools in the cached prefix, which `size` counts
+    in_system: bool  # the provider describes it in the system prompt instead
 
 
 Item = TypeVar("Item", Message, Tool)
@@ -81,7 +94,7 @@ class System(Sealed):
     rungs: tuple[bytes, ...]  # exact, then ignoring shape, whitespace, digits
     chunks: bytes  # one fingerprint for every 256 characters
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and size
-    wrapped: bool
+    wrapped: int
     sections: dict[bytes, tuple[str, bytes]] | None
 
 
@@ -116,12 +129,13 @@ class Observation(Sealed):
     messages: Series[Message]
     lead: int  # leading system messages, which `messages` leaves out
     continues: bytes | None = None  # set if the provider holds the history
-    marked_head: bytes | None = None  # these messages up to where the previous request had its last marker
+    system_field: System | None = None  # without leading messages, which the provider may go on to hold
+    marked_blocks_kept: bool = False  # the previous request's last marked message changed only after its marker
     context_window: int | None = None
     on_wire: bool = True
     # The rest only DeepSeek Harness shows.
     system_update: System | None = None  # a newer prompt, sent later in the history
-    late_tools: frozenset[bytes] = frozenset()  # announced in the history, so outside the prefix
+    late_tools: dict[bytes, int] | None = None  # outside the prefix: the message that announces each
     instructions: dict[bytes, Instruction] | None = None
     skills: dict[bytes, str] | None = None
     breakdown: dict[str, int] | None = None

@@ -50,7 +50,7 @@ def reduce_settings(given: dict[Any, Any], host: HostFacts, earlier: Settings | 
         if value is None:
             continue
         walk.order = []
-        value = walk.data(value, 0)
+        value = walk.data(int(value) if type(value) is float and value.is_integer() else value, 0)
         walk.check_size()
         if key not in SETTINGS:
             unknown.append(fingerprint((key, value)))

@@ -8,7 +8,7 @@ from ..limits import Budget, Refused
 from ..names import shown
 from .observation import Mark, System
 from .series import stamped
-from .walk import MARKERS, TEXT_BLOCKS, Walk, read_marker
+from .walk import MARKERS, Walk, read_marker, text_of
 
 CHUNK = 256
 _WIDE_SPACES = "\u00a0\u2009\u202f\u3000"
@@ -26,14 +26,15 @@ def reduce_system(
     shape: list[Any] = []
     other: list[Any] = []  # blocks that are not text
     mark: Mark | None = None
-    size = 0
-    wrapped = False
-    for message in messages:
+    size = wrapped = 0
+    for number, message in enumerate(messages, 1):
         content = message.get("content")
         blocks = content if isinstance(content, list | tuple) else () if content is None else (content,)
         walk.budget.spend(len(blocks), 0)
         for block in blocks:
-            text = block if type(block) is str else _text(block)
+            if type(block) not in (str, dict):
+                raise Refused("malformed")
+            text = block if type(block) is str else text_of(block)
             if text is None:
                 other.append(walk.data(_unmarked(block), 1))
             elif text:
@@ -41,7 +42,8 @@ def reduce_system(
                 size += len(text)
                 shape.append((len(text), type(block) is dict and walk.data(_unmarked(block) | {"text": ""}, 1)))
             if marker := _marker(block, size):
-                mark, wrapped = marker, wrapped or len(blocks) == 1
+                mark = marker
+                wrapped += number if len(blocks) == 1 else 0
         mark = _marker(message, size) or mark
         shape.append(walk.data(_unmarked(message) | {"content": ""}, 0))
     walk.size += size
@@ -64,13 +66,6 @@ def reduce_system(
         named = _sections(sections, names)
     parts = [(digest(part.encode("utf-8", "surrogatepass")), len(part)) for part in texts]
     return System(stamp, size + len(other), mark, rungs, packed, parts, wrapped, named)
-
-
-def _text(block: object) -> str | None:
-    if type(block) is not dict:
-        raise Refused("malformed")
-    kind, text = block.get("type"), block.get("text")
-    return text if type(kind) is str and kind in TEXT_BLOCKS and type(text) is str else None
 
 
 def _unmarked(block: dict[Any, Any]) -> dict[Any, Any]:

@@ -7,9 +7,9 @@ from ..plain import SCALARS, parse_json, plain
 from .observation import Mark
 
 MARKERS = ("cache_control", "prompt_cache_breakpoint")
-TEXT_BLOCKS = frozenset({"text", "input_text", "output_text"})
+_TEXT_BLOCKS = {"text", "input_text", "output_text"}
 _MEDIA_BLOCKS = {"image", "image_url", "input_image", "computer_screenshot", "document", "file", "input_file"}
-_MEDIA_BLOCKS |= {"audio", "audio_url", "input_audio", "video", "video_url"}
+_MEDIA_BLOCKS |= {"audio", "audio_url", "input_audio", "video", "video_url", "image_generation_call"}
 _SET_ASIDE = _MEDIA_BLOCKS | {"thinking", "redacted_thinking", "reasoning"}
 _MEDIA_SIZE = 4_000  # stands in for an image or file, whose encoded length says nothing about its tokens
 _LIFETIMES = {"5m": 300, "in_memory": 300, "in-memory": 300, "30m": 1_800, "1h": 3_600, "12h": 43_200, "24h": 86_400}
@@ -20,6 +20,7 @@ _KEYS = {
     **dict.fromkeys(("id", "call_id", "tool_call_id", "tool_use_id", "toolCallId"), "id"),
     **dict.fromkeys(("reasoning", "reasoning_content", "reasoning_details", "thinking_blocks"), "reasoning"),
     **dict.fromkeys(("content", "output", "tool_calls", "function", "function_call"), "blocks"),
+    **dict.fromkeys(("source", "tool_references"), "blocks"),
     "arguments": "json",
     "type": "word",
     "status": "word",
@@ -36,6 +37,16 @@ def read_marker(key: str, value: object) -> Mark | None:
     if type(value) is not dict:
         return None
     return Mark(lifetime(value.get("ttl")), explicit=key == "cache_control")
+
+
+def text_of(block: dict[Any, Any]) -> str | None:
+    kind, text = block.get("type"), block.get("text")
+    return text if type(kind) is str and kind in _TEXT_BLOCKS and type(text) is str else None
+
+
+def _is_text_document(block: dict[Any, Any]) -> bool:
+    source = block.get("source")
+    return type(source) is dict and source.get("type") in ("text", "content")
 
 
 def _sorted_keys(value: dict[Any, Any]) -> list[Any]:
@@ -58,8 +69,7 @@ class Walk:
         self.reasoning: list[Any] = []
         self.media: list[Any] = []
         self.mark: Mark | None = None
-        self.size = self.marked_blocks = 0
-        self.wrapped = False
+        self.size = self.marked_blocks = self.wrapped = 0
 
     def check_size(self) -> None:
         if self.size > MAX_CHARACTERS:
@@ -100,7 +110,8 @@ class Walk:
             self.block(block, found, depth + 1)
             if self.mark is not mark:
                 self.marked_blocks = count  # the outermost list writes last
-                self.wrapped = len(value) == 1
+                if len(value) == 1 and text_of(block) is not None:
+                    self.wrapped += len(self.order)
         return found
 
     def block(self, block: Any, into: list[Any], depth: int) -> None:
@@ -109,7 +120,7 @@ class Walk:
             into.append({"value": self.data(block, depth)})
             return
         kind = block.get("type")
-        if type(kind) is not str or kind not in _SET_ASIDE:
+        if type(kind) is not str or kind not in _SET_ASIDE or _is_text_document(block):
             into.append(self._members(block, depth))
         elif kind in _MEDIA_BLOCKS:
             self._set_aside(block, self.media, len(into), _MEDIA_SIZE, depth)
@@ -153,7 +164,7 @@ class Walk:
                 found += key, self._decoded(value, depth + 1)
             else:
                 self.shape.append((len(self.order), key, value))
-                if value in TEXT_BLOCKS:
+                if value in _TEXT_BLOCKS:
                     found += key, "text"
         return found
 

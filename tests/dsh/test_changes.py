@@ -199,3 +199,36 @@ def test_a_subagent_has_its_own_state_which_goes_with_it(host):
     assert own["conversation"] != host.report()["conversation"]
     op = json.dumps({"op": "command", "agent": own["conversation"]})
     assert host.run(f"return {PYTHON}.call({json.dumps(op)}).answer") == "No request yet."
+
+
+def verdicts(host):
+    return {each["verdict"] for each in host.findings() if each["kind"] == "cache_missed"}
+
+
+def test_a_tool_that_comes_back_breaks_the_prefix(host):
+    for description in (None, "Probes."):
+        host.act("tool", name="probe", description=description)
+        host.turn()
+    assert verdicts(host) == {"broken"}
+
+
+def test_removing_a_late_tool_breaks_where_it_was_announced(host):
+    for description in ("Deploys.", None):
+        host.act("tool", name="deploy", description=description)
+        host.turn(text="Many words. " * 1_000)
+        host.turn(text="Many words. " * 1_000)
+    assert verdicts(host) == {"broken"}
+
+
+def test_an_appended_prompt_that_is_folded_in_is_no_lost_message(host):
+    host.slash("/plan")
+    host.turn()
+    reroute(host, model="deepseek-v4-pro")
+    assert {each["kind"] for each in later(host)} == {"system_changed", "model_changed"}
+
+
+def test_a_folder_with_a_dollar_is_in_the_workspace(host):
+    host.write("$id/AGENTS.md", "Rules for routes.")
+    host.write("$id/page.py", "print(1)")
+    host.turn(read("$id/page.py"))
+    only(host, kind="instructions_changed", category="workspace-nested")

@@ -113,3 +113,21 @@ def test_the_demo(tmp_path):
         "1 of 2 edited",
     ):
         assert expected in said
+
+
+def test_the_cure_keeps_the_options_and_an_install_says_which_it_drops(home, dsh):
+    dsh("install", "--no-names", "--findings", "0")
+    (home / "profiles/sdk/node_modules/context-provenance/cordis.patch.yml").unlink()
+    assert "files are missing. Run: provenance dsh install --profile sdk --no-names --findings=0" in dsh("check")[1]
+    assert dsh("install", "--no-names")[1].endswith("did not repeat it: --findings=0\n")
+
+
+def test_uninstall_needs_no_backup(home, dsh):
+    dsh("install")
+    (home / "profiles/sdk/node_modules/context-provenance/package.json.before").write_text("")
+    assert dsh("uninstall")[0] == 0 and "provenance" not in (home / "profiles/sdk/package.json").read_text()
+
+
+def test_other_shipped_profiles(dsh):
+    assert "has no commands" in dsh("install", "--profile", "sdk-minimal")[1]
+    assert ("cordis preset" in dsh("install", "--profile", "web", "--with-inspect-tool")[1]) != CURRENT

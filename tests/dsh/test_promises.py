@@ -130,3 +130,11 @@ def test_unloading_forgets_and_reloading_observes_again(host):
     host.turn()
     host.turn()
     assert host.slash().startswith("Nothing changed in request 2.\n")
+
+
+def test_a_users_own_row_does_not_undo_the_strict_settings(host):
+    host.install("--no-names")
+    host.start(patches=[{"id": "context-provenance", "config": {"findings": 8}}]).turn()
+    host.act("tool", name="deploy", description="Deploys.")
+    host.turn()
+    assert "tool <withheld> was added" in host.slash()

@@ -346,3 +346,27 @@ def test_a_subagent_sees_its_own_report_and_can_be_named(model, observer):
     assert (ordinal(observer.report("helper")), ordinal(observer.report("t")), all_kinds(observer)) == (2, 2, [])
     agent.invoke({"messages": ["Two."]}, config(observer))
     assert shown[2].startswith("Request 1 ") and ordinal(observer.report("t")) == 4
+
+
+def test_a_custom_main_node_that_drops_its_history_is_found(model, observer):
+    def chatbot(state):
+        kept = state["messages"] if len(state["messages"]) < 5 else state["messages"][-1:]
+        return {"messages": [chat(model).invoke([SystemMessage(PROMPT), *kept])]}
+
+    graph = StateGraph(MessagesState).add_node(chatbot).add_edge(START, "chatbot").compile(checkpointer=InMemorySaver())
+    for turn in range(3):
+        graph.invoke({"messages": [question(turn)]}, config(observer))
+    assert "messages_removed" in kinds(observer.report("t"))
+
+
+def test_a_guard_model_inside_a_middleware_is_a_side_call(model, observer):
+    @wrap_model_call
+    def guard(request, handler):
+        chat(model).invoke([SystemMessage("Is it safe?"), request.messages[-1]])
+        return handler(request)
+
+    agent = create_agent(chat(model), [lookup], system_prompt=PROMPT, middleware=[guard], checkpointer=InMemorySaver())
+    for turn in range(3):
+        agent.invoke({"messages": [question(turn)]}, config(observer))
+    assert_stable_prefix(observer)
+    assert observer.report("t").requests.current.toolNames.value == ["lookup"]

@@ -18,6 +18,7 @@ import provenance
 from ... import fingerprint
 from ...hosts.dsh import plugin
 from ...reduce.observation import Observation
+from ...report import RequestReport
 from .workload import PREFIX, Outcome
 
 _IO_EVENTS = ("open", "import", "socket.", "subprocess.", "os.", "shutil.", "tempfile.", "sqlite3.", "ctypes.", "mmap.")
@@ -105,7 +106,9 @@ def kept_too_much(outcome: Outcome) -> list[str]:
     """Lets the owner, the plugin's agent and at last the observer go, and sees what is left."""
     observer, found = outcome.observer, []
     live = observer.reports()
-    if sum(isinstance(each, Observation) for each in reachable(observer)) > 2 * len(live):
+    reported = [each for report in live for each in (report.requests.current, report.requests.previous)]
+    kept = [each for each in reachable(observer) if isinstance(each, Observation)]
+    if len(kept) > sum(isinstance(each, RequestReport) for each in reported):
         found.append("more than two requests are kept")
     if any(len(report.findings) > 32 for report in live):
         found.append("more than 32 findings are kept")

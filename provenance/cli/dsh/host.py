@@ -29,7 +29,7 @@ def run_dsh(home: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
 
 
 def enabled_rows(home: Path, profile: str) -> dict[str, str]:
-    """The id and module of each top-level row that the profile does not disable."""
+    """The id and module of each top-level row that the profile does not disable, even on a condition."""
     result = run_dsh(home, f"--profile={profile}", "--dump-config")
     if result.returncode:
         command = f"dsh --profile {profile} --dump-config"
@@ -37,7 +37,7 @@ def enabled_rows(home: Path, profile: str) -> dict[str, str]:
     rows = [
         dict(re.findall(r"^(?:  )?(id|name|disabled): '?(.*?)'?$", row, re.M)) for row in result.stdout.split("\n- ")
     ]
-    return {row["id"]: row.get("name", "") for row in rows if "id" in row and row.get("disabled") != "true"}
+    return {row["id"]: row.get("name", "") for row in rows if "id" in row and row.get("disabled", "false") == "false"}
 
 
 def _executable() -> list[str]:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -51,22 +52,16 @@ class Profile:
             manifest = self._read()
             _bundles(manifest)[:] = [name for name in _bundles(manifest) if name != BUNDLE]
             saved = self._saved.read_bytes() if self._saved.exists() else b"{}"
-            before = json.loads(saved)
-            _bundles(before)
-            self._write(saved if before == manifest else self._formatted(manifest))
+            self._write(saved if _parsed(saved) == manifest else self._formatted(manifest))
         if self.bundle.exists():
             shutil.rmtree(self.bundle)
-            if not any(self.bundle.parent.iterdir()):
+            with suppress(OSError):  # goes only if it is an empty folder
                 self.bundle.parent.rmdir()
         return found
 
     def _read(self) -> dict[str, Any]:
-        try:
-            manifest: dict[str, Any] = json.loads(self.manifest.read_bytes())
-            if isinstance(_bundles(manifest), list):
-                return manifest
-        except (ValueError, AttributeError, RecursionError):
-            pass
+        if manifest := _parsed(self.manifest.read_bytes()):
+            return manifest
         raise CommandError(f"{self.manifest} is not JSON with a list at dsh.profile.bundles. Repair it, and try again.")
 
     def _formatted(self, manifest: dict[str, Any]) -> bytes:
@@ -81,6 +76,14 @@ class Profile:
         draft.write_bytes(content)
         shutil.copymode(target, draft)
         draft.replace(target)
+
+
+def _parsed(content: bytes) -> dict[str, Any] | None:
+    with suppress(ValueError, AttributeError, RecursionError):
+        manifest: dict[str, Any] = json.loads(content)
+        if isinstance(_bundles(manifest), list):
+            return manifest
+    return None
 
 
 def _bundles(manifest: dict[str, Any]) -> Any:

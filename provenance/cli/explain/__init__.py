@@ -82,6 +82,10 @@ class _Explainer(Observer):
                 self.not_observed(conversation, "malformed")
                 return None
             return 'not a request: it has neither "messages" nor "input"'
+        if conversation is None and "input" in body:  # Responses may name the conversation that the provider holds
+            held = body.get("conversation")
+            held = held.get("id") if isinstance(held, dict) else held
+            conversation = held if isinstance(held, str) else None
         at = _seconds(wrapper.get("at"))
         format = self._format or recognise(body) or _likelier_format(body, usage)
         call = self.observe(

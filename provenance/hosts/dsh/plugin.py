@@ -78,7 +78,7 @@ def _skip(agent: Agent, op: Op) -> None:
 
 
 def _usage(agent: Agent, op: Op) -> None:
-    agent.conversation.answer(agent.conversation.requests, read_usage(op.get("usage")))
+    agent.conversation.answer(agent.conversation.latest, read_usage(op.get("usage")))
 
 
 def _compaction(agent: Agent, op: Op) -> None:

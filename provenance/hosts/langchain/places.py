@@ -19,7 +19,7 @@ _HOOKS = (".before_agent", ".before_model", ".after_model", ".after_agent")
 
 
 class Place:
-    __slots__ = ("conversation", "named", "observer", "path", "side_call", "tool_call")
+    __slots__ = ("conversation", "named", "observer", "path", "sent", "side_call", "tool_call")
 
     def __init__(self, observer: Observer, metadata: Mapping[str, Any]) -> None:
         self.observer = observer
@@ -27,6 +27,7 @@ class Place:
         self.conversation = observer.current_conversation if self.named else metadata.get("thread_id")
         self.path: str = metadata.get("langgraph_checkpoint_ns") or "model"
         self.side_call, self.tool_call = metadata.get("lc_source"), metadata.get("lc_tool_call_id")
+        self.sent = "__pregel_push" in (metadata.get("langgraph_triggers") or ())  # one of several parallel tasks
 
     def branch(self, run_id: object, opening: bool) -> str | None:
         """None for the main agent. `opening` says that the request has no earlier answer in it."""
@@ -54,7 +55,8 @@ class Place:
             elif subagent and (lanes or not self.named):
                 branch = key.hex()
             elif lane_key in lanes:
-                new_task = opening and lane != "model"  # for a worker that has had one before
+                # A worker's new task starts a branch. The main agent's new history is a finding.
+                new_task = opening and lane != "model" and (lanes[lane_key] or self.sent or graph)
                 branch = key.hex() if new_task else lanes[lane_key]
             else:
                 branch = lane if lanes else None

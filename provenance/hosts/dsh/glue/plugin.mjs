@@ -1,5 +1,5 @@
 // Hands what the host shows to Python. Nothing here hashes, compares or classifies, and nothing keeps text.
-import { python } from './python.mjs';
+import { beside, python } from './python.mjs';
 
 export const name = 'context-provenance';
 
@@ -10,7 +10,9 @@ export async function apply(ctx, config) {
   const runtime = llm?.isAgentLoopRequest ? await python() : { off: 'this host has no agent-loop seam' };
   const off = runtime.off && `Context provenance is off: ${runtime.off}. Run "provenance dsh check", then restart.`;
   if (off) ctx.logger.warn(off);
-  const link = off ? null : connect(runtime, config);
+  // A user's own row replaces the whole config, so the installed options lie under it. Without them, be strict.
+  const options = { ...(attempt(() => JSON.parse(beside('./options.json'))) ?? { names: false, findings: 0 }), ...config };
+  const link = off ? null : connect(runtime, { names: options.names, findings: options.findings });
 
   const ask = async (op, agent, signal, input) =>
     link.send({ op, agent: link.of(agent.session).id, input, ...(await inventory(ctx, agent, signal, op)) });
@@ -120,7 +122,7 @@ function observe(ctx, link, prompts, request) {
     messages: parts,
     header: sameHeader ? undefined : { tools, system },
     sections: newPrompt ? attempt(() => sections(prompts, state.assembly.deref())) : undefined,
-    announced: attempt(() => toolHistory.updates.flatMap((update) => update.additions.map((tool) => tool.name))),
+    announced: attempt(() => announced(toolHistory)),
     context: attempt(() => session.requestContext()),
     projections: projections(ctx, session, ['contextBreakdown']),
   });
@@ -133,6 +135,11 @@ function observe(ctx, link, prompts, request) {
     state.tokens.set(messages[index], (state.sent[index] = { index }));
   }
   if (!sameHeader) state.header = header && new WeakRef(header);
+}
+
+function announced({ tools, updates }) {
+  const added = updates.flatMap((update) => update.additions.map((tool) => tool.name));
+  return added.filter((name) => !tools.some((tool) => tool.name === name));
 }
 
 function sections(prompts, assembly) {

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 
 // Pinned, because libpython is unloaded if its handle is collected, and cannot be started twice.
 const PINNED = Symbol.for('context-provenance.python');
-const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
+export const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
 
 class Off extends Error {}
 
