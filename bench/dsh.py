@@ -1,15 +1,18 @@
 """The plugin in the real DeepSeek Harness: what it costs to load, and what it adds to a step."""
 
+import compileall
 import tempfile
+import time
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+import provenance
 from provenance.cli.demo.model import ToolCall
 from tests.dsh.host import Host
 
-_STEPS = 40
+_STEPS = 60
 # Times each of the plugin's listeners until it returns or passes on. Elapsed time covers Python's thread too.
 _TIME_HOOKS = """
 globalThis.spent = 0;
@@ -32,19 +35,24 @@ ctx.get('tools').register({ name: 'work', description: 'Works.', parameters: { t
 """
 _USED = """const { user, system } = process.cpuUsage();
 const messages = agent?.session.deriveMessages().length;
-return [(user + system) / 1000, process.memoryUsage().rss / 1e6, globalThis.spent, messages]"""
+return [(user + system) / 1000, process.memoryUsage().rss / 1e6, globalThis.spent ?? 0, messages]"""
 
 
 def load(_: int) -> Iterator[str]:
-    samples: dict[bool, list[list[float]]] = {False: [], True: []}
-    for installed in [False, True] * 7:
+    compileall.compile_dir(Path(provenance.__file__).parent, quiet=1)  # as pip does
+    samples = []
+    for _ in range(5):
         with tempfile.TemporaryDirectory() as scratch, Host(Path(scratch)) as host:
             host.install()
-            host.start(patches=[{"id": "context-provenance", "disabled": not installed}]).turn()
-            samples[installed].append(host.run(_USED))
-    cpu, size = (median(s[i] for s in samples[True]) - median(s[i] for s in samples[False]) for i in (0, 1))
+            host.start(patches=[{"id": "context-provenance", "disabled": True}]).turn()
+            time.sleep(1)  # until the host is idle
+            before = host.run(_USED)
+            host.run(f"await ctx.plugin(await load('{(host.plugin / 'plugin.mjs').as_uri()}'))")
+            samples.append([now - then for now, then in zip(host.run(_USED), before, strict=True)])
+            host.turn()
+            assert host.slash().startswith("Request 1")
     yield "| Loading into DSH | CPU, ms | Memory, MB |\n|---|---|---|"
-    yield f"| Added by the plugin | {cpu:.0f} | {size:.0f} |"
+    yield f"| Added by the plugin | {median(each[0] for each in samples):.0f} | {median(each[1] for each in samples):.0f} |"
 
 
 def step(_: int) -> Iterator[str]:

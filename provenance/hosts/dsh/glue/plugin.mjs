@@ -14,8 +14,16 @@ export async function apply(ctx, config) {
   const options = { ...(attempt(() => JSON.parse(beside('./options.json'))) ?? { names: false, findings: 0 }), ...config };
   const link = off ? null : connect(runtime, { names: options.names, findings: options.findings });
 
+  // Looked up once, and without the host's tracing proxy, which would be a third of the cost of a step.
+  const services = {};
+  for (const key of ['agents', 'sessionProjections']) {
+    ctx.inject([key], (scope) => {
+      services[key] = scope[key][Symbol.for('cordis.original')] ?? scope[key];
+      scope.effect(() => () => delete services[key]);
+    });
+  }
   const ask = async (op, agent, signal, input) =>
-    link.send({ op, agent: link.of(agent.session).id, input, ...(await inventory(ctx, agent, signal, op)) });
+    link.send({ op, agent: link.of(agent.session).id, input, ...(await inventory(ctx, services, agent, signal, op)) });
 
   ctx.inject(['commands'], (scope) => {
     scope.commands.register({
@@ -40,7 +48,7 @@ export async function apply(ctx, config) {
     return assembly;
   });
   ctx.on('llm/stream', (request, next) => {
-    attempt(() => llm.isAgentLoopRequest(request) && observe(ctx, link, prompts, request));
+    attempt(() => llm.isAgentLoopRequest(request) && observe(services, link, prompts, request));
     return next();
   });
   ctx.on('session/event', (session, event) => void attempt(() => follow(ctx, link, session, event)));
@@ -96,8 +104,8 @@ function position(state, message) {
   return token !== undefined && state.sent[token.index] === token ? token.index : -1;
 }
 
-function observe(ctx, link, prompts, request) {
-  const { session } = ctx.get('agents').get(request.sessionId);
+function observe(services, link, prompts, request) {
+  const { session } = services.agents.get(request.sessionId);
   const state = link.of(session);
   const { messages, tools, toolHistory, system, provider, sessionId, signal, ...settings } = request;
 
@@ -124,7 +132,7 @@ function observe(ctx, link, prompts, request) {
     sections: newPrompt ? attempt(() => sections(prompts, state.assembly.deref())) : undefined,
     announced: attempt(() => announced(toolHistory)),
     context: attempt(() => session.requestContext()),
-    projections: projections(ctx, session, ['contextBreakdown']),
+    projections: projections(services, session, ['contextBreakdown']),
   });
   if (reply.failed) return link.note({ op: 'skip', agent: state.id, reason: reply.failed });
   if (reply.late) return Object.assign(state, { sent: [], header: undefined }); // taken or not, send it all again
@@ -146,8 +154,8 @@ function sections(prompts, assembly) {
   return assembly.sections.map((section) => [section.name, prompts.renderPrompt({ ...assembly, sections: [section] })]);
 }
 
-function projections(ctx, session, keys) {
-  return attempt(() => ctx.get('sessionProjections').snapshot(session, keys).values);
+function projections(services, session, keys) {
+  return attempt(() => services.sessionProjections.snapshot(session, keys).values);
 }
 
 function follow(ctx, link, session, { type, data }) {
@@ -168,7 +176,7 @@ function follow(ctx, link, session, { type, data }) {
 }
 
 /** What the host shows only when asked. A service that is missing, fails or hangs loses only its own field. */
-async function inventory(ctx, agent, signal, op) {
+async function inventory(ctx, services, agent, signal, op) {
   if (op !== 'report') return {};
   const optional = (action) =>
     new Promise((resolve) => {
@@ -186,5 +194,5 @@ async function inventory(ctx, agent, signal, op) {
       return entries.map(({ moduleName, enabled, fiberPhase }) => ({ moduleName, enabled, fiberPhase }));
     }),
   ]);
-  return { skills, plugins, projections: projections(ctx, agent.session, ['contextBreakdown', 'contextPressure']) };
+  return { skills, plugins, projections: projections(services, agent.session, ['contextBreakdown', 'contextPressure']) };
 }
