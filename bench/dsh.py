@@ -52,7 +52,8 @@ def load(_: int) -> Iterator[str]:
             host.turn()
             assert host.slash().startswith("Request 1")
     yield "| Loading into DSH | CPU, ms | Memory, MB |\n|---|---|---|"
-    yield f"| Added by the plugin | {median(each[0] for each in samples):.0f} | {median(each[1] for each in samples):.0f} |"
+    cpu, size = (median(each[index] for each in samples) for index in (0, 1))
+    yield f"| Added by the plugin | {cpu:.0f} | {size:.0f} |"
 
 
 def step(_: int) -> Iterator[str]:
