@@ -100,8 +100,6 @@ class Pair:
         if self.old_usage is None or self.old.continues is not None:
             return None
         found = self.first_break()
-        if found is None and self.comparison.shared is None and self.new.continues is None:
-            return None
         share = (found.offset if found else self._cached_size()) / max(1, size(self.old))
         return round(self.old_usage.prompt * min(share, 1) / 64) * 64
 

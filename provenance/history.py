@@ -37,11 +37,10 @@ def history_changes(
     summarised = not compacted and len(after) < len(new) - shared
     for at, kind, detail in _edits(before, after, SHAPE, open_end):
         index = places[at] if at < len(places) else len(old)
-        if kind == "messages_inserted":
-            pass
-        elif summarised and (kind == "messages_removed" or (at == len(events) and new[shared].role == "summary")):
+        in_its_place = kind == "message_changed" and at == len(events) and summarised and new[shared].role == "summary"
+        if in_its_place or (summarised and kind == "messages_removed"):
             kind, detail = "compacted", ""
-        elif rewrites.get(index) == "pruned":
+        elif rewrites.get(index) == "pruned" and kind != "messages_inserted":
             # Pruning only shortens a message, so one that is gone went in the compaction that followed.
             kind, detail = "pruned" if kind == "message_changed" else "compacted", ""
         events.append((index, kind, detail))

@@ -8,7 +8,7 @@ from .evidence import Known, Unavailable
 
 if TYPE_CHECKING:
     from .compaction import CompactionAudit, Grades
-    from .report import Finding, FindingValue, Layout, Report
+    from .report import Finding, FindingValue, Report
 
 _BAR_WIDTH = 40
 _SENTENCES = {
@@ -153,7 +153,7 @@ def _audit(audit: CompactionAudit) -> str:
     text = f"last summary kept {' and '.join(parts)}; of" if parts else "last summary: of"
     text += f" {_counted(total, 'value')} in all, {lost} lost, {altered} altered, {audit.stale.value} stale"
     if places := list(dict.fromkeys(str(locator.at) for locator in audit.locators.value)):
-        text += f"; see position {_listed(places)} in the host's log"
+        text += f"; look in the host's log at {_listed(places)}"
     return f"{text} [Estimated]"
 
 
@@ -189,11 +189,8 @@ def _cache_line(report: Report) -> list[str]:
 def _bar(report: Report) -> list[str]:
     if isinstance(report.cache.layout, Unavailable):
         return []
-    layout: Layout = report.cache.layout.value
-    parts = [
-        (name, share)
-        for name, share in (("tools", layout.tools), ("system", layout.system), ("history", layout.messages))
-    ]
+    layout = report.cache.layout.value
+    parts = ("tools", layout.tools), ("system", layout.system), ("history", layout.messages)
     found = report.cache.firstBreak.value if isinstance(report.cache.firstBreak, Known) else None
     broken = -1 if found is None else {"system": 1, "messages": 2}.get(found.part, 0)
     drawn, start = [], 0
