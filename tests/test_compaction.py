@@ -43,14 +43,14 @@ def run(history: list[Any], summary: Any, format: str = "openai-chat", **options
 @pytest.mark.parametrize(
     ("said", "summary", "grade"),
     [
-        ("See /work/app/src/cart.py.", "Fixed `/work/app/src/cart.py`.", "verbatim"),
-        ("See /work/app/src/cart.py:42", "Fixed **src/cart.py**", "shortened"),
-        ("See /work/app/src/cart.py", "Fixed cart.py, then left", "shortened"),
-        ("See /work/app/src/cart.py", "Fixed tests/cart.py", "lost"),
-        ("See /work/app/src/cart.py", "Fixed mycart.py and cart.pyc", "lost"),
-        ("See /work/app/src/cart.py", "Fixed the cart module", "lost"),
-        ("See /work/app/src/cart.py", "Fixed /work/app/src/Cart.py", "altered"),
-        ("See src/cart.py", "Fixed /work/app/src/cart.py", "verbatim"),
+        ("See /srv/app/src/cart.py.", "Fixed `/srv/app/src/cart.py`.", "verbatim"),
+        ("See /srv/app/src/cart.py:42", "Fixed **src/cart.py**", "shortened"),
+        ("See /srv/app/src/cart.py", "Fixed cart.py, then left", "shortened"),
+        ("See /srv/app/src/cart.py", "Fixed tests/cart.py", "lost"),
+        ("See /srv/app/src/cart.py", "Fixed mycart.py and cart.pyc", "lost"),
+        ("See /srv/app/src/cart.py", "Fixed the cart module", "lost"),
+        ("See /srv/app/src/cart.py", "Fixed /srv/app/src/Cart.py", "altered"),
+        ("See src/cart.py", "Fixed /srv/app/src/cart.py", "verbatim"),
         ("See src/cart.py", "Fixed src\\cart.py", "altered"),
         ("See src/cart.py", "Fixed src / cart.py", "altered"),
         ("See ./src/cart.py", "Fixed src/cart.py", "shortened"),
@@ -76,7 +76,7 @@ def run(history: list[Any], summary: Any, format: str = "openai-chat", **options
     ],
 )
 def test_paths(said: str, summary: str, grade: str) -> None:
-    assert run([said], summary, cwd="/work/app")["paths"] == {grade: 1}
+    assert run([said], summary, cwd="/srv/app")["paths"] == {grade: 1}
 
 
 @pytest.mark.parametrize(
@@ -256,23 +256,23 @@ def test_a_path_that_was_read_counts_but_is_not_edited() -> None:
     assert (audit["paths"], audit["editedPaths"], audit["numbers"]) == ({"verbatim": 1, "lost": 1}, {}, {})
 
 
-@pytest.mark.parametrize("cwd", ["/work/app", "/work/app/", None])
+@pytest.mark.parametrize("cwd", ["/srv/app", "/srv/app/", None])
 def test_spellings_of_one_file_are_one_value(cwd: str | None) -> None:
-    history = ["Fix cart.py", call("edit", file_path="/work/app/src/cart.py"), assistant("Fixed src/cart.py")]
+    history = ["Fix cart.py", call("edit", file_path="/srv/app/src/cart.py"), assistant("Fixed src/cart.py")]
     audit = run(history, "Fixed src/cart.py", cwd=cwd)
     assert audit["paths"] == audit["editedPaths"] == audit["userValues"] == {"shortened": 1}
-    history = [call("write", file_path="src/cart.py"), result("<path>/work/app/src/cart.py</path>")]
+    history = [call("write", file_path="src/cart.py"), result("<path>/srv/app/src/cart.py</path>")]
     assert run(history, "Wrote src/cart.py", cwd=cwd)["paths"] == {"verbatim": 1}
 
 
 def test_files_with_one_name_stay_apart() -> None:
     history = [call("write", file_path="README.md"), call("write", file_path="docs/README.md")]
-    assert run(history, "Nothing.", cwd="/work")["editedPaths"] == {"lost": 2}
+    assert run(history, "Nothing.", cwd="/srv")["editedPaths"] == {"lost": 2}
 
 
 def test_an_edited_file_stays_edited_when_renamed() -> None:
-    history = [call("write", file_path="/work/old.py"), call("bash", command="mv old.py new.py")]
-    audit = run(history, "Wrote old.py", cwd="/work")
+    history = [call("write", file_path="/srv/old.py"), call("bash", command="mv old.py new.py")]
+    audit = run(history, "Wrote old.py", cwd="/srv")
     assert (audit["editedPaths"], audit["paths"], audit["stale"]) == ({"lost": 1}, {"lost": 1}, 1)
 
 
@@ -284,13 +284,13 @@ def test_bulk_output_is_not_counted_but_a_short_result_is() -> None:
 
 
 def test_a_kept_value_is_not_lost() -> None:
-    kept = [assistant("Still on 48213"), call("read", file_path="/work/src/a.py")]
+    kept = [assistant("Still on 48213"), call("read", file_path="/srv/src/a.py")]
     audit = run(["Order 48213 and 77120 in src/a.py"], "Nothing.", kept=kept)
     assert (audit["numbers"], audit["paths"]) == ({"verbatim": 1, "lost": 1}, {"verbatim": 1})
 
 
 def test_a_kept_path_may_be_relative() -> None:
-    audit = run([call("write", file_path="/work/src/a.py")], "Nothing.", kept=[user("Now src/a.py")], cwd="/work")
+    audit = run([call("write", file_path="/srv/src/a.py")], "Nothing.", kept=[user("Now src/a.py")], cwd="/srv")
     assert audit["editedPaths"] == {"verbatim": 1}
 
 

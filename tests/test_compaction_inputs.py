@@ -20,7 +20,7 @@ from provenance.compaction import CompactionAudit, audit_compaction, limits
 from provenance.evidence import Unavailable
 from tests.test_compaction import assistant, call, result, run, user
 
-ARGUMENTS = {"file_path": "/work/src/cart.py", "content": "LIMIT = 999"}
+ARGUMENTS = {"file_path": "/srv/src/cart.py", "content": "LIMIT = 999"}
 ENCODED = json.dumps(ARGUMENTS)
 
 
@@ -80,7 +80,7 @@ HISTORIES = [
 
 @pytest.mark.parametrize(("format", "history"), HISTORIES)
 def test_formats_agree(format: str, history: list[Any]) -> None:
-    assert run(history, "Refund 48213 in src/cart.py", format, cwd="/work") == {
+    assert run(history, "Refund 48213 in src/cart.py", format, cwd="/srv") == {
         "paths": {"shortened": 1},
         "editedPaths": {"shortened": 1},
         "numbers": {"verbatim": 1, "lost": 1},
@@ -224,24 +224,24 @@ FUNCTION = {"id": "c", "type": "function", "function": {"name": "write", "argume
         ChatCompletionMessage.model_validate({"role": "assistant", "tool_calls": [FUNCTION]}),
         ResponseFunctionToolCall(type="function_call", call_id="c", name="write", arguments=ENCODED),
         {"role": "assistant", "content": [ToolUseBlock(type="tool_use", id="c", name="Write", input=dict(ARGUMENTS))]},
-        {"type": "tool_use", "name": "edit", "input": {"edits": [Edit(file_path=Path("/work/src/cart.py"))]}},
-        {"type": "apply_patch_call", "operation": SimpleNamespace(type="update_file", path="/work/src/cart.py")},
+        {"type": "tool_use", "name": "edit", "input": {"edits": [Edit(file_path=Path("/srv/src/cart.py"))]}},
+        {"type": "apply_patch_call", "operation": SimpleNamespace(type="update_file", path="/srv/src/cart.py")},
         MappingProxyType({"role": "assistant", "tool_calls": [FUNCTION]}),
     ],
 )
 def test_a_tool_call_as_objects(message: Any) -> None:
-    assert run([message], "Wrote src/cart.py", cwd="/work")["editedPaths"] == {"shortened": 1}
+    assert run([message], "Wrote src/cart.py", cwd="/srv")["editedPaths"] == {"shortened": 1}
 
 
 @pytest.mark.parametrize(
     ("cwd", "path"),
     [
-        (PurePosixPath("/work"), "/work/src/a.py"),
-        ("/work/", "/work/src/a.py"),
+        (PurePosixPath("/srv"), "/srv/src/a.py"),
+        ("/srv/", "/srv/src/a.py"),
         ("/", "/src/a.py"),
-        (PureWindowsPath("C:/work"), "C:\\work\\src\\a.py"),
-        ("C:\\work\\", "C:/work/src/a.py"),
-        ("c:/work", "C:\\work\\src\\a.py"),
+        (PureWindowsPath("C:/srv"), "C:\\work\\src\\a.py"),
+        ("C:\\work\\", "C:/srv/src/a.py"),
+        ("c:/srv", "C:\\work\\src\\a.py"),
         ("\\\\host\\share", "\\\\host\\share\\src\\a.py"),
     ],
 )
@@ -293,7 +293,7 @@ def test_no_text_is_returned_or_kept() -> None:
     assert not [item for item in held if marker in item]
 
 
-FRAGMENT = 'src/ /work/ a.py 报告 .md 48213 12.50 , . / \\ ` " = : - _ () get Row 改为 把 mv rename to C: token é \n'
+FRAGMENT = 'src/ /srv/ a.py 报告 .md 48213 12.50 , . / \\ ` " = : - _ () get Row 改为 把 mv rename to C: token é \n'
 TEXTS = st.lists(st.sampled_from([*FRAGMENT.split(" "), " ", " ", " "]), max_size=25).map("".join)
 SEEDED = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 

@@ -9,7 +9,7 @@ with atheris.instrument_imports(include=["provenance"]):
 
 # Each high byte stands for a fragment, so that the fuzzer reaches the patterns, which it cannot see into.
 FRAGMENTS = (
-    "src/|/work/|a.py|C:\\|报告|.xlsx|48213|1,249.50|2026-03-14|2026年3月4日|get_row|getRow|()|--|rename | to |changed "
+    "src/|/srv/|a.py|C:\\|报告|.xlsx|48213|1,249.50|2026-03-14|2026年3月4日|get_row|getRow|()|--|rename | to |changed "
     "| from |mv |把|从|改为|，|password=|\\u4e2d|\ud800|é|İ|https://| is now | instead of |sed -i |*** Add File: "
     "| set |\\ud83d|\\u000a|\\\\|.npmrc|-api| task|`|下面|第|。|\u2028|²"
 )
@@ -24,7 +24,7 @@ def audit_one(data: bytes) -> None:
         {"type": "function_call", "name": "edit", "arguments": {"path": argument, "command": argument}},
         {"type": "function_call_output", "output": output},
     ]
-    audit = audit_compaction(history, summary, format="openai-responses", cwd="/work", kept=history[3:])
+    audit = audit_compaction(history, summary, format="openai-responses", cwd="/srv", kept=history[3:])
     assert isinstance(audit, CompactionAudit)  # an exception inside the audit shows as Unavailable
     classes = [audit.paths.value, audit.numbers.value, audit.identifiers.value]
     assert all(each.total == each.verbatim + each.shortened + each.altered + each.lost for each in classes)
