@@ -239,9 +239,9 @@ def test_a_tool_call_as_objects(message: Any) -> None:
         (PurePosixPath("/srv"), "/srv/src/a.py"),
         ("/srv/", "/srv/src/a.py"),
         ("/", "/src/a.py"),
-        (PureWindowsPath("C:/srv"), "C:\\work\\src\\a.py"),
-        ("C:\\work\\", "C:/srv/src/a.py"),
-        ("c:/srv", "C:\\work\\src\\a.py"),
+        (PureWindowsPath("C:/srv"), "C:\\srv\\src\\a.py"),
+        ("C:\\srv\\", "C:/srv/src/a.py"),
+        ("c:/srv", "C:\\srv\\src\\a.py"),
         ("\\\\host\\share", "\\\\host\\share\\src\\a.py"),
     ],
 )
