@@ -59,7 +59,7 @@ def trace(folder, installed):
         host.turn()
         assert not installed or "last summary" in host.slash()
     before, _, after = log.read_text().partition("/START")
-    python = re.search(r"^(\d+) .*provenance/hosts/dsh/plugin\.py", before, re.M)
+    python = re.search(r"^(\d+) .*provenance/hosts/dsh/.*plugin\.", before, re.M)
     return re.findall(r"^(\d+) +(\w+\(.*)", after, re.M), python and python[1]
 
 

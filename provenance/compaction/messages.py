@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
 from ..plain import listed, members
@@ -154,7 +153,7 @@ class Reader:
     def data(self, node: object, origin: Origin, path_origin: Origin | None, depth: int) -> None:
         """The values of a call's arguments (with `path_origin`) or of a JSON result. Their keys are the tool's own."""
         self.step(depth)
-        if isinstance(node, str | PurePath):
+        if isinstance(node, str) or hasattr(type(node), "__fspath__"):
             self.string(node if isinstance(node, str) else str(node), origin, path_origin is not None)
         elif isinstance(node, float) or (type(node) is int and node.bit_length() < 256):
             self.add(origin, str(node))
