@@ -67,7 +67,7 @@ def effects(calls):
     """Files opened for writing, and addresses, without what differs from run to run."""
     kept = [call for _, call in calls if re.search(r"O_WRONLY|O_RDWR|^(?:socket|connect|execve|mkdir|creat)", call)]
     shapes = [re.sub(r"(?:\) +=| <unfinished).*", "", call) for call in kept]
-    return {re.sub(r"[0-9a-f-]{8,}|\d+", "#", re.sub(r"tmp\w+|\w+\.tmp", "", shape)) for shape in shapes}
+    return {re.sub(r"[0-9a-f-]{8,}|\d+", "#", re.sub(r'\.\w+\.tmp"|(?<=[/-])tmp\w+', "", shape)) for shape in shapes}
 
 
 if __name__ == "__main__":
