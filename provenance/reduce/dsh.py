@@ -13,6 +13,10 @@ from .settings import reduce_settings
 from .system import reduce_system
 
 SOURCE = "llm/stream"
+_PROJECTIONS = {
+    "contextBreakdown": ("systemTokens", "toolsTokens", "messageTokens"),
+    "contextPressure": ("projectedTokens", "pressureTokens"),
+}
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -73,7 +77,7 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
     observation.system_update = updates[-1] if updates else None
     observation.instructions = {key: file for each in notes.values() for key, file in each.instructions.items()}
     observation.skills = next((each.skills for each in reversed(notes.values()) if each.skills is not None), {})
-    observation.breakdown = counts(request, "contextBreakdown", ("systemTokens", "toolsTokens", "messageTokens"))
+    observation.breakdown = counts(request, "contextBreakdown")
 
     context = request.get("context") or {}
     observation.context_window = window if type(window := context.get("contextWindow")) is int else None
@@ -84,10 +88,11 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
     return Reduced(observation, messages, notes, field)
 
 
-def counts(message: dict[str, Any], projection: str, keys: tuple[str, ...]) -> dict[str, int]:
+def counts(message: dict[str, Any], projection: str) -> dict[str, int]:
     """The whole numbers that one of the host's projections gives."""
     projections = message.get("projections")
     values = projections.get(projection) if type(projections) is dict else None
+    keys = _PROJECTIONS[projection]
     return {key: values[key] for key in keys if type(values.get(key)) is int} if type(values) is dict else {}
 
 

@@ -58,8 +58,7 @@ def explain(conversation: Conversation) -> object:
 
 
 def report(conversation: Conversation, op: dict[str, Any], names: bool) -> object:
-    tokens = counts(op, "contextBreakdown", ("systemTokens", "toolsTokens", "messageTokens"))
-    tokens |= counts(op, "contextPressure", ("projectedTokens", "pressureTokens"))
+    tokens = counts(op, "contextBreakdown") | counts(op, "contextPressure")
     shown_by_host = {
         "tokens": tokens,
         "skills": _skills(op.get("skills"), names),

@@ -158,6 +158,10 @@ function projections(services, session, keys) {
   return attempt(() => services.sessionProjections.snapshot(session, keys).values);
 }
 
+function directory(ctx, session) {
+  return attempt(() => ctx.get('workingDirectory').get(session)) ?? session.header?.cwd;
+}
+
 function follow(ctx, link, session, { type, data }) {
   if (type === 'assistant/message') return link.note({ op: 'usage', agent: link.of(session).id, usage: data.usage });
   if (!type.startsWith('compaction/')) return;
@@ -171,7 +175,7 @@ function follow(ctx, link, session, { type, data }) {
   if (type !== 'compaction/summary') return;
   const replaced = new Set(history);
   const kept = session.deriveMessages().filter((message) => !replaced.has(message));
-  const cwd = attempt(() => ctx.get('workingDirectory').get(session)) ?? session.header?.cwd;
+  const cwd = directory(ctx, session);
   link.send({ op: 'audit', agent: state.id, history, positions, summary: data.summary, kept, cwd });
 }
 
@@ -183,7 +187,7 @@ async function inventory(ctx, services, agent, signal, op) {
       setTimeout(resolve, 3000).unref();
       Promise.resolve().then(action).then(resolve, () => resolve());
     });
-  const cwd = attempt(() => ctx.get('workingDirectory').get(agent.session)) ?? agent.session.header?.cwd;
+  const cwd = directory(ctx, agent.session);
   const [skills, plugins] = await Promise.all([
     optional(async () => {
       const { complete, skills } = await ctx.get('skills').snapshot({ cwd, scope: agent, signal });
