@@ -25,7 +25,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_draw_keys)
 
 
-def digest(data: bytes) -> bytes:
+def digest(data: bytes | memoryview) -> bytes:
     """128 bits of HMAC-SHA256. Long data enters as its GMAC tag, which is linear and never leaves this function."""
     mac = _hmac.copy()
     mac.update(data if len(data) < _LONG else _gmac.encrypt(_NONCE, b"", data))

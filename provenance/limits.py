@@ -3,6 +3,7 @@
 from typing import Literal
 
 MAX_CHARACTERS = 128_000_000
+MAX_BYTES = 4 * MAX_CHARACTERS
 MAX_VALUES = 1_000_000  # list items and object members that are new in one request
 MAX_DEPTH = 200
 MAX_MESSAGES = 50_000

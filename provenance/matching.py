@@ -1,8 +1,9 @@
 """Places a request that has no conversation id, by the history that it shares with others."""
 
 from collections import Counter
+from collections.abc import Sequence
 from heapq import nlargest
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from typing import Any
 
 from .compare import compare
@@ -19,12 +20,12 @@ _GUESSES = 16
 _SHORT_PROMPT = 200  # characters, below which a difference in length says nothing
 
 
-def recent_tails(messages: list[Any]) -> list[bytes]:
+def recent_tails(messages: Sequence[Any]) -> list[bytes]:
     """The messages that the previous request may have ended with: the last ones, up to one before an answer."""
     reducer = Reducer(names=False)
     tails: list[bytes] = []
     answered = False
-    for raw in messages[: -_LOOK_BACK - 1 : -1]:
+    for raw in islice(reversed(messages), _LOOK_BACK):
         message = reducer.message(stamped(raw)[0])
         if message.role in _ASSISTANT:
             answered = True

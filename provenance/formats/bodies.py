@@ -1,8 +1,9 @@
 """Anthropic Messages, OpenAI Chat and OpenAI Responses bodies. They differ only in where things stand."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..encoded import Encoded
 from ..limits import Refused
 from ..plain import listed, members, omitted
 from .request import Request
@@ -43,13 +44,13 @@ def read_body(body: object, format: str) -> Request:
     lead = 0
     while continues is None and lead < len(history) and _role(history[lead]) in ("system", "developer"):
         lead += 1
-    system = history[:lead]
+    system = [*history[:lead]] if lead else []
     if system_key and not _absent(prompt := given.get(system_key)):
         system.insert(0, {"content": prompt})
 
     tools = _required_list(given.get("tools"))
     if "functions" in given:
-        tools = tools + _required_list(given["functions"])
+        tools = [*tools, *_required_list(given["functions"])]
     skipped = _NOT_SETTINGS[format]
     settings = {key: value for key, value in given.items() if key not in skipped}
     return Request(format, settings, system, tools, history[lead:] if lead else history, lead, continues)
@@ -59,8 +60,8 @@ def _absent(value: object) -> bool:
     return value is None or omitted(value)
 
 
-def _required_list(value: object) -> list[Any]:
-    if type(value) is list:
+def _required_list(value: object) -> Sequence[Any]:
+    if type(value) is list or type(value) is Encoded:
         return value
     if isinstance(value, list | tuple):
         return listed(value) or []

@@ -26,7 +26,7 @@ class Request:
     format: str
     settings: dict[Any, Any]  # the model among them
     system: list[Any]  # as messages
-    tools: list[Any]
-    messages: list[Any]  # without the leading system messages
+    tools: Sequence[Any]
+    messages: Sequence[Any]  # without the leading system messages
     lead: int = 0  # how many of those there were
     continues: Any = None  # set if the provider holds the history: what it is told to continue

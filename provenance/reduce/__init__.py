@@ -1,5 +1,6 @@
 """Text stops here: a request goes in, and an observation of names, flags, numbers and fingerprints comes out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..fingerprint import fingerprint
@@ -26,7 +27,7 @@ class Reducer:
         self._count(message.size)
         return message
 
-    def tools(self, values: list[Any], earlier: Series[Tool] | None) -> Series[Tool]:
+    def tools(self, values: Sequence[Any], earlier: Series[Tool] | None) -> Series[Tool]:
         if len(values) > MAX_TOOLS:
             raise Refused("too_many_tools")
         return reduce_series(values, earlier, self._tool)

@@ -7,6 +7,7 @@ A `size` counts characters.
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from ..encoded import Stretch
 from ..fingerprint import SIZE, Sealed
 
 # The rungs of a message's ladder. Each ignores one more thing: key order, shape, ids, reasoning, media.
@@ -76,6 +77,7 @@ class Run(Sealed, Generic[Item]):
     weight: int  # bytes that the check reads
     size: int
     items: list[Item]
+    stretch: Stretch | None  # if they came as JSON: kept here so that it goes with the request
 
 
 @dataclass(slots=True, repr=False, eq=False)

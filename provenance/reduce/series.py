@@ -4,11 +4,12 @@ Every byte is still read each time: Python objects can be edited in place, so id
 """
 
 import marshal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..encoded import Encoded
 from ..fingerprint import digest
-from ..limits import MAX_CHARACTERS, Budget, Refused
+from ..limits import MAX_BYTES, Budget, Refused
 from ..plain import plain
 from .observation import Item, Run, Series
 
@@ -22,18 +23,20 @@ def stamped(value: Any) -> tuple[Any, bytes, int]:
     Marshal version 4 is the fastest serialiser that ends on every cycle and leaves no copy on the caller's strings.
     Equal bytes mean equal data. Equal data may give other bytes, which costs a second walk and nothing else.
     """
+    if type(value) is Encoded:
+        return value, *value.stamp()
     try:
         data = marshal.dumps(value, 4)
     except ValueError:
         value = plain(value, Budget())
         data = marshal.dumps(value, 4)
-    if len(data) > 4 * MAX_CHARACTERS:
+    if (weight := len(data)) > MAX_BYTES:
         raise Refused("too_large")
-    return value, digest(data), len(data)
+    return value, digest(data), weight
 
 
 def reduce_series(
-    values: list[Any], earlier: Series[Item] | None, reduce_item: Callable[[Any, bytes], Item]
+    values: Sequence[Any], earlier: Series[Item] | None, reduce_item: Callable[[Any, bytes], Item]
 ) -> Series[Item]:
     runs = earlier.runs if earlier else []
     items: list[Item] = []
@@ -51,11 +54,11 @@ def reduce_series(
             if run and earlier and not known:
                 known = {item.stamp: item for item in earlier.items}
                 starts = {old.items[0].stamp: index for index, old in enumerate(runs) if old is not run}
-            value, stamp, weight = stamped(values[start])
+            value, stamp, weight = stamped(values[start : start + 1])
             expected = starts.pop(stamp, len(runs))
             if expected < len(runs):
                 continue  # the history has shifted, and an old run may begin here
-            items.append(known.get(stamp) or reduce_item(value, stamp))
+            items.append(known.get(stamp) or reduce_item(value[0], stamp))
             run = None
         last = spans[-1] if spans else None
         if last and len(items) - last[0] <= _RUN_ITEMS and last[2] + weight <= _RUN_BYTES and not items[start].mark:
@@ -69,7 +72,9 @@ def reduce_series(
     for start, end, weight, run in spans:
         if run is None:
             members = items[start:end]
-            run = Run(stamped(values[start:end])[1], weight, sum([item.size for item in members]), members)
+            part, stamp, _ = stamped(values[start:end])
+            stretch = part.remember() if type(part) is Encoded else None
+            run = Run(stamp, weight, sum([item.size for item in members]), members, stretch)
         series.runs.append(run)
         series.size += run.size
         if items[start].mark:

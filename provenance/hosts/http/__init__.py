@@ -4,11 +4,11 @@ import re
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from ...formats import HostFacts
+from ...encoded import read_json
+from ...formats import FORMATS, HostFacts
 from ...guard import contain
-from ...limits import MAX_CHARACTERS, Refused
+from ...limits import MAX_BYTES, Refused
 from ...observer import Call, Observer
-from ...plain import parse_json
 from .tee import LIBRARIES, watch
 
 __all__ = ["attach"]
@@ -95,7 +95,7 @@ class _Hooks:
             first_attempt=request.headers.get("x-stainless-retry-count") == "0",
         )
         try:
-            body = _body(request)
+            body = _body(request, format)
         except Exception as error:
             reason = contain(error)
             return None if keys else self.observer.not_observed(None, reason, host=host)
@@ -106,16 +106,10 @@ class _Hooks:
         return self.observer.observe(None, body, format, host=host)
 
 
-def _body(request: Any) -> dict[str, Any]:
+def _body(request: Any, format: str) -> dict[str, Any]:
     if not any(type(request.stream) is each.ByteStream for each in LIBRARIES):
         raise Refused("unsupported_value")  # reading a generator or a file would use it up
     content = b"".join(request.stream)
-    if len(content) > 4 * MAX_CHARACTERS:
+    if len(content) > MAX_BYTES:
         raise Refused("too_large")
-    try:
-        body = parse_json(content)
-    except ValueError:
-        body = None
-    if type(body) is not dict:
-        raise Refused("malformed")
-    return body
+    return read_json(content, (FORMATS[format][0], "tools"))
