@@ -36,10 +36,16 @@ class Refused(Exception):
 class Budget:
     """Bounds a walk over the caller's data, which may hold cycles or share one list a billion times."""
 
-    __slots__ = ("left",)
+    __slots__ = ("characters", "left")
 
     def __init__(self) -> None:
-        self.left = MAX_VALUES
+        self.left, self.characters = MAX_VALUES, MAX_CHARACTERS
+
+    def read(self, characters: int) -> None:
+        """Call before hashing them, which would take long."""
+        self.characters -= characters
+        if self.characters < 0:
+            raise Refused("too_large")
 
     def spend(self, values: int, depth: int) -> None:
         self.left -= values

@@ -9,8 +9,9 @@ from typing import Any
 from .compare import compare
 from .conversation import Conversation
 from .history import shared_prefix
+from .limits import Budget
 from .pool import Pool, identities
-from .reduce import Reducer
+from .reduce.items import reduce_message
 from .reduce.observation import Observation
 from .reduce.series import stamped
 
@@ -22,11 +23,11 @@ _SHORT_PROMPT = 200  # characters, below which a difference in length says nothi
 
 def recent_tails(messages: Sequence[Any]) -> list[bytes]:
     """The messages that the previous request may have ended with: the last ones, up to one before an answer."""
-    reducer = Reducer(names=False)
+    budget = Budget()
     tails: list[bytes] = []
     answered = False
     for raw in islice(reversed(messages), _LOOK_BACK):
-        message = reducer.message(stamped(raw)[0])
+        message = reduce_message(stamped(raw)[0], b"", budget)
         if message.role in _ASSISTANT:
             answered = True
         elif answered:

@@ -65,12 +65,13 @@ def _count(*values: object) -> int | None:
     """The largest of some counts that mean the same; None if all are absent."""
     best = None
     for value in values:
+        if value is None:
+            continue
         if type(value) is float and value.is_integer():
             value = int(value)
-        if type(value) is int and 0 <= value <= _MAX_TOKENS:
-            best = value if best is None or value > best else best
-        elif value is not None:
+        if type(value) is not int or not 0 <= value <= _MAX_TOKENS:
             return _JUNK
+        best = value if best is None or value > best else best
     return best
 
 

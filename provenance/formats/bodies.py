@@ -31,14 +31,8 @@ def read_body(body: object, format: str) -> Request:
         given = {**given, **(members(given["extra_body"]) or {})}
     history_key, system_key = FORMATS[format]
     history = given.get(history_key)
-    if format == "openai-responses":
-        if isinstance(history, str):
-            history = [{"role": "user", "content": history}]
-        elif _absent(history) and "messages" not in given and ("model" in given or "prompt" in given):
-            history = []  # a stored prompt or response needs no input
-    if _absent(history):
-        raise Refused("malformed")
-    history = _required_list(history)
+    if type(history) is not list:
+        history = _history(history, given, format)
 
     continues = _continues(given, format)
     lead = 0
@@ -54,6 +48,16 @@ def read_body(body: object, format: str) -> Request:
     skipped = _NOT_SETTINGS[format]
     settings = {key: value for key, value in given.items() if key not in skipped}
     return Request(format, settings, system, tools, history[lead:] if lead else history, lead, continues)
+
+
+def _history(value: object, body: Mapping[Any, Any], format: str) -> Sequence[Any]:
+    if format == "openai-responses" and isinstance(value, str):
+        return [{"role": "user", "content": value}]
+    # A stored prompt or response needs no input.
+    stored = format == "openai-responses" and "messages" not in body and ("model" in body or "prompt" in body)
+    if _absent(value) and not stored:
+        raise Refused("malformed")
+    return _required_list(value)
 
 
 def _absent(value: object) -> bool:

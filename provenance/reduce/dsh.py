@@ -5,9 +5,9 @@ from typing import Any
 
 from ..fingerprint import Sealed, fingerprint
 from ..formats import HostFacts, dsh
-from ..limits import MAX_MESSAGES, Refused
+from ..limits import MAX_MESSAGES, Budget, Refused
 from ..names import shown
-from . import Reducer
+from .items import reduce_message, reduce_tools
 from .observation import Instruction, Message, Observation, Series, System
 from .settings import reduce_settings
 from .system import reduce_system
@@ -40,7 +40,7 @@ class Reduced(Sealed):
 
 
 def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool) -> Reduced:
-    reducer = Reducer(names)
+    budget = Budget()
     sections = request.get("sections")
     messages: list[Message] = []
     notes: dict[int, Notes] = {}
@@ -51,7 +51,7 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
             notes |= {index + shift: each for index, each in earlier.notes.items() if start <= index < end}
             messages += earlier.messages[start:end]
         else:
-            messages.append(reducer.message(dsh.sent_part(part)))
+            messages.append(reduce_message(dsh.sent_part(part), b"", budget))
             if found := _notes(part, sections, names):
                 notes[len(messages) - 1] = found
     if len(messages) > MAX_MESSAGES:
@@ -62,7 +62,7 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
         tools, field = earlier.observation.tools, earlier.system
     else:
         header = request["header"]
-        tools = reducer.tools(header.get("tools") or [], old.tools if old else None)
+        tools = reduce_tools(header.get("tools") or [], old.tools if old else None, budget, names)
         field = reduce_system([{"content": header.get("system")}], sections, None, names)
 
     # The first prompt is in the prefix. A later one, appended to the history, takes its place.

@@ -1,11 +1,14 @@
 """One message or tool in, its fingerprints out."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from ..fingerprint import fingerprint
-from ..limits import Budget, Refused
+from ..limits import MAX_TOOLS, Budget, Refused
 from ..names import shown
-from .observation import Message, Tool
+from .observation import Message, Series, Tool
+from .series import reduce_series
 from .walk import MARKERS, Walk, read_marker
 
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
@@ -18,7 +21,7 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
     walk = Walk(budget)
     content: list[Any] = []
     walk.block(message, content, 0)
-    walk.check_size()
+    budget.read(walk.size)
 
     # The ladder is built from the top: each rung adds one thing, and costs nothing if there is none of it.
     no_media = fingerprint(content)
@@ -53,7 +56,13 @@ def _role(message: dict[Any, Any]) -> str:
     return _ROLES.get(role) or ("tool" if role.endswith("_output") else "call" if role.endswith("_call") else "other")
 
 
-def reduce_tool(tool: Any, stamp: bytes, budget: Budget, names: bool) -> Tool:
+def reduce_tools(tools: Sequence[Any], earlier: Series[Tool] | None, budget: Budget, names: bool) -> Series[Tool]:
+    if len(tools) > MAX_TOOLS:
+        raise Refused("too_many_tools")
+    return reduce_series(tools, earlier, partial(_reduce_tool, names), budget)
+
+
+def _reduce_tool(names: bool, tool: Any, stamp: bytes, budget: Budget) -> Tool:
     if type(tool) is not dict:
         raise Refused("malformed")
     wrapper = next((key for key in ("function", "custom") if type(tool.get(key)) is dict), None)  # OpenAI Chat
@@ -67,7 +76,7 @@ def reduce_tool(tool: Any, stamp: bytes, budget: Budget, names: bool) -> Tool:
 
     walk = Walk(budget)
     whole = walk.data(outer, 0)
-    walk.check_size()
+    budget.read(walk.size)
     exact = fingerprint((whole, walk.order))
     fields = whole[wrapper] if wrapper else whole
     description = fields.pop("description", None)

@@ -36,47 +36,66 @@ def stamped(value: Any) -> tuple[Any, bytes, int]:
 
 
 def reduce_series(
-    values: Sequence[Any], earlier: Series[Item] | None, reduce_item: Callable[[Any, bytes], Item]
+    values: Sequence[Any], earlier: Series[Item] | None, reduce: Callable[[Any, bytes, Budget], Item], budget: Budget
 ) -> Series[Item]:
-    runs = earlier.runs if earlier else []
-    items: list[Item] = []
-    spans: list[list[Any]] = []  # start, end and weight of each new run, and the old run if it is just that
-    known: dict[bytes, Item] = {}
-    starts: dict[bytes, int] = {}
-    expected = 0  # the old run that should come next
+    old = earlier.runs if earlier else []
+    kept = start = 0
+    for run in old:
+        if stamped(values[start : start + len(run.items)])[1] != run.stamp:
+            break
+        kept, start = kept + 1, start + len(run.items)
+    if earlier and kept == len(old) and start == len(values):
+        return earlier
+
+    series = Series(earlier.items[:start] if earlier else [], old[:kept], 0, None)
+    _extend(series, values, old[kept:], reduce, budget)
+    start = 0
+    for run in series.runs:
+        end = start + len(run.items)
+        if not run.stamp:
+            part, run.stamp, _ = stamped(values[start:end])
+            run.stretch = part.remember() if type(part) is Encoded else None
+        if run.items[0].mark:
+            series.marked = start
+        series.size, start = series.size + run.size, end
+    return series
+
+
+def _extend(
+    series: Series[Item],
+    values: Sequence[Any],
+    unplaced: list[Run[Item]],
+    reduce: Callable[[Any, bytes, Budget], Item],
+    budget: Budget,
+) -> None:
+    """Adds the remaining values. The runs that were not where they had been may hold some, or turn up whole."""
+    items, runs = series.items, series.runs
+    known, starts = _index(unplaced) if unplaced else ({}, {})
+    expected = 0  # the run that should come next, if any: the first has been tried
     while (start := len(items)) < len(values):
-        run = runs[expected] if expected < len(runs) else None
+        run = unplaced[expected] if 0 < expected < len(unplaced) else None
         if run and stamped(values[start : start + len(run.items)])[1] == run.stamp:
-            items += run.items
-            weight = run.weight
+            added, weight, size = run.items, run.weight, run.size
             expected += 1
         else:
-            if run and earlier and not known:
-                known = {item.stamp: item for item in earlier.items}
-                starts = {old.items[0].stamp: index for index, old in enumerate(runs) if old is not run}
             value, stamp, weight = stamped(values[start : start + 1])
-            expected = starts.pop(stamp, len(runs))
-            if expected < len(runs):
-                continue  # the history has shifted, and an old run may begin here
-            items.append(known.get(stamp) or reduce_item(value[0], stamp))
-            run = None
-        last = spans[-1] if spans else None
-        if last and len(items) - last[0] <= _RUN_ITEMS and last[2] + weight <= _RUN_BYTES and not items[start].mark:
-            last[1:] = len(items), last[2] + weight, None
+            if expected := starts.pop(stamp, 0):
+                continue
+            item = known.get(stamp) or reduce(value[0], stamp, budget)
+            run, added, size = None, [item], item.size
+        items += added
+        last = runs[-1] if runs and not added[0].mark else None
+        if not last or len(last.items) + len(added) > _RUN_ITEMS or last.weight + weight > _RUN_BYTES:
+            runs.append(run or Run(b"", weight, size, added, None))
+        elif last.stamp:  # the earlier request still uses it
+            runs[-1] = Run(b"", last.weight + weight, last.size + size, last.items + added, None)
         else:
-            spans.append([start, len(items), weight, run])
+            last.items += added
+            last.weight += weight
+            last.size += size
 
-    if earlier and [span[3] for span in spans] == runs:
-        return earlier
-    series = Series(items, [], 0, None)
-    for start, end, weight, run in spans:
-        if run is None:
-            members = items[start:end]
-            part, stamp, _ = stamped(values[start:end])
-            stretch = part.remember() if type(part) is Encoded else None
-            run = Run(stamp, weight, sum([item.size for item in members]), members, stretch)
-        series.runs.append(run)
-        series.size += run.size
-        if items[start].mark:
-            series.marked = start
-    return series
+
+def _index(runs: list[Run[Item]]) -> tuple[dict[bytes, Item], dict[bytes, int]]:
+    """By their stamps: the items, and the place of the run that each first item begins."""
+    known = {item.stamp: item for run in runs for item in run.items}
+    return known, {run.items[0].stamp: index for index, run in enumerate(runs)}

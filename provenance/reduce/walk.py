@@ -94,11 +94,7 @@ class Walk:
         return value if kind in SCALARS else self.data(plain(value, self.budget, depth), depth)
 
     def blocks(self, value: Any, depth: int) -> Any:
-        """Content as a list of blocks, be it given as a string, a list or one block."""
-        if type(value) is str:
-            self.size += len(value)
-            self.shape.append(len(self.order))
-            return [["text", value, "type", "text"]]
+        """Content as a list of blocks, or as a string if it is only one block of text."""
         if type(value) is dict:
             value = (value,)
         elif type(value) is not list and type(value) is not tuple:
@@ -112,6 +108,10 @@ class Walk:
                 self.marked_blocks = count  # the outermost list writes last
                 if len(value) == 1 and text_of(block) is not None:
                     self.wrapped += len(self.order)
+        match found:
+            case [["text", str(text), "type", "text"]]:
+                self.shape.append(len(self.order))
+                return text
         return found
 
     def block(self, block: Any, into: list[Any], depth: int) -> None:
@@ -143,7 +143,9 @@ class Walk:
         for key in sorted(keys):
             value = block[key]
             holds = _KEYS.get(key)
-            if type(value) is str and (holds is None or (holds == "word" and value not in _EMPTY_WORDS)):
+            if type(value) is str and (
+                holds is None or (holds == "blocks" and value) or (holds == "word" and value not in _EMPTY_WORDS)
+            ):
                 self.size += len(value)
                 found += key, value
             elif holds == "marker":
