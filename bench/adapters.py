@@ -1,4 +1,4 @@
-"""What each adapter adds to its library's own CPU time for a typical call.
+"""What each adapter adds to its library's own CPU time for a call.
 
 Calls with and without the adapter alternate, and only the calling thread's time counts. The model is on loopback.
 The stream comes from a mock transport instead, as a socket would merge its chunks and so flatter the tee.
@@ -7,7 +7,9 @@ The stream comes from a mock transport instead, as a socket would merge its chun
 import asyncio
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextvars import copy_context
+from dataclasses import dataclass
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import median
@@ -31,9 +33,11 @@ from provenance.hosts.pydantic_ai import ProvenanceCapability
 
 from .workloads import FORMATS, USAGE, Body, conversation
 
-STEPS, CONVERSATIONS, CHUNKS = 12, 6, 10_000
+STEPS, CHUNKS = 12, 10_000
+_CONVERSATIONS = {"small": 16, "typical": 16, "large": 2}
 Row = tuple[str, float, float]
 Send = Callable[[Any], object]
+Times = tuple[list[float], list[float]]
 _PATHS = {"messages": "anthropic", "completions": "openai-chat", "responses": "openai-responses"}
 _CHAT = {"id": "r", "object": "chat.completion", "created": 1, "model": "gpt-x"}
 _CHOICE = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": "Done."}}
@@ -44,60 +48,67 @@ _ANSWERS: dict[str, Body] = {
 }
 
 
+@dataclass
+class Adapter:
+    label: str
+    format: str
+    build: Callable[[Observer | None, Body], Send]
+    convert: Callable[[Body], Any] = dict
+
+
 def table(seed: int) -> Iterator[str]:
-    yield "| Adapter | Library alone, ms | With it | Added |\n|---|---|---|---|"
+    yield "| Adapter | Input | Library alone, ms | With it | Added |\n|---|---|---|---|---|"
     for label, alone, observed in _rows(seed):
         yield f"| {label} | {alone:.2f} | {observed:.2f} | {observed / alone - 1:.1%} |"
 
 
-def _rows(seed: int) -> list[Row]:
+def _rows(seed: int) -> Iterator[Row]:
     """Label, the library's CPU milliseconds for one call, and the same with the adapter."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server, asyncio.Runner() as runner:
         Thread(target=server.serve_forever, daemon=True).start()
         options = {"api_key": "none", "base_url": f"http://127.0.0.1:{server.server_port}"}
-        compare = partial(_compare, seed)
+        hooks = [Adapter(f"HTTP hook, {format}", format, partial(_sdk, options, format)) for format in FORMATS]
+        frameworks = [
+            Adapter("LangChain callback", "openai-chat", partial(_langchain, options), _langchain_input),
+            Adapter(
+                "pydantic-ai capability", "openai-chat", partial(_pydantic_ai, options, runner), _pydantic_ai_input
+            ),
+        ]
         try:
-            return [
-                *(compare(f"HTTP hook, {format}", format, partial(_sdk, options, format)) for format in FORMATS),
-                compare("LangChain callback", "openai-chat", partial(_langchain, options), _langchain_input),
-                compare(
-                    "pydantic-ai capability", "openai-chat", partial(_pydantic_ai, options, runner), _pydantic_ai_input
-                ),
-                _tee(options),
-            ]
+            for size in ("typical", "small", "large"):
+                yield from (_compare(adapter, seed, size) for adapter in hooks + frameworks)
+            for variant in ("marker", "chinese", "images", "clock", "window", "shuffled"):
+                yield _compare(hooks[0], seed, "typical", variant)
+            yield _compare(hooks[0], seed, "typical", named=False)
+            yield _tee(options)
         finally:
             server.shutdown()
 
 
-def _compare(
-    first_seed: int,
-    label: str,
-    format: str,
-    build: Callable[[Observer | None, Body], Send],
-    convert: Callable[[Body], Any] = dict,
-) -> Row:
-    times: tuple[list[float], list[float]] = [], []
-    for seed in range(first_seed, first_seed + CONVERSATIONS):
-        observer, bodies = Observer(), conversation(format, "typical", seed, steps=STEPS)
-        sends = build(None, bodies[0]), build(observer, bodies[0])
-        with observer.conversation("bench"):
-            taken = _alternate(sends, map(convert, bodies))
-        report = observer.report("bench").model_dump()
-        if (report["requests"]["current"]["ordinal"]["value"], report["findings"]) != (STEPS, []):
-            raise RuntimeError(f"{label}: the conversation was not observed as it was sent")
-        for side in (0, 1):
-            times[side].extend(taken[side])
-    return label, median(times[0]), median(times[1])
+def _compare(adapter: Adapter, seed: int, size: str, variant: str = "plain", named: bool = True) -> Row:
+    """The conversations share one observer, and take turns."""
+    observer, count = Observer(), _CONVERSATIONS[size]
+    talks = [conversation(adapter.format, size, seed + number, variant, STEPS) for number in range(count)]
+    sends = [(adapter.build(None, bodies[0]), adapter.build(observer, bodies[0])) for bodies in talks]
+    times: Times = [], []
+    for step in range(STEPS):
+        for number, bodies in enumerate(talks):
+            with observer.conversation(number if named else None):
+                _time_both(sends[number], adapter.convert(bodies[step]), times)
+    reports = [report.model_dump() for report in observer.reports()]
+    seen = [(each["requests"]["current"]["ordinal"]["value"], bool(each["findings"])) for each in reports]
+    if seen != [(STEPS, variant in ("clock", "window", "shuffled"))] * count:
+        raise RuntimeError(f"{adapter.label}: the conversations were not observed as they were sent")
+    notes = [size] + [variant] * (variant != "plain") + ["no id"] * (not named)
+    return f"{adapter.label} | {', '.join(notes)}", median(times[0]), median(times[1])
 
 
-def _alternate(sends: tuple[Send, Send], inputs: Iterable[Any]) -> tuple[list[float], list[float]]:
-    times: tuple[list[float], list[float]] = [], []
-    for step, given in enumerate(inputs):
-        for side in (step % 2, 1 - step % 2):
-            start = time.thread_time()
-            sends[side](given)
-            times[side].append(1000 * (time.thread_time() - start))
-    return times
+def _time_both(sends: tuple[Send, Send], given: Any, times: Times) -> None:
+    first = len(times[0]) // 3 % 2  # who goes first changes, out of step with the conversations' turns
+    for side in (first, 1 - first):
+        start = time.thread_time()
+        sends[side](given)
+        times[side].append(1000 * (time.thread_time() - start))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -157,7 +168,7 @@ def _pydantic_ai(options: Body, runner: asyncio.Runner, observer: Observer | Non
         toolsets=[ExternalToolset(tools)],
         capabilities=[ProvenanceCapability(observer)] if observer else [],
     )
-    return lambda messages: runner.run(agent.run(message_history=messages, conversation_id="bench"))
+    return lambda messages: runner.run(agent.run(message_history=messages), context=copy_context())
 
 
 def _pydantic_ai_input(body: Body) -> Any:
@@ -188,7 +199,10 @@ def _tee(options: Body) -> Row:
         return lambda body: sum(1 for _ in sdk.chat.completions.create(**body, stream=True))
 
     observer, body = Observer(), {"model": "gpt-x", "messages": [{"role": "user", "content": "Go on."}]}
-    times = _alternate((build(None), build(observer)), [body] * 15)
+    sends = build(None), build(observer)
+    times: Times = [], []
+    for _ in range(18):
+        _time_both(sends, body, times)
     if observer.report().cache.readTokens.status != "Observed":
         raise RuntimeError("the stream's usage was not read")
-    return f"Stream tee, {CHUNKS:,} chunks", median(times[0]), median(times[1])
+    return f"Stream tee | {CHUNKS:,} chunks", median(times[0]), median(times[1])

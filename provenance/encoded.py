@@ -5,8 +5,6 @@ import re
 from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from operator import sub
 from typing import Any, overload
 from weakref import WeakValueDictionary
 
@@ -24,8 +22,7 @@ class Stretch(Sealed):
     """Neighbours in a JSON array, known by the stamp of their bytes."""
 
     stamp: bytes
-    length: int
-    steps: "array[int]"  # the lengths of the items and of the gaps between them, in turn
+    bounds: "array[int]"  # where each started and ended
 
 
 # By the fingerprint of their head. Each lives only as long as the reduced request that holds it.
@@ -40,13 +37,13 @@ def read_json(content: bytes, lists: Collection[str]) -> dict[str, Any]:
 class Encoded(Sequence[Any]):
     """The items of a JSON array, each parsed when it is asked for. Lives only while its request is reduced."""
 
-    __slots__ = ("_bounds", "_document")
+    __slots__ = ("bounds", "document")
 
-    def __init__(self, document: "_Document", bounds: list[int]) -> None:
-        self._document, self._bounds = document, bounds  # where each item starts and ends
+    def __init__(self, document: "_Document", bounds: "array[int]") -> None:
+        self.document, self.bounds = document, bounds  # where each item starts and ends
 
     def __len__(self) -> int:
-        return len(self._bounds) // 2
+        return len(self.bounds) // 2
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -54,23 +51,22 @@ class Encoded(Sequence[Any]):
     def __getitem__(self, index: slice) -> "Encoded": ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            start, end, _ = index.indices(len(self._bounds) // 2)
-            return Encoded(self._document, self._bounds[2 * start : 2 * end])
-        return self._document.value(self._bounds[2 * index])[0]
+            start, end, _ = index.indices(len(self.bounds) // 2)
+            return Encoded(self.document, self.bounds[2 * start : 2 * end])
+        return self.document.value(self.bounds[2 * index])[0]
 
     def stamp(self) -> tuple[bytes, int]:
         """The stamp of these items' bytes, and how many bytes they are."""
-        start, end = self._bounds[0], self._bounds[-1]
-        return self._document.stamp(start, end), end - start
+        start, end = self.bounds[0], self.bounds[-1]
+        return self.document.stamp(start, end), end - start
 
-    def remember(self) -> Stretch | None:
-        """Lets later requests pass over these items, for as long as the result is kept."""
-        (stamp, length), bounds = self.stamp(), self._bounds
-        if length < _HEAD:
-            return None
-        stretch = Stretch(stamp, length, array("I", map(sub, bounds[1:], bounds)))
-        _stretches[self._document.stamp(bounds[0], bounds[0] + _HEAD)] = stretch
-        return stretch
+
+def remember(items: Sequence[Any]) -> Stretch | None:
+    """If they are `Encoded`, lets later requests pass over these items for as long as the result is kept."""
+    if type(items) is not Encoded or items.bounds[-1] - (start := items.bounds[0]) < _HEAD:
+        return None
+    stretch = _stretches[items.document.stamp(start, start + _HEAD)] = Stretch(items.stamp()[0], items.bounds)
+    return stretch
 
 
 class _Document:
@@ -119,15 +115,16 @@ class _Document:
         return found
 
     def _items(self, at: int, too_many: Reason) -> tuple[Encoded, int]:
-        bounds: list[int] = []
+        bounds = array("I")
         missed: set[Stretch] = set()  # or many items that begin alike would each cost a long check
         sign, at = self._open(at, "[]")
         while sign != "]":
             stretch = _stretches.get(self.stamp(at, at + _HEAD))
-            if stretch and stretch not in missed and self.stamp(at, at + stretch.length) == stretch.stamp:
-                bounds += accumulate(stretch.steps, initial=at)
+            shift = at - stretch.bounds[0] if stretch else 0
+            if stretch and stretch not in missed and self.stamp(at, stretch.bounds[-1] + shift) == stretch.stamp:
+                bounds.extend([each + shift for each in stretch.bounds] if shift else stretch.bounds)
             else:
-                bounds += at, self.value(at)[1]
+                bounds.extend((at, self.value(at)[1]))
                 missed.update((stretch,) if stretch else ())
             if len(bounds) > 2 * MAX_MESSAGES:
                 raise Refused(too_many)

@@ -13,7 +13,7 @@ from .limits import Budget
 from .pool import Pool, identities
 from .reduce.items import reduce_message
 from .reduce.observation import Observation
-from .reduce.series import stamped
+from .reduce.stamp import stamped
 
 _ASSISTANT = ("assistant", "call", "reasoning", "reference")
 _LOOK_BACK = 24

@@ -166,13 +166,13 @@ class Observer:
                 target = matching.match(pool, observation, guessed, not host.first_attempt) or registry.start_unnamed(
                     pool
                 )
-            before = target.history
-            if target.current:
-                observation.marked_blocks_kept = marked_blocks_kept(request, observation, target.current.observation)
+            old = target.current.observation if target.current else None
+            if old and old.messages.marked is not None:
+                observation.marked_blocks_kept = marked_blocks_kept(request, observation, old)
             found = target.record(observation, at, recorded)
             if target is not named:
                 pool.members.move_to_end(target.serial)
-                pool.index(target.serial, before, target.history)
+                pool.index(target.serial, old.messages.items if old else [], target.history)
             return Call(self, registry, target), found
 
     def _skip(self, registry: Registry, target: Conversation | None, reason: Reason, host: HostFacts) -> "Call":

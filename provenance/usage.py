@@ -23,13 +23,13 @@ def read_usage(given: object) -> Usage | None:
     usage = _fields(given)
     if "prompt_tokens" in usage:  # OpenAI Chat, DeepSeek, and gateways that mix in Anthropic's fields
         details = _fields(usage.get("prompt_tokens_details"))
-        read = _count(
+        read = _largest(
             details.get("cached_tokens"),
             usage.get("prompt_cache_hit_tokens"),
             usage.get("cache_read_input_tokens"),
             usage.get("cached_tokens"),
         )
-        write = _count(details.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
+        write = _largest(details.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
         return _included(_count(usage["prompt_tokens"]), read, write, usage.get("prompt_cache_hit_tokens") is not None)
     if "inputTokens" in usage:  # DeepSeek Harness
         return _excluded(usage["inputTokens"], usage.get("cacheReadTokens"), usage.get("cacheWriteTokens"))
@@ -39,9 +39,9 @@ def read_usage(given: object) -> Usage | None:
         read, write = _count(details.get("cached_tokens")), _count(details.get("cache_write_tokens"))
     elif "input_token_details" in usage:  # LangChain, which prefixes a service tier and splits writes by lifetime
         details = _fields(usage["input_token_details"])
-        read = _count(*(details.get(f"{tier}cache_read") for tier in ("", "priority_", "flex_")))
+        read = _largest(*(details.get(f"{tier}cache_read") for tier in ("", "priority_", "flex_")))
         split = [_count(details.get(f"ephemeral_{ttl}_input_tokens")) for ttl in ("5m", "1h")]
-        write = _count(details.get("cache_creation"), sum(filter(None, split)) or None)
+        write = _largest(details.get("cache_creation"), sum(filter(None, split)) or None)
     elif "cache_read_tokens" in usage:  # pydantic-ai
         read, write = _count(usage["cache_read_tokens"]), _count(usage.get("cache_write_tokens"))
     elif type(rounds := usage.get("iterations")) is list and (first := _first_round(rounds)):
@@ -61,17 +61,23 @@ def _fields(value: object) -> Mapping[Any, Any]:
     return value if type(value) is dict else members(value) or getattr(value, "__dict__", {})
 
 
-def _count(*values: object) -> int | None:
-    """The largest of some counts that mean the same; None if all are absent."""
+def _count(value: object) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value <= _MAX_TOKENS else _JUNK
+    if type(value) is float and value.is_integer():
+        return _count(int(value))
+    return None if value is None else _JUNK
+
+
+def _largest(*values: object) -> int | None:
+    """Of some counts that mean the same; None if all are absent."""
     best = None
     for value in values:
-        if value is None:
-            continue
-        if type(value) is float and value.is_integer():
-            value = int(value)
-        if type(value) is not int or not 0 <= value <= _MAX_TOKENS:
-            return _JUNK
-        best = value if best is None or value > best else best
+        if value is not None:
+            count = _count(value) or 0
+            if count == _JUNK:
+                return _JUNK
+            best = count if best is None or count > best else best
     return best
 
 

@@ -5,8 +5,9 @@ from ..formats import HostFacts, Request
 from ..limits import MAX_CHARACTERS, MAX_MESSAGES, Budget, Refused
 from .items import reduce_head, reduce_message, reduce_tools
 from .observation import Observation
-from .series import reduce_series, stamped
+from .series import reduce_series
 from .settings import reduce_settings
+from .stamp import stamped
 from .system import reduce_system
 from .walk import Walk
 

@@ -1,7 +1,6 @@
 """All that is kept of a request. Every `bytes` is a keyed fingerprint; every `str` is a fixed word or a shown name.
 
-A `stamp` is a fingerprint of data exactly as it was handed over. It only saves reducing the same data twice.
-A `size` counts characters.
+A `stamp` only saves reducing the same data twice. A `size` counts characters.
 """
 
 from dataclasses import dataclass

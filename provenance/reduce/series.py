@@ -1,42 +1,20 @@
-"""Reduces a list of messages or tools, walking only what the previous request did not have.
+"""Reduces a list of messages or tools, walking only what the previous request did not have."""
 
-Every byte is still read each time: Python objects can be edited in place, so identity proves nothing.
-"""
-
-import marshal
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..encoded import Encoded
-from ..fingerprint import digest
-from ..limits import MAX_BYTES, Budget, Refused
-from ..plain import plain
+from ..encoded import remember
+from ..limits import Budget
 from .observation import Item, Run, Series
+from .stamp import stamped
 
+Reduce = Callable[[Any, bytes, Budget], Item]
 _RUN_ITEMS = 32
 _RUN_BYTES = 100_000  # keeps the buffer in the processor's cache
 
 
-def stamped(value: Any) -> tuple[Any, bytes, int]:
-    """The value as built-in data, its stamp, and the bytes read.
-
-    Marshal version 4 is the fastest serialiser that ends on every cycle and leaves no copy on the caller's strings.
-    Equal bytes mean equal data. Equal data may give other bytes, which costs a second walk and nothing else.
-    """
-    if type(value) is Encoded:
-        return value, *value.stamp()
-    try:
-        data = marshal.dumps(value, 4)
-    except ValueError:
-        value = plain(value, Budget())
-        data = marshal.dumps(value, 4)
-    if (weight := len(data)) > MAX_BYTES:
-        raise Refused("too_large")
-    return value, digest(data), weight
-
-
 def reduce_series(
-    values: Sequence[Any], earlier: Series[Item] | None, reduce: Callable[[Any, bytes, Budget], Item], budget: Budget
+    values: Sequence[Any], earlier: Series[Item] | None, reduce: Reduce[Item], budget: Budget
 ) -> Series[Item]:
     old = earlier.runs if earlier else []
     kept = start = 0
@@ -44,8 +22,11 @@ def reduce_series(
         if stamped(values[start : start + len(run.items)])[1] != run.stamp:
             break
         kept, start = kept + 1, start + len(run.items)
-    if earlier and kept == len(old) and start == len(values):
-        return earlier
+    if earlier and kept == len(old):
+        if start == len(values):
+            return earlier
+        if old and (grown := _appended(earlier, values, reduce, budget)):
+            return grown
 
     series = Series(earlier.items[:start] if earlier else [], old[:kept], 0, None)
     _extend(series, values, old[kept:], reduce, budget)
@@ -54,26 +35,44 @@ def reduce_series(
         end = start + len(run.items)
         if not run.stamp:
             part, run.stamp, _ = stamped(values[start:end])
-            run.stretch = part.remember() if type(part) is Encoded else None
+            run.stretch = remember(part)
         if run.items[0].mark:
             series.marked = start
         series.size, start = series.size + run.size, end
     return series
 
 
+def _appended(old: Series[Item], values: Sequence[Any], reduce: Reduce[Item], budget: Budget) -> Series[Item] | None:
+    """The usual step: a few values more, which fit in the last run. Until it breaks, its stamp serves them too."""
+    runs = old.runs.copy()
+    last = runs.pop()
+    tail = values[len(old.items) - len(last.items) :]
+    if len(tail) > _RUN_ITEMS:
+        return None
+    tail, stamp, weight = stamped(tail)
+    if weight > _RUN_BYTES:
+        return None
+    added, size = [], 0
+    for value in tail[len(last.items) :]:
+        item = reduce(value, b"", budget)
+        if item.mark:
+            return None
+        added.append(item)
+        size += item.size
+    runs.append(Run(stamp, weight, last.size + size, last.items + added, remember(tail)))
+    return Series(old.items + added, runs, old.size + size, old.marked)
+
+
 def _extend(
-    series: Series[Item],
-    values: Sequence[Any],
-    unplaced: list[Run[Item]],
-    reduce: Callable[[Any, bytes, Budget], Item],
-    budget: Budget,
+    series: Series[Item], values: Sequence[Any], moved: list[Run[Item]], reduce: Reduce[Item], budget: Budget
 ) -> None:
-    """Adds the remaining values. The runs that were not where they had been may hold some, or turn up whole."""
+    """Adds the remaining values, in runs that may lack a stamp yet. The `moved` runs may turn up, whole or in part."""
     items, runs = series.items, series.runs
-    known, starts = _index(unplaced) if unplaced else ({}, {})
+    known = {item.stamp: item for run in moved for item in run.items}
+    starts = {run.items[0].stamp: index for index, run in enumerate(moved)}
     expected = 0  # the run that should come next, if any: the first has been tried
     while (start := len(items)) < len(values):
-        run = unplaced[expected] if 0 < expected < len(unplaced) else None
+        run = moved[expected] if 0 < expected < len(moved) else None
         if run and stamped(values[start : start + len(run.items)])[1] == run.stamp:
             added, weight, size = run.items, run.weight, run.size
             expected += 1
@@ -93,9 +92,3 @@ def _extend(
             last.items += added
             last.weight += weight
             last.size += size
-
-
-def _index(runs: list[Run[Item]]) -> tuple[dict[bytes, Item], dict[bytes, int]]:
-    """By their stamps: the items, and the place of the run that each first item begins."""
-    known = {item.stamp: item for run in runs for item in run.items}
-    return known, {run.items[0].stamp: index for index, run in enumerate(runs)}

@@ -7,7 +7,7 @@ from ..formats import HostFacts
 from ..limits import Budget
 from ..names import MODEL, shown
 from .observation import Settings
-from .series import stamped
+from .stamp import stamped
 from .walk import Walk, lifetime, read_marker
 
 _SCHEMAS = {"response_format", "text", "output_config", "output_format"}  # models read their key order

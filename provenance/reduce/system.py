@@ -7,7 +7,7 @@ from ..fingerprint import digest, fingerprint
 from ..limits import Budget, Refused
 from ..names import shown
 from .observation import Mark, System
-from .series import stamped
+from .stamp import stamped
 from .walk import MARKERS, Walk, read_marker, text_of
 
 CHUNK = 256
