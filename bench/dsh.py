@@ -6,13 +6,13 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import provenance
 from provenance.cli.demo.model import ToolCall
 from tests.dsh.host import Host
 
-_STEPS = 60
+_STEPS, _HOSTS = 60, 3
 # Times each of the plugin's listeners until it returns or passes on. Elapsed time covers Python's thread too.
 _TIME_HOOKS = """
 globalThis.spent = 0;
@@ -57,7 +57,16 @@ def load(_: int) -> Iterator[str]:
 
 
 def step(_: int) -> Iterator[str]:
-    yield "| Messages in DSH | Host's CPU for a step, ms | Plugin, ms | Added |\n|---|---|---|---|"
+    yield "| Messages in DSH | Host's CPU for a step, ms | Plugin, ms | Added | Range |\n|---|---|---|---|---|"
+    runs = [dict(_steps()) for _ in range(_HOSTS)]
+    for size in runs[0]:
+        host, plugin = (mean(run[size][index] for run in runs) for index in (0, 1))
+        shares = [run[size][1] / run[size][0] for run in runs]
+        yield f"| {size:,} | {host:.1f} | {plugin:.2f} | {plugin / host:.1%} | {min(shares):.1%}-{max(shares):.1%} |"
+
+
+def _steps() -> Iterator[tuple[int, tuple[float, float]]]:
+    """For each length of history, the host's own milliseconds for a step, and the plugin's."""
     with tempfile.TemporaryDirectory() as scratch, Host(Path(scratch)) as host:
         host.install()
         host.model.requests = deque(maxlen=1)
@@ -75,4 +84,4 @@ def step(_: int) -> Iterator[str]:
             before = work(int(size - _STEPS - after[3]) // 2)
             after = work(_STEPS)
             total, plugin = ((after[index] - before[index]) / _STEPS for index in (0, 2))
-            yield f"| {size:,} | {total - plugin:.1f} | {plugin:.2f} | {plugin / (total - plugin):.1%} |"
+            yield size, (total - plugin, plugin)

@@ -16,6 +16,11 @@ def sent_part(message: dict[str, Any]) -> dict[str, Any]:
     return sent
 
 
+def may_have_notes(message: dict[str, Any]) -> bool:
+    """Answers and tool results, which are most messages, say nothing about the context."""
+    return message.get("role") not in ("assistant", "tool")
+
+
 def instruction_changes(message: dict[str, Any]) -> Iterator[tuple[object, str, object]]:
     """Each file's scope, its category, and its digest or None if it was removed."""
     for change in _listed(message, "agent-instructions", "changes") or ():

@@ -52,7 +52,7 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
             messages += earlier.messages[start:end]
         else:
             messages.append(reduce_message(dsh.sent_part(part), b"", budget))
-            if found := _notes(part, sections, names):
+            if dsh.may_have_notes(part) and (found := _notes(part, sections, names)):
                 notes[len(messages) - 1] = found
     if len(messages) > MAX_MESSAGES:
         raise Refused("too_many_messages")
@@ -72,7 +72,7 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
     history = messages[lead:]
     host = HostFacts(provider=request.get("provider"))
     settings = reduce_settings(request["settings"], host, old.settings if old else None, names)
-    series = Series(history, [], sum([message.size for message in history]), None)
+    series = Series(history, [], _size(history, old), None)
     observation = Observation("dsh", SOURCE, settings, tools, system, series, lead, on_wire=False)
     observation.system_update = updates[-1] if updates else None
     observation.instructions = {key: file for each in notes.values() for key, file in each.instructions.items()}
@@ -86,6 +86,13 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
         announced = [(tool, index - lead) for index, each in notes.items() for tool in each.announces if tool in late]
         observation.late_tools = dict(reversed(announced))
     return Reduced(observation, messages, notes, field)
+
+
+def _size(history: list[Message], old: Observation | None) -> int:
+    kept = old.messages.items if old else []
+    if old and history[: len(kept)] == kept:
+        return old.messages.size + sum([message.size for message in history[len(kept) :]])
+    return sum([message.size for message in history])
 
 
 def counts(message: dict[str, Any], projection: str) -> dict[str, int]:

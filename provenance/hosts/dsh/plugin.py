@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, get_args
 
+from pydantic_core import to_json
+
 from ...compaction import CompactionAudit, audit_compaction
 from ...conversation import Conversation, empty_ledger
 from ...evidence import Unavailable
@@ -49,7 +51,7 @@ def handle(text: str) -> str:
             reply = {"answer": _run(parse_json(line))}
         except Exception as error:
             reply = {"failed": contain(error)}
-    return json.dumps(reply)
+    return to_json(reply).decode()
 
 
 def _run(op: Op) -> object:
