@@ -40,7 +40,7 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, str]) -> 
                     rewrites
                 )
             changes += history_changes(before, after, shared, old.lead, rewrites)
-    if old.instructions is not None and new.instructions is not None:
+    if old.instructions is not None and new.instructions is not None and old.instructions != new.instructions:
         changes += _instruction_changes(old.instructions, new.instructions)
     if old.skills is not None and new.skills is not None and old.skills.keys() != new.skills.keys():
         added = [name for key, name in new.skills.items() if key not in old.skills]

@@ -10,7 +10,8 @@ from cryptography.hazmat.primitives.hmac import HMAC
 
 SIZE = 16
 _NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, and its tags are never seen
-_LONG = 768  # bytes, from which GMAC is the quicker way in
+# Bytes from which GMAC is the quicker way in: for checks that come in rows, and for one message, which finds it cold.
+_LONG, _LONG_VALUE = 768, 8_192
 _gmac: AESGCM
 _hmac: HMAC
 
@@ -25,16 +26,16 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_draw_keys)
 
 
-def digest(data: bytes | memoryview) -> bytes:
+def digest(data: bytes | memoryview, long: int = _LONG) -> bytes:
     """128 bits of HMAC-SHA256. Long data enters as its GMAC tag, which is linear and never leaves this function."""
     mac = _hmac.copy()
-    mac.update(data if len(data) < _LONG else _gmac.encrypt(_NONCE, b"", data))
+    mac.update(data if len(data) < long else _gmac.encrypt(_NONCE, b"", data))
     return mac.finalize()[:SIZE]
 
 
 def fingerprint(value: Any) -> bytes:
     """Equal for equal values, and only for those. Takes built-in data that is known to hold no cycle."""
-    return digest(dumps(value, 2))
+    return digest(dumps(value, 2), _LONG_VALUE)
 
 
 class Sealed:

@@ -9,8 +9,9 @@ _OUTSIDE = re.compile(r"(?:~|\$\w+_HOME|\.\.|[A-Za-z]:)?/")
 
 def sent_part(message: dict[str, Any]) -> dict[str, Any]:
     """The message without its id and source, which the model is not sent."""
-    sent = {key: value for key, value in message.items() if key not in ("id", "source")}
-    source = _source(message)
+    sent, source = message.copy(), _source(message)
+    sent.pop("id", None)
+    sent.pop("source", None)
     if source.get("kind") == "compact-checkpoint" or source.get("plugin") == "compact":
         sent["role"] = "summary"
     return sent

@@ -40,15 +40,15 @@ class Reduced(Sealed):
 
 
 def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool) -> Reduced:
-    budget = Budget()
-    sections = request.get("sections")
+    budget, sections = Budget(), request.get("sections")
     messages: list[Message] = []
     notes: dict[int, Notes] = {}
     for part in request["messages"]:
         if type(part) is list and earlier:
             start, end = part
-            shift = len(messages) - start
-            notes |= {index + shift: each for index, each in earlier.notes.items() if start <= index < end}
+            for index, each in earlier.notes.items():
+                if start <= index < end:
+                    notes[len(messages) + index - start] = each
             messages += earlier.messages[start:end]
         else:
             messages.append(reduce_message(dsh.sent_part(part), b"", budget))
@@ -68,24 +68,27 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
     # The first prompt is in the prefix. A later one, appended to the history, takes its place.
     lead = int(not field.size and 0 in notes and notes[0].system is not None)
     system = (lead and notes[0].system) or field
-    updates = [each.system for index, each in notes.items() if index >= lead and each.system and each.system.size]
     history = messages[lead:]
     host = HostFacts(provider=request.get("provider"))
     settings = reduce_settings(request["settings"], host, old.settings if old else None, names)
     series = Series(history, [], _size(history, old), None)
-    observation = Observation("dsh", SOURCE, settings, tools, system, series, lead, on_wire=False)
-    observation.system_update = updates[-1] if updates else None
-    observation.instructions = {key: file for each in notes.values() for key, file in each.instructions.items()}
-    observation.skills = next((each.skills for each in reversed(notes.values()) if each.skills is not None), {})
-    observation.breakdown = counts(request, "contextBreakdown")
+    seen = Observation("dsh", SOURCE, settings, tools, system, series, lead, on_wire=False)
+    seen.breakdown, seen.instructions, seen.skills = counts(request, "contextBreakdown"), {}, {}
 
     context = request.get("context") or {}
-    observation.context_window = window if type(window := context.get("contextWindow")) is int else None
+    seen.context_window = window if type(window := context.get("contextWindow")) is int else None
+    late: set[bytes] = set()
     if context.get("systemPromptUpdate") == "in-history":  # such models also take added tools in the history
-        late = set(map(fingerprint, request.get("announced") or ()))
-        announced = [(tool, index - lead) for index, each in notes.items() for tool in each.announces if tool in late]
-        observation.late_tools = dict(reversed(announced))
-    return Reduced(observation, messages, notes, field)
+        seen.late_tools, late = {}, set(map(fingerprint, request.get("announced") or ()))
+    for index, each in notes.items():
+        if index >= lead and each.system and each.system.size:
+            seen.system_update = each.system
+        seen.instructions |= each.instructions
+        seen.skills = seen.skills if each.skills is None else each.skills
+        for tool in each.announces:
+            if seen.late_tools is not None and tool in late:
+                seen.late_tools.setdefault(tool, index - lead)
+    return Reduced(seen, messages, notes, field)
 
 
 def _size(history: list[Message], old: Observation | None) -> int:

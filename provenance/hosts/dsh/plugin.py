@@ -6,8 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from pydantic_core import to_json
-
 from ...compaction import CompactionAudit, audit_compaction
 from ...conversation import Conversation, empty_ledger
 from ...evidence import Unavailable
@@ -45,13 +43,14 @@ def start(protocol: object) -> str:
 
 def handle(text: str) -> str:
     """Replies to the last line. The ones before it are notes that were waiting for a call."""
-    reply: dict[str, object] = {}
+    reply = "{}"
     for line in text.split("\n"):
         try:
-            reply = {"answer": _run(parse_json(line))}
+            answer = _run(parse_json(line))
+            reply = '{"answer": null}' if answer is None else json.dumps({"answer": answer})
         except Exception as error:
-            reply = {"failed": contain(error)}
-    return to_json(reply).decode()
+            reply = json.dumps({"failed": contain(error)})
+    return reply
 
 
 def _run(op: Op) -> object:

@@ -85,8 +85,8 @@ function connect(runtime, options) {
   const collected = new FinalizationRegistry(drop);
   const of = (session) => {
     if (!states.has(session)) {
-      // `tokens` and `sent` say where a message stood in the last request, without holding it.
-      states.set(session, { id: ++runtime.agents, tokens: new WeakMap(), sent: [] });
+      // `places` says where each of the last request's `count` messages stood, without holding it.
+      states.set(session, { id: ++runtime.agents, places: new WeakMap(), count: 0 });
       live.add(runtime.agents);
       collected.register(session, runtime.agents);
     }
@@ -99,11 +99,6 @@ function connect(runtime, options) {
   return { of, note, send, forget, close: () => drop(...live) };
 }
 
-function position(state, message) {
-  const token = state.tokens.get(message);
-  return token !== undefined && state.sent[token.index] === token ? token.index : -1;
-}
-
 function observe(services, link, prompts, request) {
   const { session } = services.agents.get(request.sessionId);
   const state = link.of(session);
@@ -113,7 +108,7 @@ function observe(services, link, prompts, request) {
   const parts = [];
   let range = null;
   for (const message of messages) {
-    const index = position(state, message);
+    const index = state.places.get(message) ?? -1;
     if (index >= 0 && range?.[1] === index) range[1] += 1;
     else parts.push((range = index < 0 ? null : [index, index + 1]) ?? message);
   }
@@ -135,13 +130,11 @@ function observe(services, link, prompts, request) {
     projections: projections(services, session, ['contextBreakdown']),
   });
   if (reply.failed) return link.note({ op: 'skip', agent: state.id, reason: reply.failed });
-  if (reply.late) return Object.assign(state, { sent: [], header: undefined }); // taken or not, send it all again
+  const appended = !reply.late && parts[0]?.[0] === 0 && parts[0][1] === state.count;
+  if (!appended) Object.assign(state, { places: new WeakMap(), count: 0 });
+  if (reply.late) return void (state.header = undefined); // taken or not, send it all again
 
-  const kept = Array.isArray(parts[0]) && parts[0][0] === 0 ? parts[0][1] : 0;
-  state.sent.length = kept;
-  for (let index = kept; index < messages.length; index += 1) {
-    state.tokens.set(messages[index], (state.sent[index] = { index }));
-  }
+  for (; state.count < messages.length; state.count += 1) state.places.set(messages[state.count], state.count);
   if (!sameHeader) state.header = header && new WeakRef(header);
 }
 
@@ -170,7 +163,7 @@ function follow(ctx, link, session, { type, data }) {
   const history = attempt(() =>
     positions.map((seq) => session.deriveEventMessage(session.eventAt?.(seq) ?? session.events[seq])),
   );
-  const indices = history?.map((message) => position(state, message));
+  const indices = history?.map((message) => state.places.get(message) ?? -1);
   link.note({ op: 'compaction', agent: state.id, type, indices, failed: data.error !== undefined });
   if (type !== 'compaction/summary') return;
   const replaced = new Set(history);
