@@ -1,13 +1,17 @@
 """`observe` and `usage`, beside the peers; and the memory that a conversation keeps."""
 
 import gc
+import json
 import tracemalloc
 from collections.abc import Callable, Iterator
 from statistics import median
 from time import process_time
 
+from provenance import Observer
+from provenance.encoded import read_json
+
 from . import peers
-from .workloads import FORMATS, VARIANTS, Body, conversation
+from .workloads import FORMATS, USAGE, VARIANTS, Body, conversation
 
 _ROUNDS = {"small": 200, "typical": 20, "large": 3, "huge": 1}
 
@@ -52,15 +56,27 @@ def first(seed: int) -> Iterator[str]:
 
 
 def memory(seed: int) -> Iterator[str]:
-    yield "| Memory kept, KB | 200 messages | 2,000 | 20,000 |\n|---|---|---|---|"
+    yield "| Memory kept, KB | Format | 200 messages | 2,000 | 20,000 |\n" + "|---" * 5 + "|"
     for format in FORMATS:
-        kept = []
-        for size in ("typical", "large", "huge"):
-            bodies, step = conversation(format, size, seed), peers.ours(format)
-            tracemalloc.start()
-            for body in bodies:
-                step(body)
-            gc.collect()
-            kept.append(f"{tracemalloc.get_traced_memory()[0] / 1000:,.0f}")
-            tracemalloc.stop()
-        yield f"| {format} | {' | '.join(kept)} |"
+        inputs = [conversation(format, size, seed) for size in ("typical", "large", "huge")]
+        for label, name, as_json in (
+            ("With an id", "bench", False),
+            ("No id", None, False),
+            ("No id, HTTP", None, True),
+        ):
+            _kept(inputs[0], format, name, as_json)  # what the process keeps once is not the conversation's
+            kept = [f"{_kept(bodies, format, name, as_json) / 1000:,.0f}" for bodies in inputs]
+            yield f"| {label} | {format} | {' | '.join(kept)} |"
+
+
+def _kept(bodies: list[Body], format: str, name: str | None, as_json: bool) -> int:
+    observer = Observer()
+    tracemalloc.start()
+    for body in bodies:
+        given = read_json(json.dumps(body).encode(), ("messages", "input", "tools")) if as_json else body
+        observer.observe(name, given, format).usage(USAGE[format])
+    del given
+    gc.collect()
+    kept = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    return kept

@@ -14,6 +14,7 @@ Part = Literal["route", "settings", "tools", "system", "messages"]
 Verdict = Literal["cold", "reused", "broken", "expired", "unexplained"]
 MISSES = ("broken", "expired", "unexplained")
 _SMALLEST_CACHE = 1_024
+_EFFORT = ("reasoning_effort", "reasoningEffort")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Rules:
     tools: set[str]
     system: set[str]
     messages: set[str]
-    media_toggles: bool = False  # the first image invalidates all messages
+    toggles: bool = False  # the first image invalidates all messages, and citations the system prompt
 
 
 # docs/cache.md cites the sources.
@@ -33,19 +34,19 @@ RULES = {
         lifetime=300,
         tools={"mcp_servers"},
         system={"speed", "output_format"},
-        messages={"tool_choice", "thinking", "output_config", "context_management", "reasoning", "reasoning_effort"},
-        media_toggles=True,
+        messages={"tool_choice", "thinking", "output_config", "context_management", "reasoning", *_EFFORT},
+        toggles=True,
     ),
     "openai": Rules(
         lifetime=1_800,
         tools={"prompt_cache_key", "service_tier", "parallel_tool_calls", "text", "response_format", "verbosity"}
-        | {"reasoning", "reasoning_effort", "context_management", "prompt"},
+        | {"reasoning", "context_management", "prompt", *_EFFORT},
         system=set(),
         messages={"conversation"},
     ),
     "deepseek": Rules(
         lifetime=7_200,
-        tools={"user_id", "thinking", "reasoning_effort", "reasoningEffort"},
+        tools={"user_id", "thinking", *_EFFORT},
         system=set(),
         messages=set(),
     ),
@@ -104,7 +105,9 @@ class Pair:
         return round(self.old_usage.prompt * min(share, 1) / 64) * 64
 
     def _rules(self) -> Rules:
-        if self.old.format == "dsh" or any(usage and usage.deepseek for usage in (self.old_usage, self.new_usage)):
+        if self.old.vendor:
+            return RULES[self.old.vendor]
+        if any(usage and usage.deepseek for usage in (self.old_usage, self.new_usage)):
             return RULES["deepseek"]
         mark = self.old.settings.mark or self._last_marker()[0]
         return RULES["anthropic" if self.old.format == "anthropic" or (mark and mark.explicit) else "openai"]
@@ -173,6 +176,8 @@ class Pair:
             cause = next((c for c in changes if c["kind"] in ("system_changed", "compacted", "pruned")), None)
             yield Break("system", None, offset, cause)
         shared = self.comparison.shared
+        if shared is not None and _cites(old) != _cites(new) and self._rules().toggles:
+            yield Break("system", None, tools)
         if shared is not None and shared < len(old.messages.items) and not self._edited_after_marker(shared):
             yield self._at_message(shared, next((c for c in changes if "count" in c), None))
 
@@ -211,7 +216,7 @@ class Pair:
     def _media_break(self) -> Break | None:
         had, has = (any(message.media for message in each.messages.items) for each in (self.old, self.new))
         offset = size(self.old) - self.old.messages.size
-        if self._rules().media_toggles and self.comparison.shared and had != has and offset < self._cached_size():
+        if self._rules().toggles and self.comparison.shared and had != has and offset < self._cached_size():
             return Break("messages", self.old.lead, offset)
         return None
 
@@ -236,6 +241,10 @@ def _tools_size(observation: Observation) -> int:
     return (
         sum([tool.size for _, tool in _prefix_tools(observation)]) if observation.late_tools else observation.tools.size
     )
+
+
+def _cites(observation: Observation) -> bool:
+    return any(message.cites for message in observation.messages.items)
 
 
 def _same_blocks(old: System, new: System) -> int:

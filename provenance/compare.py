@@ -9,6 +9,8 @@ from .history import Change, history_changes, shared_prefix
 from .reduce.observation import Instruction, Observation, Settings, System, Tool
 from .reduce.system import CHUNK
 
+_TOOL_PARTS = {"description": slice(SIZE), "schema": slice(SIZE, None)}
+
 
 @dataclass(slots=True)
 class Comparison:
@@ -83,7 +85,7 @@ def _tool_changes(old: list[Tool], new: list[Tool]) -> list[Change]:
             reordered = True
             placed.append((index, {"kind": "tools_reordered", "index": index}))
         if tool.exact != now.exact:
-            details = [part for part in ("description", "schema") if getattr(tool, part) != getattr(now, part)]
+            details = [name for name, part in _TOOL_PARTS.items() if tool.parts[part] != now.parts[part]]
             for detail in details or ["key_order"]:
                 placed.append((index, {"kind": "tool_changed", "name": tool.name, "detail": detail}))
     for index, (key, tool) in enumerate(after.items()):

@@ -21,10 +21,10 @@ _GUESSES = 16
 _SHORT_PROMPT = 200  # characters, below which a difference in length says nothing
 
 
-def recent_tails(messages: Sequence[Any]) -> list[bytes]:
+def recent_tails(messages: Sequence[Any]) -> list[int]:
     """The messages that the previous request may have ended with: the last ones, up to one before an answer."""
     budget = Budget()
-    tails: list[bytes] = []
+    tails: list[int] = []
     answered = False
     for raw in islice(reversed(messages), _LOOK_BACK):
         message = reduce_message(stamped(raw)[0], b"", budget)
@@ -37,7 +37,7 @@ def recent_tails(messages: Sequence[Any]) -> list[bytes]:
     return tails
 
 
-def guesses(pool: Pool, tails: list[bytes]) -> list[Conversation]:
+def guesses(pool: Pool, tails: list[int]) -> list[Conversation]:
     """Whose request this one probably follows, the newest first. A wrong guess costs only time."""
     for tail in tails:
         if ending := [serial for serial in pool.holders(tail) if pool.members[serial].history[-1].identity == tail]:

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .conversation import Conversation
 
 
-def identities(messages: list[Message]) -> set[bytes]:
-    return {message.identity for message in messages} - {b""}
+def identities(messages: list[Message]) -> set[int]:
+    return {message.identity for message in messages} - {0}
 
 
 class Pool(Sealed):
@@ -23,10 +23,10 @@ class Pool(Sealed):
     def __init__(self) -> None:
         # By an id's fingerprint, or by serial number if unnamed. The least recently used comes first.
         self.members: OrderedDict[bytes | int, Conversation] = OrderedDict()
-        self._holders: dict[bytes, int | set[int]] = {}  # most messages have one holder, and a set is large
+        self._holders: dict[int, int | set[int]] = {}  # most messages have one holder, and a set is large
 
-    def holders(self, text: bytes) -> Collection[int]:
-        found = self._holders.get(text, ())
+    def holders(self, identity: int) -> Collection[int]:
+        found = self._holders.get(identity, ())
         return (found,) if isinstance(found, int) else found
 
     def latest(self) -> Conversation | None:
@@ -35,22 +35,22 @@ class Pool(Sealed):
     def index(self, serial: int, old: list[Message], new: list[Message]) -> None:
         """Notes that a conversation's history went from `old` to `new`."""
         if new[: len(old)] == old:
-            added, gone = identities(new[len(old) :]), set[bytes]()
+            added, gone = identities(new[len(old) :]), set[int]()
         else:
             before, after = identities(old), identities(new)
             added, gone = after - before, before - after
-        for text in added:
-            found = self._holders.setdefault(text, serial)
+        for identity in added:
+            found = self._holders.setdefault(identity, serial)
             if isinstance(found, set):
                 found.add(serial)
             elif found != serial:
-                self._holders[text] = {found, serial}
-        for text in gone:
-            found = self._holders.get(text, serial)
+                self._holders[identity] = {found, serial}
+        for identity in gone:
+            found = self._holders.get(identity, serial)
             if isinstance(found, set):
                 found.discard(serial)
             if not found or found == serial:
-                self._holders.pop(text, None)
+                self._holders.pop(identity, None)
 
     def clear(self) -> None:
         self.members.clear()

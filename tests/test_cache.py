@@ -3,6 +3,9 @@ from types import SimpleNamespace
 import pytest
 
 from provenance import Observer
+from provenance.conversation import Conversation
+from provenance.reduce.dsh import reduce_request
+from provenance.usage import Usage
 
 from .bodies import FORMATS, MARKER, SYSTEM, body, chat, explained, lead, text, tool, usage, user, values
 
@@ -141,6 +144,36 @@ def test_the_first_image_explains_an_anthropic_miss():
     later = body("anthropic", [*chat(6), user([{"type": "image", "source": {}}])])
     assert place(cache("anthropic", body("anthropic"), later, read=2_000)) == {"part": "messages", "index": 0}
     assert place(cache("anthropic", body("anthropic"), later, read=4_000)) is None
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, True), (True, None), (None, False), (True, True)])
+def test_turning_citations_on_or_off_breaks_from_the_system_prompt(before, after):
+    def asked(enabled, title):
+        document = {"type": "document", "source": {}, "title": title, "citations": {"enabled": enabled}}
+        return [] if enabled is None else [user([document])]
+
+    old = [*chat(4), *asked(before, "First")]
+    new = [*(old if after else chat(4)), *asked(after, "Second")]
+    section = cache("anthropic", body("anthropic", old), body("anthropic", new), read=4_000)
+    assert place(section) == ({"part": "system"} if bool(before) != bool(after) else None)
+
+
+@pytest.mark.parametrize(
+    ("provider", "pause", "verdict"),
+    [
+        ("anthropic", 600, "expired"),
+        ("openai", 600, "unexplained"),
+        ("gateway", 3_600, "expired"),
+        ("deepseek-official", 3_600, "unexplained"),
+    ],
+)
+def test_in_deepseek_harness_the_provider_decides_the_rules(provider, pause, verdict):
+    conversation = Conversation(1, "Observed", 32)
+    for step in range(2):
+        request = {"provider": provider, "settings": {}, "header": {}, "messages": chat(step + 1)}
+        conversation.record(reduce_request(request, None, names=False).observation, step * pause, recorded=True)
+        conversation.answer(conversation.latest, Usage(4_000, 0, None))
+    assert conversation.pair().verdict() == (verdict, 4_000)
 
 
 def test_a_miss_is_one_finding_however_often_usage_comes():

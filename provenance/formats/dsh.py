@@ -17,6 +17,12 @@ def sent_part(message: dict[str, Any]) -> dict[str, Any]:
     return sent
 
 
+def vendor(provider: object) -> str:
+    """Whose cache rules a route follows. Like a request in Chat format, an unknown one is taken for OpenAI's."""
+    name = str(provider).lower()
+    return "deepseek" if "deepseek" in name else "anthropic" if "anthropic" in name else "openai"
+
+
 def may_have_notes(message: dict[str, Any]) -> bool:
     """Answers and tool results, which are most messages, say nothing about the context."""
     return message.get("role") not in ("assistant", "tool")

@@ -74,6 +74,7 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
     series = Series(history, [], _size(history, old), None)
     seen = Observation("dsh", SOURCE, settings, tools, system, series, lead, on_wire=False)
     seen.breakdown, seen.instructions, seen.skills = counts(request, "contextBreakdown"), {}, {}
+    seen.vendor = dsh.vendor(host.provider)
 
     context = request.get("context") or {}
     seen.context_window = window if type(window := context.get("contextWindow")) is int else None

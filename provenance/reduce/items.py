@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..fingerprint import fingerprint
+from ..fingerprint import SIZE, fingerprint
 from ..limits import MAX_TOOLS, Budget, Refused
 from ..names import shown
 from .observation import Message, Series, Tool
 from .series import reduce_series
 from .walk import MARKERS, Walk, read_marker
 
+_NO_STAMP = bytes(SIZE)
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
 _ROLES |= {"function": "tool", "compaction": "summary", "item_reference": "reference"}
 
@@ -29,16 +30,18 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
     no_ids = fingerprint((no_reasoning, "reasoning", walk.reasoning)) if walk.reasoning else no_reasoning
     no_shape = fingerprint((no_ids, "ids", walk.ids)) if walk.ids else no_ids
     no_order = fingerprint((no_shape, "shape", walk.shape)) if walk.shape else no_shape
-    rungs = b"".join((fingerprint((no_order, walk.order)), no_order, no_shape, no_ids, no_reasoning, no_media, stamp))
+    rungs = b"".join((stamp or _NO_STAMP, fingerprint((no_order, walk.order)), no_order, no_shape, no_ids))
+    if no_ids is not no_media:
+        rungs += no_reasoning + no_media
 
     if mark := walk.mark:
         blocks = message.get("content")
         listed = type(blocks) in (list, tuple) and walk.marked_blocks and not any(key in message for key in MARKERS)
-        mark.blocks, mark.size = walk.marked_blocks if listed else 0, walk.size
+        mark.blocks, mark.size, mark.wrapped = walk.marked_blocks if listed else 0, walk.size, walk.wrapped
         if 0 < mark.blocks < len(blocks or ()):
             mark.head = reduce_head(message, mark.blocks, budget)
             mark.size = mark.head.size
-    return Message(walk.size, mark, _role(message), rungs, len(walk.media), walk.wrapped)
+    return Message(walk.size, mark, _role(message), rungs, len(walk.media), walk.cites)
 
 
 def reduce_head(message: dict[Any, Any], blocks: int, budget: Budget) -> Message:
@@ -81,7 +84,7 @@ def _reduce_tool(names: bool, tool: Any, stamp: bytes, budget: Budget) -> Tool:
     fields = whole[wrapper] if wrapper else whole
     description = fields.pop("description", None)
     name = fields.get("name") or fields.get("server_label") or fields.get("mcp_server_name") or whole.get("type")
-    schema = fingerprint(whole)
+    parts = fingerprint(description) + fingerprint(whole)
 
     # What a provider shows of a tool that is loaded on demand: Anthropic nothing, OpenAI its name and description.
     kind = whole.get("type")
@@ -96,18 +99,7 @@ def _reduce_tool(names: bool, tool: Any, stamp: bytes, budget: Budget) -> Tool:
         prefix, size = fingerprint((walk.data([name, description, members], 0), walk.order)), walk.size
     if mark:
         mark.size = size
-    return Tool(
-        stamp,
-        size,
-        mark,
-        shown(name, names),
-        fingerprint(name),
-        fingerprint(description),
-        schema,
-        exact,
-        prefix,
-        in_system,
-    )
+    return Tool(stamp, size, mark, shown(name, names), fingerprint(name), parts, exact, prefix, in_system)
 
 
 def _deferred(tool: object) -> bool:

@@ -10,8 +10,9 @@ from ..encoded import Stretch
 from ..fingerprint import SIZE, Sealed
 
 # The rungs of a message's ladder. Each ignores one more thing: key order, shape, ids, reasoning, media.
-RUNGS = [slice(start, start + SIZE) for start in range(0, 6 * SIZE, SIZE)]
-SHAPE, TEXT = RUNGS[2], RUNGS[5]
+# The last two are left out if they equal the one before.
+RUNGS = [slice(start, start + SIZE) for start in range(SIZE, 7 * SIZE, SIZE)]
+SHAPE, TEXT = RUNGS[2], slice(-SIZE, None)
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -23,6 +24,7 @@ class Mark(Sealed):
     size: int = 0  # of what comes before it
     blocks: int = 0  # in a message: how many blocks come before it
     head: "Message | None" = None  # those blocks, if more follow
+    wrapped: int = 0  # in a message: says where text may be a block only because a marker needs one; 0 for nowhere
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -30,25 +32,31 @@ class Message(Sealed):
     size: int
     mark: Mark | None
     role: str
-    rungs: bytes  # six fingerprints, to be cut with RUNGS, and the stamp: one object, to save memory
+    rungs: bytes  # the stamp or zeros, then the ladder: one object, to save memory
     media: int
-    wrapped: int  # says where text may be a block only because a marker needs one; 0 for nowhere
+    cites: bool  # it holds a document with citations turned on
+
+    @property
+    def wrapped(self) -> int:
+        return self.mark.wrapped if self.mark else 0
 
     @property
     def stamp(self) -> bytes:
-        return self.rungs[6 * SIZE :]
+        return self.rungs[:SIZE]
 
     def difference(self, other: "Message") -> str | None:
         """The first rung on which two messages agree names their difference."""
         for detail, rung in zip((None, "key_order", "shape", "ids", "reasoning", "media"), RUNGS, strict=True):
-            if self.rungs[rung] == other.rungs[rung]:
+            if (self.rungs[rung] or self.rungs[TEXT]) == (other.rungs[rung] or other.rungs[TEXT]):
                 return None if detail == "shape" and self.wrapped != other.wrapped else detail
         return "media" if self.media != other.media else "text"
 
     @property
-    def identity(self) -> bytes:
-        """What marks it as the same in another request. Empty if it says nothing that could."""
-        return b"" if self.role in ("reasoning", "reference") else self.rungs[RUNGS[4]]
+    def identity(self) -> int:
+        """What marks it as the same in another request, cut short for the index's sake. 0 if nothing could."""
+        if self.role in ("reasoning", "reference"):
+            return 0
+        return int.from_bytes((self.rungs[RUNGS[4]] or self.rungs[TEXT])[:7])
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -58,8 +66,7 @@ class Tool(Sealed):
     mark: Mark | None
     name: str
     identity: bytes
-    description: bytes
-    schema: bytes
+    parts: bytes  # two fingerprints: the description's, and the rest's
     exact: bytes
     prefix: bytes | None  # the part that stands among the tools in the cached prefix, which `size` counts
     in_system: bool  # the provider describes it in the system prompt instead
@@ -135,6 +142,7 @@ class Observation(Sealed):
     context_window: int | None = None
     on_wire: bool = True
     # The rest only DeepSeek Harness shows.
+    vendor: str | None = None  # whose cache rules apply, as the request's format does not say
     system_update: System | None = None  # a newer prompt, sent later in the history
     late_tools: dict[bytes, int] | None = None  # outside the prefix: the message that announces each
     instructions: dict[bytes, Instruction] | None = None

@@ -59,8 +59,6 @@ def _sorted_keys(value: dict[Any, Any]) -> list[Any]:
 class Walk:
     """Reads built-in data once. Its methods return the content with keys sorted, and set the rest aside."""
 
-    __slots__ = ("budget", "ids", "mark", "marked_blocks", "media", "order", "reasoning", "shape", "size", "wrapped")
-
     def __init__(self, budget: Budget) -> None:
         self.budget = budget
         self.order: list[Any] = []
@@ -70,6 +68,7 @@ class Walk:
         self.media: list[Any] = []
         self.mark: Mark | None = None
         self.size = self.marked_blocks = self.wrapped = 0
+        self.cites = False
 
     def check_size(self) -> None:
         if self.size > MAX_CHARACTERS:
@@ -162,6 +161,8 @@ class Walk:
                 self.reasoning.append((key, self.data(value, depth + 1)))
             elif type(value) is not str:
                 found += key, self.data(value, depth + 1)
+                if key == "citations" and type(value) is dict and value.get("enabled") is True:
+                    self.cites = True
             elif holds == "json":
                 found += key, self._decoded(value, depth + 1)
             else:
