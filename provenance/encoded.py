@@ -57,7 +57,7 @@ class Encoded(Sequence[Any]):
 
     def stamp(self) -> tuple[bytes, int]:
         """The stamp of these items' bytes, and how many bytes they are."""
-        start, end = self.bounds[0], self.bounds[-1]
+        start, end = (self.bounds[0], self.bounds[-1]) if self.bounds else (0, 0)
         return self.document.stamp(start, end), end - start
 
 

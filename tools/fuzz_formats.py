@@ -1,6 +1,7 @@
 """Fuzzes the format readers and all that follows them: `python tools/fuzz_formats.py -max_total_time=600`.
 
-No input may end in an unforeseen error, a request never differs from itself, and no text reaches the report.
+No input may end in an unforeseen error, a request never differs from itself, its JSON gives the same findings, and no
+text reaches the report.
 """
 
 import copy
@@ -11,11 +12,12 @@ import atheris
 
 with atheris.instrument_imports(include=["provenance"]):
     from provenance import Observer
+    from provenance.encoded import read_json
     from provenance.formats import FORMATS, recognise
     from provenance.hosts.dsh import plugin
 
 SECRET = "a secret"
-WORDS = [SECRET, "", '{"b": 1, "a": [2]}', "\ud800好 9", None, True, 0, 4000, 1.5, {"type": "ephemeral"}]
+WORDS = [SECRET, "", '{"b": 1, "a": [2]}', "\ud800好 9", None, True, 0, 4000, 1.5, {"type": "ephemeral"}, "long " * 500]
 KEYS = """role content type text name id arguments input output function tool_calls cache_control ttl description
 input_schema defer_loading messages tools system instructions model thinking reasoning tool_choice user assistant
 developer image compaction function_call previous_response_id prompt_cache_options prompt_cache_breakpoint mode
@@ -41,7 +43,7 @@ def check(report):
 
 
 def fuzz_one(raw):
-    data, observer = atheris.FuzzedDataProvider(raw), Observer()
+    data, observer, on_wire = atheris.FuzzedDataProvider(raw), Observer(), Observer()
     format, conversation = data.PickValueInList(list(FORMATS)), data.PickValueInList(["c", None])
     messages, tools = [], []
     for _ in range(3):
@@ -52,9 +54,15 @@ def fuzz_one(raw):
         body = {FORMATS[format][0]: messages, "tools": tools} | mapping(data)
         recognise(body)
         call = observer.observe(conversation, body, format)
-        call.usage({"prompt_tokens": 4000, "cached_tokens": 0} | mapping(data))
+        twin = on_wire.observe(
+            conversation, read_json(json.dumps(body).encode(), (FORMATS[format][0], "tools")), format
+        )
+        usage = {"prompt_tokens": 4000, "cached_tokens": 0} | mapping(data)
+        call.usage(usage)
+        twin.usage(usage)
         report = call.report()
         check(report.model_dump_json() + str(report))
+        assert twin.report() == report
 
         request = {"op": "observe", "agent": 1, "settings": mapping(data), "header": {"tools": tools}}
         check(plugin.handle(json.dumps(request | {"messages": messages})).replace("failed", "reason"))

@@ -3,6 +3,9 @@
 import gc
 import types
 from collections import deque
+from functools import partial
+
+import pytest
 
 SECRET = "zebra-marker"
 PROMPT = f"You help with orders. {SECRET}. " + "Be brief and exact. " * 400
@@ -74,3 +77,20 @@ class Raises(dict):
         raise RuntimeError(SECRET)
 
     __iter__ = keys = values = items
+
+
+hostile_values = pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: "\ud800", None),
+        (lambda: b"\xff", None),
+        (lambda: float("nan"), None),
+        (lambda: "x" * 50_000_000, None),
+        (cycle, "too_deep"),
+        (partial(nested, 100_000), "too_deep"),
+        (lambda: (each for each in "ab"), "unsupported_value"),
+        (object, "unsupported_value"),
+        (partial(Raises, key=1), "error"),
+    ],
+    ids=range(9),
+)

@@ -13,7 +13,7 @@ from provenance import Observer, encoded
 from provenance.hosts.http import attach
 from provenance.limits import MAX_MESSAGES
 
-from ..bodies import FORMATS, MARKER, assistant, body, text, usage, user, values
+from ..bodies import FORMATS, MARKER, assistant, body, chat, text, usage, user, values
 from .loopback import PATHS
 
 SPELLINGS = [{"separators": (",", ":"), "ensure_ascii": False}, {}, {"indent": "\t", "ensure_ascii": False}]
@@ -46,7 +46,7 @@ def histories(draw):
     for _ in range(draw(st.integers(1, 4))):
         last = found[-1]
         at = draw(st.integers(0, len(last)) | st.just(len(last)))
-        found.append(last[:at] + draw(numbers) + last[at + draw(st.integers(0, 3)) :] + draw(numbers))
+        found.append(last[:at] + draw(numbers) + last[at + draw(st.sampled_from([0, 1, 3, 99])) :] + draw(numbers))
     return found
 
 
@@ -64,6 +64,16 @@ def test_the_hook_finds_what_observe_finds_in_each_pair_alone(format, steps, spe
         assert values(report.requests.comparison.changes) == values(expected.requests.comparison.changes)
         assert report.requests.current.messageCount.value == expected.requests.current.messageCount.value
         assert report.cache.expectedTokens == expected.cache.expectedTokens
+
+
+@pytest.mark.parametrize("left", [0, 32, 64])
+def test_a_history_cut_where_a_run_ends_and_no_tools_left(left):
+    send = sender(Observer(), "anthropic")
+    send(json.dumps(body("anthropic", chat(70), tools=["read"])).encode())
+    assert values(send(json.dumps(body("anthropic", chat(left), tools=[])).encode()).findings) == [
+        {"kind": "tool_removed", "name": "read"},
+        {"kind": "messages_removed", "index": left, "count": 70 - left},
+    ]
 
 
 @given(st.sampled_from(SPELLINGS), st.data())

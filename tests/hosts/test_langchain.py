@@ -5,7 +5,6 @@ import copy
 import json
 import pickle
 import signal
-from functools import partial
 
 import pytest
 from deepagents import create_deep_agent
@@ -280,20 +279,7 @@ def test_a_failed_compaction_is_counted(model, observer, kind):
     assert compaction.last.status == "Unavailable"
 
 
-@pytest.mark.parametrize(
-    ("make", "reason"),
-    [
-        (lambda: "\ud800", None),
-        (lambda: b"\xff", None),
-        (lambda: float("nan"), None),
-        (lambda: "x" * 50_000_000, None),
-        (checks.cycle, "too_deep"),
-        (partial(checks.nested, 100_000), "too_deep"),
-        (lambda: (each for each in "ab"), "unsupported_value"),
-        (partial(checks.Raises, key=1), "error"),
-    ],
-    ids=range(8),
-)
+@checks.hostile_values
 @pytest.mark.parametrize("place", ["message", "setting"])
 def test_hostile_values(observer, hostile, caplog, make, reason, place):
     value, message = make(), AIMessage("")
@@ -303,7 +289,7 @@ def test_hostile_values(observer, hostile, caplog, make, reason, place):
     [report] = observer.reports()
     assert [finding.value.reason for finding in report.findings] == ([reason] if reason else [])
     assert SECRET not in report.model_dump_json() + caplog.text and not holds_text(observer)
-    assert reason != "unsupported_value" or list(value) == ["a", "b"]
+    assert not hasattr(value, "__next__") or list(value) == ["a", "b"]
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGUSR1"), reason="needs POSIX signals")

@@ -5,7 +5,6 @@ import threading
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from functools import partial
 from uuid import UUID
 
 import httpx2
@@ -252,21 +251,7 @@ class Silent(TestModel):
         return ModelResponse([TextPart("ok")])
 
 
-@pytest.mark.parametrize(
-    ("make", "reason"),
-    [
-        (lambda: "\ud800", None),
-        (lambda: b"\xff", None),
-        (lambda: float("nan"), None),
-        (lambda: "x" * 50_000_000, None),
-        (checks.cycle, "too_deep"),
-        (partial(checks.nested, 100_000), "too_deep"),
-        (lambda: (each for each in "ab"), "unsupported_value"),
-        (object, "unsupported_value"),
-        (partial(checks.Raises, key=1), "error"),
-    ],
-    ids=range(9),
-)
+@checks.hostile_values
 def test_hostile_values(observer, hostile, caplog, make, reason):
     value = make()
     llm = ProvenanceCapability(observer).get_wrapper_model(Silent(model_name=f"/home/{SECRET}/m.gguf"))
