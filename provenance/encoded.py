@@ -3,6 +3,7 @@
 import json
 import re
 from array import array
+from codecs import BOM_UTF8
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
@@ -12,7 +13,6 @@ from .fingerprint import Sealed, digest
 from .limits import MAX_MESSAGES, Budget, Reason, Refused
 from .plain import parse_json
 
-_HEAD = 2_048  # bytes by which a stretch is looked up. A shorter one is simply parsed again
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
 _decode = json.JSONDecoder().raw_decode
 
@@ -25,13 +25,14 @@ class Stretch(Sealed):
     bounds: "array[int]"  # where each started and ended
 
 
-# By the fingerprint of their head. Each lives only as long as the reduced request that holds it.
-_stretches = WeakValueDictionary[bytes, Stretch]()
+# Stretches by the stamp of their first item, and of the stretch before. Each goes with the request that holds it.
+_starting_with = WeakValueDictionary[bytes, Stretch]()
+_following = WeakValueDictionary[bytes, Stretch]()
 
 
 def read_json(content: bytes, lists: Collection[str]) -> dict[str, Any]:
     """A JSON object, in which the arrays under the keys `lists` are `Encoded`."""
-    return _Document(content).members(lists)
+    return _Document(content.removeprefix(BOM_UTF8)).members(lists)
 
 
 class Encoded(Sequence[Any]):
@@ -61,11 +62,13 @@ class Encoded(Sequence[Any]):
         return self.document.stamp(start, end), end - start
 
 
-def remember(items: Sequence[Any]) -> Stretch | None:
+def remember(items: Sequence[Any], previous: Stretch | None) -> Stretch | None:
     """If they are `Encoded`, lets later requests pass over these items for as long as the result is kept."""
-    if type(items) is not Encoded or items.bounds[-1] - (start := items.bounds[0]) < _HEAD:
+    if type(items) is not Encoded:
         return None
-    stretch = _stretches[items.document.stamp(start, start + _HEAD)] = Stretch(items.stamp()[0], items.bounds)
+    stretch = _starting_with[items[:1].stamp()[0]] = Stretch(items.stamp()[0], items.bounds)
+    if previous:
+        _following[previous.stamp] = stretch
     return stretch
 
 
@@ -105,7 +108,7 @@ class _Document:
             if type(key) is not str:
                 raise Refused("malformed")
             _, at = self._sign(at, ":")
-            if key in lists and self._text.startswith("[", at):
+            if key in lists and key not in found and self._text.startswith("[", at):
                 found[key], at = self._items(at, "too_many_tools" if key == "tools" else "too_many_messages")
             else:
                 found[key], at = self.value(at)
@@ -116,20 +119,33 @@ class _Document:
 
     def _items(self, at: int, too_many: Reason) -> tuple[Encoded, int]:
         bounds = array("I")
-        missed: set[Stretch] = set()  # or many items that begin alike would each cost a long check
+        missed: set[Stretch] = set()  # or many equal items would each cost a long check
+        stretch: Stretch | None = None
         sign, at = self._open(at, "[]")
         while sign != "]":
-            stretch = _stretches.get(self.stamp(at, at + _HEAD))
-            shift = at - stretch.bounds[0] if stretch else 0
-            if stretch and stretch not in missed and self.stamp(at, stretch.bounds[-1] + shift) == stretch.stamp:
-                bounds.extend([each + shift for each in stretch.bounds] if shift else stretch.bounds)
+            stretch = stretch and self._if_at(at, _following.get(stretch.stamp), missed)
+            if stretch is None:
+                end = self.value(at)[1]
+                stretch = self._if_at(at, _starting_with.get(self.stamp(at, end)), missed)
+            if stretch is None:
+                bounds.extend((at, end))
+            elif shift := at - stretch.bounds[0]:
+                bounds.extend([each + shift for each in stretch.bounds])
             else:
-                bounds.extend((at, self.value(at)[1]))
-                missed.update((stretch,) if stretch else ())
+                bounds += stretch.bounds
             if len(bounds) > 2 * MAX_MESSAGES:
                 raise Refused(too_many)
             sign, at = self._sign(bounds[-1], ",]")
         return Encoded(self, bounds), at
+
+    def _if_at(self, at: int, guess: Stretch | None, missed: set[Stretch]) -> Stretch | None:
+        """The guess, if its very bytes stand here."""
+        if guess is None or guess in missed:
+            return None
+        if self.stamp(at, at + guess.bounds[-1] - guess.bounds[0]) == guess.stamp:
+            return guess
+        missed.add(guess)
+        return None
 
     def _open(self, at: int, brackets: str) -> tuple[str, int]:
         """Enters an object or array, and leaves it again if it is empty."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import compress, count
-from operator import is_not
+from operator import is_not, ne
 from typing import Any
 
 from .align import align
-from .reduce.observation import SHAPE, TEXT, Message
+from .reduce.observation import EXACT, SHAPE, TEXT, Message
 
 Change = dict[str, Any]  # a finding's `kind` and its keys
 _MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
@@ -64,9 +64,10 @@ def _without_common_end(
     old: list[Message], new: list[Message], shared: int
 ) -> tuple[list[Message], list[Message], bool]:
     """A shortcut for a sliding window or an early edit: cuts off a long unchanged end, and what was appended to it."""
-    end = new.index(old[-1]) + 1 if new.count(old[-1]) == 1 else 0
+    before, after = [message.rungs[EXACT] for message in old], [message.rungs[EXACT] for message in new]
+    end = after.index(before[-1]) + 1 if after.count(before[-1]) == 1 else 0
     room = min(len(old), end) - shared
-    same = min(room, next(compress(count(), map(is_not, reversed(old), reversed(new[:end]))), room))
+    same = min(room, next(compress(count(), map(ne, reversed(before), reversed(after[:end]))), room))
     if 2 * same <= len(old) - shared:
         return old, new, True
     return old[:-same], new[: end - same], False

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from provenance import Observer, limits
 
-from .bodies import FORMATS, body, changes, chat, explained, tool, tool_step, user, values
+from .bodies import FORMATS, MARKER, body, changes, chat, explained, text, tool, tool_step, user, values
 
 
 class Raises(dict):
@@ -84,6 +84,12 @@ def test_odd_values_are_compared_like_any_other(make, place):
     first, again, other = (PLACES[place]("anthropic", make(n)) for n in (1, 1, 2))
     assert changes("anthropic", first, again) == []
     assert len(changes("anthropic", first, other)) == 1
+
+
+def test_the_blocks_before_a_marker_count_once_towards_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CHARACTERS", 150_000)
+    request = body("anthropic", [user([text("x" * 100_000, **MARKER), text("Why?")])])
+    assert explained("anthropic", request).findings == []
 
 
 def test_a_50_mb_message_is_read_to_its_end():

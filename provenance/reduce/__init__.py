@@ -42,5 +42,5 @@ def marked_blocks_kept(request: Request, new: Observation, old: Observation) -> 
     before = old.messages.items[index]
     if not (before.mark and before.mark.blocks and before.difference(new.messages.items[index])):
         return False
-    head = reduce_head(stamped(request.messages[index])[0], before.mark.blocks, Budget())
+    head = reduce_head(stamped(request.messages[index])[0], before.mark.blocks)
     return (before.mark.head or before).difference(head) is None

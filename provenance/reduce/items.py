@@ -39,17 +39,17 @@ def reduce_message(message: Any, stamp: bytes, budget: Budget) -> Message:
         listed = type(blocks) in (list, tuple) and walk.marked_blocks and not any(key in message for key in MARKERS)
         mark.blocks, mark.size, mark.wrapped = walk.marked_blocks if listed else 0, walk.size, walk.wrapped
         if 0 < mark.blocks < len(blocks or ()):
-            mark.head = reduce_head(message, mark.blocks, budget)
+            mark.head = reduce_head(message, mark.blocks)
             mark.size = mark.head.size
     return Message(walk.size, mark, _role(message), rungs, len(walk.media), walk.cites)
 
 
-def reduce_head(message: dict[Any, Any], blocks: int, budget: Budget) -> Message:
+def reduce_head(message: dict[Any, Any], blocks: int) -> Message:
     """The message as far as its first blocks."""
     content = message.get("content")
     if isinstance(content, list | tuple):
         message = {**message, "content": content[:blocks]}
-    return reduce_message(message, b"", budget)
+    return reduce_message(message, b"", Budget())  # its whole has been paid for
 
 
 def _role(message: dict[Any, Any]) -> str:

@@ -12,7 +12,7 @@ from ..fingerprint import SIZE, Sealed
 # The rungs of a message's ladder. Each ignores one more thing: key order, shape, ids, reasoning, media.
 # The last two are left out if they equal the one before.
 RUNGS = [slice(start, start + SIZE) for start in range(SIZE, 7 * SIZE, SIZE)]
-SHAPE, TEXT = RUNGS[2], slice(-SIZE, None)
+EXACT, SHAPE, TEXT = RUNGS[0], RUNGS[2], slice(-SIZE, None)
 
 
 @dataclass(slots=True, repr=False, eq=False)

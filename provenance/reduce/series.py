@@ -30,15 +30,15 @@ def reduce_series(
 
     series = Series(earlier.items[:start] if earlier else [], old[:kept], 0, None)
     _extend(series, values, old[kept:], reduce, budget)
-    start = 0
+    start, stretch = 0, None
     for run in series.runs:
         end = start + len(run.items)
         if not run.stamp:
             part, run.stamp, _ = stamped(values[start:end])
-            run.stretch = remember(part)
+            run.stretch = remember(part, stretch)
         if run.items[0].mark:
             series.marked = start
-        series.size, start = series.size + run.size, end
+        series.size, start, stretch = series.size + run.size, end, run.stretch
     return series
 
 
@@ -59,7 +59,8 @@ def _appended(old: Series[Item], values: Sequence[Any], reduce: Reduce[Item], bu
             return None
         added.append(item)
         size += item.size
-    runs.append(Run(stamp, weight, last.size + size, last.items + added, remember(tail)))
+    stretch = remember(tail, runs[-1].stretch if runs else None)
+    runs.append(Run(stamp, weight, last.size + size, last.items + added, stretch))
     return Series(old.items + added, runs, old.size + size, old.marked)
 
 

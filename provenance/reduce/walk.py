@@ -108,7 +108,7 @@ class Walk:
                 if len(value) == 1 and text_of(block) is not None:
                     self.wrapped += len(self.order)
         match found:
-            case [["text", str(text), "type", "text"]]:
+            case [["text", str(text), "type", "text"]] if text:
                 self.shape.append(len(self.order))
                 return text
         return found

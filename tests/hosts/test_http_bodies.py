@@ -104,21 +104,35 @@ def test_near_json_is_malformed(content):
     ]
 
 
+def test_a_byte_order_mark_is_passed_over():
+    report = sender(Observer(), "anthropic")(json.dumps(body("anthropic")).encode("utf-8-sig"))
+    assert report.requests.current.messageCount.value == 5
+
+
 def test_too_many_messages_are_refused_before_the_end_is_read():
     report = sender(Observer(), "anthropic")(b'{"messages":[' + b"{}," * (MAX_MESSAGES + 1) + b"not read")
     assert report.findings[0].value.reason == "too_many_messages"
 
 
-def test_only_new_messages_are_parsed_and_what_allows_it_goes_with_the_conversation(monkeypatch):
+def remembered():
+    return len(encoded._starting_with) + len(encoded._following)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [lambda n: f"Message {n}. " * 200, lambda n: f"{'Template. ' * 300}{n}", str, lambda n: str(n % 2 and n)],
+    ids=["long", "one preamble", "short", "every other the same"],
+)
+def test_only_new_messages_are_parsed_and_what_allows_it_goes_with_the_conversation(monkeypatch, words):
     gc.collect()
-    observer, parsed, before = Observer(), [], len(encoded._stretches)
+    observer, parsed, before = Observer(), [], remembered()
     send, decode = sender(observer, "anthropic"), encoded._decode
     monkeypatch.setattr(encoded, "_decode", lambda *given: parsed.append(decode(*given)) or parsed[-1])
-    history = [user(f"Message {number}. " * 200) for number in range(102)]
+    history = [user("First"), *(user(words(number)) for number in range(101))]
     for count in (100, 102):
         parsed.clear()
         send(json.dumps({"messages": history[:count]}).encode())
-    assert [value for value, _ in parsed] == ["messages", history[100], history[101], history[0]]
-    assert len(encoded._stretches) > before
+    assert [value for value, _ in parsed] == ["messages", history[0], history[100], history[101]]
+    assert remembered() > before
     observer.close()
-    assert len(encoded._stretches) == before
+    assert remembered() == before
