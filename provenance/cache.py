@@ -59,6 +59,7 @@ class Break:
     index: int | None
     offset: int  # characters of the previous prompt that come before it
     cause: Change | None = None
+    note: str = ""  # the cause, where it is no finding
 
 
 @dataclass(slots=True)
@@ -85,17 +86,19 @@ class Pair:
             return "cold", 0
         if lost <= max(256, reusable * 0.05):
             return "reused", 0
-        if self._changed_prefix() or self._media_break():
+        if self._changed_prefix() or self._toggle_break():
             return "broken", lost
         if reusable > self.new_usage.prompt * 1.05 + 256 and self.comparison.shared == len(self.old.messages.items):
             return None  # an append cannot shrink the prompt: the count was summed over a server-side tool's rounds
-        mark = self.old.settings.mark or self._last_marker()[0]
+        mark = self._marker()
         lifetime = (mark and mark.lifetime) or self.old.settings.lifetime or self._rules().lifetime
         return "expired" if self.pause is not None and self.pause > lifetime else "unexplained", lost
 
     def first_break(self) -> Break | None:
-        verdict = self.verdict()
-        return self._changed_prefix() or (self._media_break() if verdict and verdict[0] == "broken" else None)
+        found, verdict = self._changed_prefix(), self.verdict()
+        toggled = self._toggle_break() if verdict and verdict[0] == "broken" else None
+        earlier = toggled and toggled.part == "system" and found and found.offset > toggled.offset
+        return toggled if earlier or found is None else found
 
     def expected_tokens(self) -> int | None:
         if self.old_usage is None or self.old.continues is not None:
@@ -109,15 +112,17 @@ class Pair:
             return RULES[self.old.vendor]
         if any(usage and usage.deepseek for usage in (self.old_usage, self.new_usage)):
             return RULES["deepseek"]
-        mark = self.old.settings.mark or self._last_marker()[0]
+        mark = self._marker()
         return RULES["anthropic" if self.old.format == "anthropic" or (mark and mark.explicit) else "openai"]
+
+    def _marker(self) -> Mark | None:
+        return self.old.settings.mark or self._last_marker()[0]
 
     def _last_marker(self) -> tuple[Mark | None, int]:
         """The previous request's last marker, and the characters before its message, prompt or tool."""
         old = self.old
         if (index := old.messages.marked) is not None:
-            after = sum([message.size for message in old.messages.items[index:]])
-            return old.messages.items[index].mark, size(old) - after
+            return old.messages.items[index].mark, _offset(old, index)
         if old.system.mark:
             return old.system.mark, _tools_size(old)
         if (index := old.tools.marked) is not None:
@@ -176,8 +181,6 @@ class Pair:
             cause = next((c for c in changes if c["kind"] in ("system_changed", "compacted", "pruned")), None)
             yield Break("system", None, offset, cause)
         shared = self.comparison.shared
-        if shared is not None and _cites(old) != _cites(new) and self._rules().toggles:
-            yield Break("system", None, tools)
         if shared is not None and shared < len(old.messages.items) and not self._edited_after_marker(shared):
             yield self._at_message(shared, next((c for c in changes if "count" in c), None))
 
@@ -206,19 +209,23 @@ class Pair:
         return next((change for change in changes if change.get("name", names[0]) in names), None)
 
     def _at_message(self, index: int, cause: Change | None) -> Break:
-        after = sum([message.size for message in self.old.messages.items[index:]])
-        return Break("messages", index + self.old.lead, size(self.old) - after, cause)
+        return Break("messages", index + self.old.lead, _offset(self.old, index), cause)
 
     def _edited_after_marker(self, index: int) -> bool:
         kept = self.new.marked_blocks_kept and index == self.old.messages.marked
         return kept and self._needs_markers() and not self.old.settings.mark
 
-    def _media_break(self) -> Break | None:
-        had, has = (any(message.media for message in each.messages.items) for each in (self.old, self.new))
-        offset = size(self.old) - self.old.messages.size
-        if self._rules().toggles and self.comparison.shared and had != has and offset < self._cached_size():
-            return Break("messages", self.old.lead, offset)
-        return None
+    def _toggle_break(self) -> Break | None:
+        """A switch that new messages can flip. It is blamed only for a miss."""
+        if self.comparison.shared is None or not self._rules().toggles:
+            return None
+        old, found = self.old, None
+        before, after = old.messages.items, self.new.messages.items
+        if any(each.cites for each in before) != any(each.cites for each in after):
+            found = Break("system", None, _tools_size(old), note="Citations were turned on or off.")
+        elif self.comparison.shared and any(each.media for each in before) != any(each.media for each in after):
+            found = Break("messages", old.lead, _offset(old, 0), note="The first image came, or the last one went.")
+        return found if found and found.offset < self._cached_size() else None
 
 
 def first_verdict(usage: Usage | None) -> Verdict | None:
@@ -243,8 +250,9 @@ def _tools_size(observation: Observation) -> int:
     )
 
 
-def _cites(observation: Observation) -> bool:
-    return any(message.cites for message in observation.messages.items)
+def _offset(observation: Observation, index: int) -> int:
+    """Characters before a message."""
+    return size(observation) - sum([message.size for message in observation.messages.items[index:]])
 
 
 def _same_blocks(old: System, new: System) -> int:

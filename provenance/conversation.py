@@ -68,6 +68,7 @@ class Conversation(Sealed):
         last = self.current
         comparison = compare(last.observation, observation, self.rewrites) if last else None
         if last and comparison and not comparison.changes and self.is_retry(observation):
+            observation.marked_blocks_kept = last.observation.marked_blocks_kept  # it is about the request before
             last.observation, last.at, last.recorded = observation, at, recorded
             return []
         adjacent = last is self.latest
@@ -76,6 +77,8 @@ class Conversation(Sealed):
         turn = Turn(self.requests, observation, at, recorded, comparison if adjacent else None)
         turn.earlier_usage = (last.usage or last.earlier_usage) if last and adjacent else None
         self.previous, self.current = last, turn
+        if last:
+            last.comparison = None  # which holds on to a third request
         if not (comparison and comparison.changes):
             return []
         # After a gap the changes are real, but which request made them is a guess.
@@ -147,8 +150,9 @@ class Conversation(Sealed):
             value["firstRequest"], value["times"] = old["firstRequest"], old["times"] + again
             if "totalTokens" in old:
                 value["totalTokens"] += old["totalTokens"]
-            if not again and "count" in old:  # another place in the same request
-                value = old | {"count": old["count"] + value["count"], "places": old.get("places", 1) + 1}
+            if not again:  # another place in the same request
+                counted = {"count": old["count"] + value["count"]} if "count" in old else {}
+                value = old | counted | {"places": old.get("places", 1) + 1}
             kept = Conclusion(earlier.status if status == "Observed" else status, source, value)
         self.findings[key] = kept
         if len(self.findings) > self.capacity:

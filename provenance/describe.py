@@ -9,6 +9,7 @@ from .evidence import Unavailable, labelled
 from .report import Breakdown, Category, Comparison, Finding, Report
 
 _NOT_SHOWN = "This host does not show it."
+_NO_CAUSE = "No finding of this pair breaks the prefix."
 _PROJECTION = "sessionProjections"
 _NEVER_KNOWN = [
     Unavailable(source="provider", note="Policy or instructions that the provider adds are hidden."),
@@ -154,6 +155,8 @@ def _cache(state: Conversation, pair: cache.Pair | None) -> dict[str, Any]:
     }
     if usage is None or usage.read is None:
         why = "The usage has no cache counts." if usage else no_counts
+    elif pair and pair.old_usage:
+        why = "The previous request's count seems to sum several rounds."
     else:
         why = "The previous request has no usage." if pair else unknown.note
     if pair is None:
@@ -171,7 +174,7 @@ def _cache(state: Conversation, pair: cache.Pair | None) -> dict[str, Any]:
     cause = next((finding.value for change, finding in logged if found and change is found.cause), None)
     return section | {
         "firstBreak": {"status": "Estimated", "value": place, "source": source},
-        "cause": labelled("Estimated", cause, source, "No finding of this pair breaks the prefix."),
+        "cause": labelled("Estimated", cause, source, (found and found.note) or _NO_CAUSE),
         "expectedTokens": labelled(
             "Estimated", pair.expected_tokens(), "usage", "The previous prompt's size is unknown."
         ),

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+FINDINGS = 32  # kept for a conversation, by default
 MAX_CHARACTERS = 128_000_000
 MAX_BYTES = 4 * MAX_CHARACTERS
 MAX_VALUES = 1_000_000  # list items and object members that are new in one request

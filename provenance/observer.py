@@ -16,7 +16,7 @@ from .describe import describe, describe_finding
 from .evidence import Unavailable
 from .formats import HostFacts, Request, read_body
 from .guard import contain
-from .limits import Reason
+from .limits import FINDINGS, Reason
 from .reduce import marked_blocks_kept, reduce
 from .registry import Registry
 from .report import Finding, Report
@@ -34,7 +34,7 @@ class Observer:
     """
 
     def __init__(
-        self, findings: int = 32, names: bool = True, on_finding: Callable[[Finding], object] | None = None
+        self, findings: int = FINDINGS, names: bool = True, on_finding: Callable[[Finding], object] | None = None
     ) -> None:
         if type(findings) is not int or findings < 0:
             raise ValueError("findings must be a whole number, 0 or more")

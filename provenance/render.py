@@ -76,7 +76,8 @@ def sentence(value: FindingValue) -> str:
     skills = [f"{how} {_listed(names)}" for how, names in (("added", value.added), ("removed", value.removed)) if names]
     place = f"after character {value.offset:,}" if value.offset else "in its first 256 characters"
     at = f"in {value.places} places, from" if value.places else "at" if value.count == 1 else "from"
-    return _SENTENCES[value.kind].format_map(
+    several = f" ({value.places} such changes)" if value.places and value.count is None else ""
+    return (_SENTENCES[value.kind] + several).format_map(
         fields
         | {"messages": _counted(value.count or 0, "message"), "tokens": f"{value.tokens or 0:,}"}
         | {"were": "was" if value.count == 1 else "were", "at": at}
@@ -101,9 +102,11 @@ def headline(report: Report) -> str:
     if findings and findings[-1].value.request > number:
         return f"Request {findings[-1].value.request} was {sentence(findings[-1].value)}."
     if changes is None:
-        why = report.requests.comparison.changes
-        note = why.note if isinstance(why, Unavailable) else ""
-        return f"Request {number} has no comparison. {note}" if number or "could not" in note else "No request yet."
+        missing = report.requests.comparison.changes
+        note = missing.note if isinstance(missing, Unavailable) else ""
+        if not number:
+            return note if "could not" in note else "No request yet."
+        return f"Request {number} has no comparison. {note}"
 
     causes = [change.value for change in changes if change.value.kind != "cache_missed"]
     missed = next((change.value for change in changes if change.value.kind == "cache_missed"), None)
@@ -111,8 +114,11 @@ def headline(report: Report) -> str:
     first = report.cache.cause.value if isinstance(report.cache.cause, Known) else None
     causes.sort(key=lambda cause: cause != first)
     if missed and missed.verdict == "broken" and found:
-        cause = _summary(causes) if first else f"the prefix moved in {found.part}"
-        return f"Request {number} broke the cache, losing {missed.tokens:,} tokens: {cause}."
+        why = report.cache.cause
+        cause = (
+            f"the prefix moved in {found.part}. {why.note}" if isinstance(why, Unavailable) else f"{_summary(causes)}."
+        )
+        return f"Request {number} broke the cache, losing {missed.tokens:,} tokens: {cause}"
     cost = f", but the {sentence(missed)}" if missed else ""
     if causes:
         reused = isinstance(report.cache.verdict, Known) and report.cache.verdict.value == "reused"

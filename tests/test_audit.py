@@ -38,11 +38,20 @@ BREACHES = {
         4,
         ("conversation.py", "= last, turn\n", "= last, turn\n        turn.recorded = [last and last.observation]\n"),
     ),
+    "keeps part of a third request": (4, ("conversation.py", "last.comparison = None", "pass")),
     "keeps every finding": (4, ("conversation.py", "> self.capacity", "> 999")),
     "does not close": (4, ("observer.py", CLOSE, "        return\n")),
     "shows a fingerprint": (
         5,
         ("describe.py", "observed(seen.settings.provider,", "observed(seen.system.stamp.hex(),"),
+    ),
+    "logs a message's identity": (
+        5,
+        (
+            "conversation.py",
+            "        last = self.current\n",
+            "        last = self.current\n        print([m.identity for m in self.history])\n",
+        ),
     ),
     "logs the key": (
         5,

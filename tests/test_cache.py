@@ -154,8 +154,25 @@ def test_turning_citations_on_or_off_breaks_from_the_system_prompt(before, after
 
     old = [*chat(4), *asked(before, "First")]
     new = [*(old if after else chat(4)), *asked(after, "Second")]
-    section = cache("anthropic", body("anthropic", old), body("anthropic", new), read=4_000)
-    assert place(section) == ({"part": "system"} if bool(before) != bool(after) else None)
+    requests = body("anthropic", old), body("anthropic", new)
+    report = explained("anthropic", *requests, usages=[usage("anthropic", 4_000, 0)] * 2)
+    assert (place(report.cache) == {"part": "system"}) == (bool(before) != bool(after)) == ("Citations" in str(report))
+    assert place(cache("anthropic", *requests, read=4_000)) != {"part": "system"}
+
+
+def test_a_retry_keeps_an_edit_after_the_marker_free():
+    observer = Observer()
+    for at, asked, answered in ((0, "One?", True), (900, "Two?", False), (901, "Two?", True)):
+        request = body("anthropic", [user([text(SYSTEM, **MARKER), text(asked)])])
+        call = observer.observe("c", request, "anthropic", at=at)
+        call.usage(usage("anthropic", 4_000, 0) if answered else None)
+    assert (call.report().cache.verdict.value, place(call.report().cache)) == ("expired", None)
+
+
+def test_an_append_that_shrinks_the_prompt_says_why_it_has_no_verdict():
+    usages = [usage("openai-chat", 9_000, 0), usage("openai-chat", 4_100, 4_000)]
+    report = explained("openai-chat", *(body("openai-chat", chat(count)) for count in (5, 7)), usages=usages)
+    assert "several rounds" in report.cache.verdict.note
 
 
 @pytest.mark.parametrize(

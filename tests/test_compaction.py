@@ -7,15 +7,9 @@ import pytest
 
 from provenance.compaction import VERBATIM_RULE, CompactionAudit, audit_compaction
 
+from .bodies import assistant, user
+
 GRADES = ("verbatim", "shortened", "altered", "lost")
-
-
-def user(text: str) -> dict[str, Any]:
-    return {"role": "user", "content": text}
-
-
-def assistant(text: str) -> dict[str, Any]:
-    return {"role": "assistant", "content": text}
 
 
 def call(name: str, **arguments: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 from provenance import Observer
+from provenance.names import CREDENTIALS
 
 from .bodies import (
     FORMATS,
@@ -242,12 +243,35 @@ def test_usual_model_names_are_shown(name):
             "a@example.com",
         ),
         *("use this model", "m\n", "m\x1b[2J", "模型", "m" * 129, "sk-abc123", 7),
+        *(f"{start}Ab12Cd34Ef56Gh78" for start in (*CREDENTIALS, "sk_live_", "xoxs-", "a/sk-")),
     ],
 )
 def test_other_model_names_are_withheld_but_a_change_is_seen(name):
     report = explained("anthropic", body("anthropic", model="/other"), body("anthropic", model=name))
     assert report.requests.current.model.value == "<withheld>"
     assert report.requests.comparison.modelChanged.value is True
+
+
+def test_tool_names_that_only_start_like_credentials_are_shown():
+    names = ["hf_model_search_v2", "pk_lookup_customer_by_name", "pypi-search-packages-by-name"]
+    assert explained("anthropic", body("anthropic", tools=names)).requests.current.toolNames.value == names
+
+
+def test_withheld_changes_of_one_request_are_still_counted():
+    report = explained("anthropic", body("anthropic", tools=[]), body("anthropic"), body("anthropic"), names=False)
+    assert values(report.findings) == [{"kind": "tool_added", "name": "<withheld>", "places": 3}]
+    assert "tool <withheld> was added (3 such changes)" in str(report)
+
+
+def test_a_window_is_one_removal_among_messages_that_differ_only_in_shape():
+    history = [user([text("go")]), assistant("Done."), user("go"), *chat(8, start=1)]
+    requests = [body("anthropic", part) for part in (history[:7], history[:9], history[2:])]
+    assert changes("anthropic", *requests) == [{"kind": "messages_removed", "index": 0, "count": 2}]
+
+
+def test_an_empty_block_of_text_is_content():
+    requests = [body("anthropic", [user(content), assistant("Hm.")]) for content in ([text("")], [])]
+    assert [each["detail"] for each in changes("anthropic", *requests)] == ["text"]
 
 
 def test_flags_are_only_known_settings_with_plain_values():

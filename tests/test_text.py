@@ -56,6 +56,10 @@ def test_an_old_change_is_still_the_answer():
     )
 
 
+def test_a_first_request_that_was_not_observed_with_no_findings_kept():
+    assert str(explained("anthropic", {}, findings=0)) == "Request 1 could not be observed."
+
+
 def test_nothing_observed_is_not_nothing_changed():
     assert str(Observer().report("c")) == "No request yet."
     assert told(body(FORMAT), reads=[0])[0].startswith("Request 1 has no comparison.")

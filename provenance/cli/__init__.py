@@ -6,6 +6,8 @@ import os
 import sys
 from importlib import import_module
 
+from ..limits import FINDINGS
+
 _FORMATS = ("anthropic", "openai-chat", "openai-responses")
 
 
@@ -68,7 +70,9 @@ def _parser() -> argparse.ArgumentParser:
     install.add_argument("--with-inspect-tool", action="store_true", help="let the model ask; this changes requests")
     install.add_argument("--keep-verbatim", action="store_true", help="ask summaries to keep exact values")
     install.add_argument("--no-names", action="store_true", help="withhold model, tool, skill and section names")
-    install.add_argument("--findings", type=_whole, default=32, metavar="N", help="findings to keep (default: 32)")
+    install.add_argument(
+        "--findings", type=_whole, default=FINDINGS, metavar="N", help="findings to keep (default: %(default)s)"
+    )
     install.add_argument("--libpython", metavar="PATH", help="this Python's shared library, if it is not found")
     return parser
 

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable
 from operator import add
-from typing import Literal
+from typing import Literal, get_args
 
 from .limits import Budget
 from .text import HAN, HAN_RUN, split, tidy
 from .values import BLOB, MAX_LENGTH, MAX_WORDS, NUMBER, Kind, Values, find
 
 Grade = Literal["verbatim", "shortened", "altered", "lost"]
-GRADES: tuple[Grade, ...] = ("verbatim", "shortened", "altered", "lost")
+GRADES: tuple[Grade, ...] = get_args(Grade)
 
 WHOLE_NUMBER = re.compile(rf"(?:[vV]|(?<=[0-9])T)?({NUMBER})|[A-Za-z_]\w*+", re.ASCII)  # a name hides its digits
 SPACED_NUMBER = re.compile(r"[0-9](?<![0-9.,][0-9])[0-9]{0,2}+(?:[ _'\u00a0\u202f][0-9]{3}(?![0-9]))++(?:[.,][0-9]++)?")

@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
+from ..formats import bodies, dsh
 from ..plain import listed, members
 from .limits import MAX_DEPTH, Budget, check
 from .text import SECRET_NAME, unescape
 
-FORMATS = ("anthropic", "openai-chat", "openai-responses", "dsh")
+FORMATS = (*bodies.FORMATS, "dsh")
 SHORT_CHARACTERS, SHORT_LINES = 1000, 20  # tool text beyond either is bulk
 
 # "opened" and "edited" are a tool's path argument. Values in "diff" and "bulk" are not counted.
@@ -37,15 +38,11 @@ class Piece(NamedTuple):
 
 def field(item: object, name: str) -> Any:
     """A key of a dict, or an attribute of an SDK object."""
-    return item.get(name) if isinstance(item, dict) else attribute(item, name)
-
-
-def attribute(item: object, name: str) -> Any:
-    return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
+    return item.get(name) if isinstance(item, (dict, Mapping)) else getattr(item, name, None)  # dict is the quick test
 
 
 def word(item: object, name: str) -> str:
-    value = item.get(name) if isinstance(item, dict) else attribute(item, name)
+    value = field(item, name)
     return value if isinstance(value, str) else ""
 
 
@@ -64,7 +61,7 @@ def speaker(message: object) -> Origin | None:
     if role != "user":
         return None if role in ("system", "developer") else "result" if role in ("tool", "function") else "prose"
     kind = "user" if source is None else word(source, "kind")
-    if kind == "compact-checkpoint" or (kind == "plugin" and word(source, "plugin") == "compact"):
+    if dsh.is_summary(source):
         return "prose"
     return "user" if kind == "user" else "result" if kind == "tool" else None
 

@@ -5,6 +5,7 @@ from collections.abc import Container
 from itertools import filterfalse
 from typing import Literal
 
+from ..names import CREDENTIALS
 from .limits import Budget
 from .text import HAN, PATHLIKE, ROOTS, detach, matches, rough_split, split
 
@@ -85,9 +86,8 @@ TERM = re.compile(
 CODE_LIKE = re.compile(r"[a-z][0-9]*+[A-Z]|[A-Z]{2}[a-z]{3}|\w\w(?:\.|::)[A-Za-z]\w|^--\w")
 SERIAL = re.compile(r"[A-Z]-[0-9]{2}|[A-Za-z][0-9]{4}")
 # Addresses, and credentials that are known by how they start.
-PREFIXES = tuple(wordset("sk- sk_ pk_ rk_ ghp_ gho_ ghs_ github_pat_ glpat- xox hf_ whsec_ AKIA AIza eyJ ya29. pypi-"))
 IGNORED = re.compile(
-    rf"://|\w@[\w-]{{1,63}}+\.[A-Za-z]|^(?:{'|'.join(PREFIXES)})(?=.{{8}})(?:(?<=-)|[a-z_-]*+[0-9A-Z])"
+    rf"://|\w@[\w-]{{1,63}}+\.[A-Za-z]|^(?:{'|'.join(CREDENTIALS)})(?=.{{8}})(?:(?<=-)|[a-z_-]*+[0-9A-Z])"
 )
 URL = re.compile(r"://[!#-&*-;=?-Z_a-z~]*+")
 RATIO = re.compile(r"[0-9][/-][0-9]|24/7")
@@ -200,7 +200,7 @@ def take_spaced_paths(text: str, values: Values, budget: Budget) -> str:
 
 
 def is_ignored(word: str) -> bool:
-    return ("@" in word or "://" in word or word.startswith(PREFIXES)) and bool(IGNORED.search(word))
+    return ("@" in word or "://" in word or word.startswith(CREDENTIALS)) and bool(IGNORED.search(word))
 
 
 def without_sentences(words: set[str], budget: Budget) -> list[str]:

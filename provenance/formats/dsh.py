@@ -9,12 +9,15 @@ _OUTSIDE = re.compile(r"(?:~|\$\w+_HOME|\.\.|[A-Za-z]:)?/")
 
 def sent_part(message: dict[str, Any]) -> dict[str, Any]:
     """The message without its id and source, which the model is not sent."""
-    sent, source = message.copy(), _source(message)
+    sent = message.copy()
     sent.pop("id", None)
-    sent.pop("source", None)
-    if source.get("kind") == "compact-checkpoint" or source.get("plugin") == "compact":
+    if is_summary(sent.pop("source", None)):
         sent["role"] = "summary"
     return sent
+
+
+def is_summary(source: object) -> bool:
+    return type(source) is dict and (source.get("kind") == "compact-checkpoint" or source.get("plugin") == "compact")
 
 
 def vendor(provider: object) -> str:

@@ -52,8 +52,7 @@ def _promises(client: Any) -> list[tuple[str, str, list[str]]]:
 
     text = [f"{channel} came out" for channel in checks.markers_in([outputs])]
     text += [f"{channel} is still held" for channel in checks.markers_in(state)]
-    leaked = [f"{secret} came out" for secret in checks.secrets_in(outputs, state, keys)]
-    leaked += checks.same_fingerprints() + checks.inherited_by_fork(outcome)
+    leaked = checks.secrets_in(outputs, state, keys) + checks.same_fingerprints() + checks.inherited_by_fork(outcome)
     bare = sorted({f"{path} has no label" for report in outcome.reports for path in checks.unlabelled(report)})
     return [
         ("Observe only", "requests unchanged, no generator emptied, nothing raised", sorted(set(outcome.harm))),

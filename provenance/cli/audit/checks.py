@@ -17,7 +17,8 @@ import provenance
 
 from ... import fingerprint
 from ...hosts.dsh import plugin
-from ...reduce.observation import Observation
+from ...limits import FINDINGS
+from ...reduce.observation import Observation, Series, System
 from ...report import RequestReport
 from .workload import PREFIX, Outcome
 
@@ -69,19 +70,20 @@ def markers_in(items: Iterable[object]) -> list[str]:
 
 
 def secrets_in(outputs: bytes, state: list[object], keys: list[bytes]) -> list[str]:
-    """Looks for each stored fingerprint and key: raw, escaped, in hex and in base64, whole or cut short."""
+    """Looks for each stored fingerprint and key: raw, escaped, in hex, base64 and decimal, whole or cut short."""
     size = fingerprint.SIZE
     stored = [each for each in state if type(each) is bytes and len(each) % size == 0 and len(set(each)) > 8]
-    prints = {each[start : start + size] for each in stored for start in range(0, len(each), size)}
+    prints = {each[start : start + size] for each in stored for start in range(0, len(each), size)} - {bytes(size)}
     found = []
     for name, values in (("a fingerprint", prints), ("a key", set(keys))):
-        forms = [
-            (each[:8], repr(each)[2:12].encode(), each[:6].hex().encode(), base64.b64encode(each[:6]))
-            for each in values
-        ]
-        if any(form in outputs for each in forms for form in each):
-            found.append(name)
+        if any(form in outputs for each in values for form in _forms(each)):
+            found.append(f"{name} came out")
     return found if prints else ["no fingerprint was stored, so none could be looked for"]
+
+
+def _forms(secret: bytes) -> tuple[bytes, ...]:
+    start, identity = secret[:6], b"%d" % int.from_bytes(secret[:7])
+    return secret[:8], repr(secret)[2:12].encode(), start.hex().encode(), base64.b64encode(start), identity
 
 
 def same_fingerprints() -> list[str]:
@@ -107,11 +109,14 @@ def kept_too_much(outcome: Outcome) -> list[str]:
     observer, found = outcome.observer, []
     live = observer.reports()
     reported = [each for report in live for each in (report.requests.current, report.requests.previous)]
-    kept = [each for each in reachable(observer) if isinstance(each, Observation)]
-    if len(kept) > sum(isinstance(each, RequestReport) for each in reported):
+    kept = list(reachable(observer))
+    requests = [each for each in kept if isinstance(each, Observation)]
+    parts = {id(each) for each in kept if isinstance(each, Series | System)}
+    strays = parts.difference(map(id, reachable(*requests)))
+    if strays or len(requests) > sum(isinstance(each, RequestReport) for each in reported):
         found.append("more than two requests are kept")
-    if any(len(report.findings) > 32 for report in live):
-        found.append("more than 32 findings are kept")
+    if any(len(report.findings) > FINDINGS for report in live):
+        found.append(f"more than {FINDINGS} findings are kept")
     outcome.owner = None
     gc.collect()
     if len(observer.reports()) != len(live) - 1:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...compaction import VERBATIM_RULE
 from ...hosts import dsh
+from ...limits import FINDINGS
 from .. import CommandError, printable
 from .embedding import probe, record_python
 from .host import enabled_rows, run_dsh
@@ -101,7 +102,7 @@ def _stage(bundle: Path, options: Namespace) -> list[str]:
         for name in ("with-inspect-tool", "keep-verbatim", "no-names")
         if vars(options)[name.replace("-", "_")]
     ]
-    flags += [] if options.findings == 32 else [f"--findings={options.findings}"]
+    flags += [] if options.findings == FINDINGS else [f"--findings={options.findings}"]
     _write_json(plugin / "options.json", {"names": not options.no_names, "findings": options.findings, "flags": flags})
     _write_json(plugin / "python.json", record)
     # Nameless on purpose: the host sends the provider the name of each plugin's nearest package.

@@ -11,7 +11,7 @@ from ...conversation import Conversation, empty_ledger
 from ...evidence import Unavailable
 from ...fingerprint import Sealed
 from ...guard import contain
-from ...limits import MAX_CHARACTERS, Reason
+from ...limits import FINDINGS, MAX_CHARACTERS, Reason
 from ...plain import parse_json
 from ...reduce.dsh import SOURCE, Reduced, reduce_request
 from ...usage import read_usage
@@ -60,7 +60,7 @@ def _run(op: Op) -> object:
     number = op["agent"]
     if number not in _agents:
         options = op.get("options") or {}
-        findings = options.get("findings", 32)
+        findings = options.get("findings", FINDINGS)
         # A setting that makes no sense is read as the strictest.
         capacity = findings if type(findings) is int and findings > 0 else 0
         conversation = Conversation(number, "Observed", capacity, ledger=empty_ledger())
