@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import compress, count
-from operator import is_not, ne
+from operator import is_not
 from typing import Any
 
 from .align import align
@@ -64,10 +64,11 @@ def _without_common_end(
     old: list[Message], new: list[Message], shared: int
 ) -> tuple[list[Message], list[Message], bool]:
     """A shortcut for a sliding window or an early edit: cuts off a long unchanged end, and what was appended to it."""
-    before, after = [message.rungs[EXACT] for message in old], [message.rungs[EXACT] for message in new]
-    end = after.index(before[-1]) + 1 if after.count(before[-1]) == 1 else 0
+    keys, last = [message.rungs[EXACT] for message in new], old[-1].rungs[EXACT]
+    end = keys.index(last) + 1 if keys.count(last) == 1 else 0
     room = min(len(old), end) - shared
-    same = min(room, next(compress(count(), map(ne, reversed(before), reversed(after[:end]))), room))
+    others = compress(count(), map(is_not, reversed(old), reversed(new[:end])))
+    same = min(room, next((back for back in others if old[-1 - back].rungs[EXACT] != keys[end - 1 - back]), room))
     if 2 * same <= len(old) - shared:
         return old, new, True
     return old[:-same], new[: end - same], False
