@@ -156,7 +156,8 @@ class Observer:
             with registry.lock:
                 guessed = matching.guesses(pool, tails)
                 basis = guessed[0] if guessed else named or pool.latest()
-        turn = basis.current if basis else None
+        # A new conversation often has the tools and the prompt of the one before.
+        turn = (basis and basis.current) or (registry.last_turn and registry.last_turn())
         observation = reduce(request, host, turn.observation if turn else None, self._names)
 
         with registry.lock:
@@ -173,7 +174,9 @@ class Observer:
             if target is not named:
                 pool.members.move_to_end(target.serial)
                 pool.index(target.serial, old.messages.items if old else [], target.history)
-            return Call(self, registry, target), found
+            call = Call(self, registry, target)
+            registry.last_turn = call._turn
+            return call, found
 
     def _skip(self, registry: Registry, target: Conversation | None, reason: Reason, host: HostFacts) -> "Call":
         with registry.lock:

@@ -7,7 +7,7 @@ from threading import RLock
 from uuid import UUID
 
 from . import matching
-from .conversation import Conclusion, Conversation
+from .conversation import Conclusion, Conversation, Turn
 from .evidence import Status
 from .fingerprint import Sealed, fingerprint
 from .limits import MAX_BRANCHES, MAX_CONVERSATIONS, Refused
@@ -24,6 +24,7 @@ class Registry(Sealed):
         self.lock = RLock()  # re-entrant, as a signal handler or a finaliser may observe
         self.unnamed = Pool()
         self.dropped: list[Conversation] = []  # pushed out by the latest request
+        self.last_turn: weakref.ref[Turn] | None = None  # of any conversation
         self.unannounced: list[Conclusion] = []
         self._owned: dict[int, tuple[weakref.ref[object], Conversation]] = {}
         self._named = Pool()

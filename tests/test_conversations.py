@@ -57,6 +57,17 @@ def test_no_reference_to_the_request_survives():
         gc.enable()
 
 
+def test_what_a_new_conversation_borrows_does_not_keep_the_lender_alive():
+    observer, lender = Observer(), Agent()
+    send(observer, lender)
+    lent = weakref.ref(observer._registry.find(lender).current)
+    send(observer, "new", own("new", 3))
+    assert observer._registry.find("new").current.observation.tools is lent().observation.tools
+    del lender
+    assert lent() is None
+    assert observer.report("new").requests.current.messageCount.value == 3
+
+
 def test_close_forgets_everything():
     observer = Observer()
     call = send(observer, "c")
