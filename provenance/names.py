@@ -14,7 +14,7 @@ CREDENTIALS = tuple(
     """sk- sk_ pk_ rk_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox hf_ whsec_ AKIA AIza eyJ ya29.
     pypi-""".split()  # noqa: SIM905
 )
-_WORDS = r"(?-i:[a-z]{1,14}(?:[_-][a-z]{1,14}\d?)++$)"  # such as hf_model_search_v2
+_WORDS = r"(?=hf_|[prs]k_|pypi-)[a-z]++(?:[_-][a-z]{1,14}\d?)++$"  # tools start so too: hf_model_search_v2
 _CREDENTIAL = re.compile(rf"(?:^|[/:])(?!{_WORDS})(?i:{'|'.join(map(re.escape, CREDENTIALS))})(?=.*\d|.{{16}})")
 _PRIVATE = re.compile(
     r"""

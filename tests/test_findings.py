@@ -243,6 +243,7 @@ def test_usual_model_names_are_shown(name):
             "a@example.com",
         ),
         *("use this model", "m\n", "m\x1b[2J", "模型", "m" * 129, "sk-abc123", 7),
+        *("sk-abc1", "sk-my-master-key-for-the-proxy", "xoxb-team-bot-token-for-staging"),
         *(f"{start}Ab12Cd34Ef56Gh78" for start in (*CREDENTIALS, "sk_live_", "xoxs-", "a/sk-")),
     ],
 )
