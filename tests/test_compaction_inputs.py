@@ -92,6 +92,11 @@ def test_formats_agree(format: str, history: list[Any]) -> None:
     }
 
 
+def test_an_earlier_summary_is_known_by_a_source_that_is_no_dict() -> None:
+    history = [dsh("user", MappingProxyType({"kind": "compact-checkpoint"}), text("Order 111"))]
+    assert run(history, "111", "dsh")["numbers"] == {"verbatim": 1}
+
+
 def test_an_earlier_summary_counts_and_injected_messages_do_not() -> None:
     history = [
         dsh("user", {"kind": "compact-checkpoint"}, text("Order 111")),

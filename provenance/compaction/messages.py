@@ -61,7 +61,7 @@ def speaker(message: object) -> Origin | None:
     if role != "user":
         return None if role in ("system", "developer") else "result" if role in ("tool", "function") else "prose"
     kind = "user" if source is None else word(source, "kind")
-    if dsh.is_summary(source):
+    if dsh.is_summary(kind, word(source, "plugin")):
         return "prose"
     return "user" if kind == "user" else "result" if kind == "tool" else None
 

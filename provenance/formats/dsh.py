@@ -9,15 +9,17 @@ _OUTSIDE = re.compile(r"(?:~|\$\w+_HOME|\.\.|[A-Za-z]:)?/")
 
 def sent_part(message: dict[str, Any]) -> dict[str, Any]:
     """The message without its id and source, which the model is not sent."""
-    sent = message.copy()
+    sent, source = message.copy(), _source(message)
     sent.pop("id", None)
-    if is_summary(sent.pop("source", None)):
+    sent.pop("source", None)
+    if is_summary(source.get("kind"), source.get("plugin")):
         sent["role"] = "summary"
     return sent
 
 
-def is_summary(source: object) -> bool:
-    return type(source) is dict and (source.get("kind") == "compact-checkpoint" or source.get("plugin") == "compact")
+def is_summary(kind: object, plugin: object) -> bool:
+    """By those two fields of a message's source."""
+    return kind == "compact-checkpoint" or (kind == "plugin" and plugin == "compact")
 
 
 def vendor(provider: object) -> str:
