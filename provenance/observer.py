@@ -168,7 +168,7 @@ class Observer:
                     pool
                 )
             old = target.current.observation if target.current else None
-            if old and old.messages.marked is not None:
+            if old:
                 observation.marked_blocks_kept = marked_blocks_kept(request, observation, old)
             found = target.record(observation, at, recorded)
             if target is not named:

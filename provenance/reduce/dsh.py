@@ -78,17 +78,17 @@ def reduce_request(request: dict[str, Any], earlier: Reduced | None, names: bool
 
     context = request.get("context") or {}
     seen.context_window = window if type(window := context.get("contextWindow")) is int else None
-    late: set[bytes] = set()
-    if context.get("systemPromptUpdate") == "in-history":  # such models also take added tools in the history
-        seen.late_tools, late = {}, set(map(fingerprint, request.get("announced") or ()))
+    announcers: dict[bytes, int] = {}
     for index, each in notes.items():
         if index >= lead and each.system and each.system.size:
             seen.system_update = each.system
         seen.instructions |= each.instructions
         seen.skills = seen.skills if each.skills is None else each.skills
         for tool in each.announces:
-            if seen.late_tools is not None and tool in late:
-                seen.late_tools.setdefault(tool, index - lead)
+            announcers.setdefault(tool, index - lead)
+    if context.get("systemPromptUpdate") == "in-history":  # such models also take added tools in the history
+        late = map(fingerprint, request.get("announced") or ())
+        seen.late_tools = {tool: announcers[tool] for tool in late if tool in announcers}
     return Reduced(seen, messages, notes, field)
 
 

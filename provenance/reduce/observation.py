@@ -47,7 +47,7 @@ class Message(Sealed):
     def difference(self, other: "Message") -> str | None:
         """The first rung on which two messages agree names their difference."""
         for detail, rung in zip((None, "key_order", "shape", "ids", "reasoning", "media"), RUNGS, strict=True):
-            if (self.rungs[rung] or self.rungs[TEXT]) == (other.rungs[rung] or other.rungs[TEXT]):
+            if self._rung(rung) == other._rung(rung):
                 return None if detail == "shape" and self.wrapped != other.wrapped else detail
         return "media" if self.media != other.media else "text"
 
@@ -56,7 +56,10 @@ class Message(Sealed):
         """What marks it as the same in another request, cut short for the index's sake. 0 if nothing could."""
         if self.role in ("reasoning", "reference"):
             return 0
-        return int.from_bytes((self.rungs[RUNGS[4]] or self.rungs[TEXT])[:7])
+        return int.from_bytes(self._rung(RUNGS[4])[:7])
+
+    def _rung(self, rung: slice) -> bytes:
+        return self.rungs[rung] or self.rungs[TEXT]
 
 
 @dataclass(slots=True, repr=False, eq=False)
