@@ -18,6 +18,8 @@ from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 from pydantic_ai.usage import RequestUsage
 
+from provenance.cli.explain import readers
+
 from ...simulator import MarkerCache, PrefixCache
 from .logs import RULES, SUMMARY, claude, clock, clock_log, figures, found, gpt, history, lines, served, without
 
@@ -140,6 +142,22 @@ def test_a_failed_attempt_and_its_retry_are_no_change(explain):
     log[1]["request"] = log[1]["request"] | {"headers": HEADERS | {"x-stainless-retry-count": "1"}}
     [report] = explain(lines([log[0], failed, *log[1:]])).json
     assert not report["findings"] and report["account"]["requests"]["value"] == 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "retry"),
+    [
+        ({"X-Stainless-Retry-Count": "0"}, False),
+        ({"X-Stainless-Retry-Count": "many"}, False),
+        ({"X-Stainless-Retry-Count": "10"}, True),
+        ({"amz-sdk-request": "attempt=1; max=5"}, False),
+        ({"amz-sdk-request": "ttl=20260101T000000Z; attempt=2; max=5"}, True),
+        ([{"name": "Amz-Sdk-Request", "value": "attempt=10"}], True),
+        ({"amz-sdk-request": [b"attempt=2; max=5"]}, True),  # as in a cassette of boto3
+    ],
+)
+def test_a_retry_is_known_by_its_clients_header(headers, retry):
+    assert readers.read({"request": claude(0), "headers": headers}).host.retry is retry
 
 
 def test_litellm_entries_that_cannot_be_compared(explain):

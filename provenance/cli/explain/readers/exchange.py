@@ -8,6 +8,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from .... import formats
 from ....formats import HostFacts
+from ....hosts.http.retries import is_retry
 from ....hosts.http.sent import is_for_other_service
 from .answers import read_answer
 from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
@@ -120,5 +121,5 @@ def host_facts(url: SplitResult, headers: object = None) -> HostFacts:
         facts.endpoint = url.netloc.rpartition("@")[2].lower()
     if headers:
         facts.betas = header(headers, "anthropic-beta")
-        facts.retry = number(header(headers, "x-stainless-retry-count")) > 0
+        facts.retry = is_retry(lambda name: header(headers, name))
     return facts

@@ -73,10 +73,13 @@ def _date(value: str) -> float:
 
 def header(headers: object, name: str) -> str | None:
     """From an object, whose values may be lists, or from a list of names and values."""
+    if not headers:
+        return None
     pairs = [*mapping(headers).items(), *map(_pair, sequence(headers))]
     found = [value for key, value in pairs if isinstance(key, str) and key.lower() == name]
     values = [each for value in found for each in (value if isinstance(value, list) else [value])]
-    return ",".join(each for each in values if isinstance(each, str)) or None
+    texts = [each.decode("latin-1") if isinstance(each, bytes) else each for each in values]  # botocore's are bytes
+    return ",".join(each for each in texts if isinstance(each, str)) or None
 
 
 def _pair(item: object) -> tuple[object, object]:
