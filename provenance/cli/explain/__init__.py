@@ -5,7 +5,9 @@ time order, `replay` observes them, and `output` prints. Only the steps up to `r
 out of order at its last line, and is then replayed anew; so nothing is printed before all of it has been read.
 """
 
+import atexit
 import gc
+import os
 from argparse import Namespace
 
 # At Python's usual rate, looking for cycles takes a tenth of the time, and finds next to none.
@@ -13,11 +15,15 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def explain(options: Namespace) -> int:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every installed package, and loads them
+    atexit.register(gc.freeze)  # or Python looks for cycles among all objects, only to exit
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         from .command import run
 
+        gc.freeze()  # what was loaded is no garbage
         return run(options)
     finally:
+        gc.unfreeze()
         gc.set_threshold(*usual)

@@ -18,7 +18,9 @@ from ...safety.limits import Refused
 
 MAX_RECORD = 256_000_000
 _CHUNK = 1 << 18
-_LONG = 48_000  # bytes from which it pays to pass over the messages that the observer has seen
+# Bytes from which the messages that the observer has seen are passed over. A conversation that grows past this length
+# is read afresh, which soon costs more than the quicker parsing of its short records has saved.
+_LONG = 4_000
 _LISTS = {"tools", *(each.history_key for each in FORMATS.values())}
 _WRAPPERS = ("request", "body", "model_parameters")
 _BETWEEN = re.compile(r"(?:[ \t\r\n,\[\]\x1e]++|\xef\xbb\xbf)*+")  # the last is a byte order mark
@@ -65,8 +67,7 @@ class Records:
 
     def __iter__(self) -> Iterator[Record]:
         while True:
-            self._skip_between()
-            if self._at < len(self._text):
+            if self._holds_more():
                 yield self._step()
                 continue
             line = self._stream.readline(4 * _CHUNK)
@@ -105,10 +106,11 @@ class Records:
         self._indent += to - self._at
         self._at = to
 
-    def _skip_between(self) -> None:
-        between = _BETWEEN.match(self._text, self._at)
-        if between:
+    def _holds_more(self) -> bool:
+        """Goes past what stands between records."""
+        if self._at < len(self._text) and (between := _BETWEEN.match(self._text, self._at)):
             self._advance(between.end())
+        return self._at < len(self._text)
 
     def _step(self) -> Record:
         line = self._line

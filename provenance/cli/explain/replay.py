@@ -10,6 +10,7 @@ from ...model.price import Price, PriceFunction
 from ...observer import Observer
 from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
+from ...safety.fingerprint import digest
 from .order import Item
 from .pieces import Piece, Place, pieces_of
 from .readers import PassedOver, RecordedCall, Unreadable, read
@@ -134,7 +135,7 @@ class _Duplicates:
     def __init__(self) -> None:
         self._moment = math.nan
         self._first: Piece | None = None  # most moments have one record, which is then never hashed
-        self._hashes: set[int] = set()
+        self._hashes: set[bytes] = set()
 
     def repeats(self, piece: Piece, call: RecordedCall) -> bool:
         if call.plain and call.conversation is None:
@@ -143,9 +144,9 @@ class _Duplicates:
             self._moment, self._first, self._hashes = call.at, piece, set()
             return False
         if self._first:
-            self._hashes.add(hash(self._first.as_bytes().strip()))
+            self._hashes.add(digest(self._first.as_bytes().strip()))
             self._first = None
-        hashed = hash(piece.as_bytes().strip())
+        hashed = digest(piece.as_bytes().strip())
         if hashed in self._hashes:
             return True
         if len(self._hashes) < _MAX_TIED:

@@ -17,11 +17,14 @@ Outcome = RecordedCall | BatchResult | PassedOver | Unreadable
 # The first that fits reads the record, so the loosest shapes come last.
 _READERS = (litellm, otel, bedrock, batch, har, vcr, pairs, plain)
 _CONTAINERS = (har, vcr, otel, bedrock, batch)
+_CONTAINER_KEYS = frozenset(key for reader in _CONTAINERS for key in reader.ENTRIES_UNDER)
 _UNKNOWN = "not a request, and not a record of a known kind of log"
 
 
 def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
     """What a record holds if it is a whole log, as a HAR file's is."""
+    if _CONTAINER_KEYS.isdisjoint(record):
+        return None
     for reader in _CONTAINERS:
         entries: Iterable[object] | None = reader.entries_in(record)
         if entries is not None:

@@ -8,6 +8,7 @@ from .call import BatchResult, RecordedCall
 from .exchange import Exchange, to_call
 from .values import mapping, sequence
 
+ENTRIES_UNDER = ("requests",)
 _REQUESTS = ("body", "params", "request", "modelInput")  # OpenAI, Anthropic, Google, Bedrock
 
 

@@ -86,10 +86,13 @@ def to_call(exchange: Exchange) -> RecordedCall:
     route = formats.route(url.path) if url.path else None
     host = host_facts(url, exchange.headers)
     host.model = route.model if route else None
-    status = number(exchange.status)
-    failed = not usage and not math.isnan(status) and not 200 <= status < 300
+    failed = not usage and _is_failure(number(exchange.status))
     format = route.format if route and _may_be(route.format, body) else formats.recognise(body, usage)
     return RecordedCall(body, format, host, usage=usage, response=response, failed=failed)
+
+
+def _is_failure(status: float) -> bool:
+    return not math.isnan(status) and not 200 <= status < 300
 
 
 def _is_for_other_model(body: dict[str, Any]) -> bool:
@@ -116,7 +119,7 @@ def split_url(url: object) -> SplitResult:
 
 def host_facts(url: SplitResult, headers: object = None) -> HostFacts:
     facts = HostFacts()
-    if url.hostname:
+    if url.netloc and url.hostname:
         facts.provider = formats.provider_of(url.hostname)
         facts.endpoint = url.netloc.rpartition("@")[2].lower()
     if headers:

@@ -9,6 +9,7 @@ from .call import RecordedCall
 from .exchange import Exchange, from_traffic
 from .values import mapping, number, seconds
 
+ENTRIES_UNDER = ("log",)
 _BEFORE_THE_RESPONSE = ("blocked", "dns", "connect", "send", "wait")  # milliseconds; `connect` includes `ssl`
 
 

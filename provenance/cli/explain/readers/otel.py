@@ -8,6 +8,7 @@ from ....formats import HostFacts, provider_of
 from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
 from .values import mapping, number, parsed, seconds, sequence, text
 
+ENTRIES_UNDER = ("resourceSpans",)
 _MODEL_CALLS = ("chat", "generate_content", "text_completion")
 _PROVIDERS = {"gcp": "google", "gemini": "google", "vertex_ai": "google", "az": "azure", "bedrock": "aws"}
 _SETTINGS = ("model", "max_tokens", "temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")

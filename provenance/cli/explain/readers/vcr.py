@@ -7,6 +7,8 @@ from .call import RecordedCall
 from .exchange import Exchange, from_traffic
 from .values import header, mapping, seconds
 
+ENTRIES_UNDER = ("interactions",)
+
 
 def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
     interactions = record.get("interactions")
