@@ -1,8 +1,9 @@
 """`provenance explain`: replays recorded requests to an observer, and prints what it finds.
 
-`sources` finds the files, `pieces` cuts them up, and `readers` make a call of each piece. `order` puts the calls in
-time order, `replay` observes them, and `output` prints. Only the steps up to `replay` see text. A log may prove to be
-out of order at its last line, and is then replayed anew; so nothing is printed before all of it has been read.
+`sources` finds the files, `pieces` cuts them up, and `readers` make a call of each piece. `order` checks that the
+calls are in time order, `replay` observes them, and `output` prints. Only the steps up to `replay` see text. A log may
+prove to be out of order at its last line, and is then replayed through `sorter`; so nothing is printed before all of it
+has been read.
 """
 
 import atexit

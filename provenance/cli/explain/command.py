@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 from .. import CommandError, discard, gate, money, page
 from ..page.recorder import Recorder
-from .order import OutOfOrder, Sorter, as_written
+from .order import OutOfOrder, as_written
 from .output import Everything, Output, Ranked, SummaryAlone
 from .remarks import Remarks, counted
 from .replay import Replay, Settings, one_body_each
@@ -30,6 +30,8 @@ def run(options: Namespace) -> int:
                 attempt = _Attempt(options, settings, sources, cleanup)
                 attempt.replay.run(as_written(sources, progress))
             except OutOfOrder:
+                from .sorter import Sorter  # loads a database
+
                 attempt.replay.observer.close()
                 attempt = _Attempt(options, settings, sources, cleanup)
                 sorter = Sorter(sources, spool, progress)

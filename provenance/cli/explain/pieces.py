@@ -41,13 +41,7 @@ class Piece:
             return pickle.dumps("nested too deeply")
 
 
-def pieces(sources: list[Source], parse: Parse, progress: Progress) -> Iterator[Piece]:
-    for index, source in enumerate(sources):
-        yield from pieces_of(index, source, parse, progress)
-        progress.finish_part(source.size)
-
-
-def pieces_of(index: int, source: Source, parse: Parse, progress: Progress) -> Iterator[Piece]:
+def pieces_of(index: int, source: Source, parse: Parse, progress: Progress | None = None) -> Iterator[Piece]:
     whole = Place(index, 0, 0)
     if source.problem:
         yield Piece(whole, source.problem)
@@ -58,11 +52,14 @@ def pieces_of(index: int, source: Source, parse: Parse, progress: Progress) -> I
             for record in _records(GzipFile(fileobj=file) if compressed else file, source.name, parse):
                 for piece in _split(index, record, compressed):
                     yield _completed(piece, source.bodies) if source.bodies else piece
-                progress.show(file.tell())
+                if progress:
+                    progress.show(file.tell())
     except (BadGzipFile, EOFError, zlib.error):
         yield Piece(whole, "the compressed data is damaged, or cut short")
     except OSError as error:
         yield Piece(whole, error.strerror or "cannot be read")
+    if progress:
+        progress.finish_part(source.size)
 
 
 def _records(stream: BufferedReader | GzipFile, name: str, parse: Parse) -> Iterator[Record]:

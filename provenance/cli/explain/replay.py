@@ -17,7 +17,6 @@ from .readers import PassedOver, RecordedCall, Unreadable, read
 from .records import parse_lazily
 from .remarks import Remarks
 from .sources import Source
-from .terminal import Progress
 
 BATCH_SHARE = 0.5  # of the usual price, at each provider whose batch files are read
 _MAX_TIED = 4_096  # records of one moment among which a duplicate is looked for
@@ -36,7 +35,7 @@ def one_body_each(sources: list[Source]) -> bool:
 
 
 def _is_one_body(source: Source) -> bool:
-    found = list(islice(pieces_of(0, source, parse_lazily, Progress()), 2))
+    found = list(islice(pieces_of(0, source, parse_lazily), 2))
     if len(found) != 1:
         return not found
     outcome = read(found[0].value)

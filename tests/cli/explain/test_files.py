@@ -8,11 +8,13 @@ import subprocess
 import sys
 import tracemalloc
 from datetime import UTC, datetime
+from itertools import count, product
+from types import SimpleNamespace
 
 import pytest
 
 from provenance.cli import main
-from provenance.cli.explain import records, spool
+from provenance.cli.explain import records, spool, terminal
 
 from ...simulator import MarkerCache, PrefixCache
 from .logs import RULES, START, SUMMARY, claude, clock, clock_log, figures, found, gpt, lines, served, without
@@ -78,8 +80,41 @@ def test_newest_first_with_equal_times_or_none(explain):
     assert backwards.json == explain(lines(without("at", log))).json and "from the end" in backwards.errors
 
 
-def test_one_shorter_history_is_not_taken_for_newest_first(explain):
-    result = explain(lines({"request": gpt(turns), "conversation": 1} for turns in (5, 2)))
+@pytest.mark.parametrize("has_time", list(product([False, True], repeat=4)), ids=str)
+def test_newest_first_whichever_records_have_times(explain, has_time):
+    log = [item if keep else item | {"at": None} for item, keep in zip(clock_log(), has_time, strict=True)]
+    earlier = lines(served([gpt(0)], PrefixCache(), conversation="earlier", start=START - 99))
+    forwards = explain(earlier, lines(log)).json
+    assert ("system_changed", 3) in found(forwards[1])
+    assert explain(earlier, lines(log[::-1])).json == forwards
+
+
+def test_a_file_without_times_follows_one_that_runs_newest_first(explain):
+    log = clock_log()
+    rest = lines(without("at", log[3:]))
+    assert explain(lines(log[2::-1]), rest).json == explain(lines(log[:3]), rest).json
+
+
+@pytest.mark.parametrize("id", [None, 1])
+@pytest.mark.parametrize("make", [claude, gpt])
+@pytest.mark.parametrize("between", [[], [gpt(3, topic="b")]], ids=["neighbours", "apart"])
+def test_two_requests_newest_first_without_times(explain, make, id, between):
+    first, second = ({"request": make(turn, clock(turn)), "conversation": id} for turn in range(2))
+    log = [first, *between, second]
+    forwards, backwards = explain(lines(log)), explain(json.dumps(log[::-1]))
+    assert found(forwards.json[0]) == [("system_changed", 1)] and not forwards.errors
+    assert backwards.json == forwards.json and "from the end" in backwards.errors
+
+
+def test_a_compaction_is_not_taken_for_newest_first(explain):
+    compacted = gpt(5)
+    del compacted["messages"][2:8]
+    result = explain(lines({"request": body, "conversation": 1} for body in (gpt(5), compacted)))
+    assert not result.errors and found(result.json[0]) == [("messages_removed", 1)]
+
+
+def test_a_step_back_in_a_growing_conversation_is_not_taken_for_newest_first(explain):
+    result = explain(lines({"request": gpt(turns), "conversation": 1} for turns in (4, 5, 2)))
     assert not result.errors and result.json[0]["requests"]["current"]["messageCount"]["value"] < 8
 
 
@@ -162,6 +197,13 @@ def test_a_file_that_cannot_be_read_says_why(explain, content, problem):
     assert result.status == 1 and problem in result.errors and "SECRET" not in result.errors
 
 
+def test_two_files_that_are_slow_to_read_on_a_terminal(explain, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=count().__next__))
+    result = explain(json.dumps(gpt(0)), json.dumps(gpt(1)))
+    assert result.status == 0 and "Reading [" in result.errors
+
+
 def test_a_missing_file_is_named_as_plain_text(capsys):
     assert main(["explain", "no\x1b[2Jfile"]) == 1
     assert capsys.readouterr().err.startswith("no\\x1b[2Jfile: ")
@@ -215,8 +257,9 @@ def test_no_text_reaches_the_temporary_file(monkeypatch):
 
 @pytest.mark.parametrize("at", [None, "2026-10-01"])
 @pytest.mark.parametrize("make", [claude, gpt])
-def test_many_conversations_newest_first_with_no_ids_and_no_times_to_go_by(explain, make, at):
-    bodies = [make(turn, topic=topic) for topic in "abcd" for turn in range(3)]
+@pytest.mark.parametrize("turns", [2, 3])
+def test_many_conversations_newest_first_with_no_ids_and_no_times_to_go_by(explain, make, at, turns):
+    bodies = [make(turn, topic=topic) for topic in "abcd" for turn in range(turns)]
     log = [each | {"at": at} for each in served(bodies, MarkerCache() if make is claude else PrefixCache(), 10, None)]
     clean, backwards = (explain(lines(each), flags=SUMMARY) for each in (log, log[::-1]))
     assert (clean.errors, figures(backwards.json)) == ("", figures(clean.json))
