@@ -1,15 +1,17 @@
 """The `provenance` command: the only code that reads or writes anything. Commands load only when they are run."""
 
-import argparse
 import io
 import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from .options import add_command
+if TYPE_CHECKING:  # each process of `provenance run` loads this module
+    from argparse import ArgumentParser
 
+_LIBRARY = os.path.dirname(os.__file__)
+STANDARD_FOLDERS = (_LIBRARY, os.path.join(_LIBRARY, "lib-dynload"))
 _WITH_OPTIONS = ("run", "explain", "dsh")
 
 
@@ -39,6 +41,8 @@ def discard(stream: TextIO) -> None:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # The user's folder may be on the path, and hold a module that is named like a standard one.
+    sys.path.sort(key=lambda folder: folder not in STANDARD_FOLDERS)
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the terminal's encoding
@@ -59,8 +63,12 @@ def main(arguments: list[str] | None = None) -> int:
     return status
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def _parser() -> "ArgumentParser":
+    from argparse import ArgumentParser
+
+    from .options import add_command
+
+    parser = ArgumentParser(
         prog="provenance", description="What changed in your agent's context, and what it cost in prompt cache."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

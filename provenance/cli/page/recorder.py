@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 from pydantic import TypeAdapter
@@ -23,6 +24,12 @@ class Recording:
     tracks: list[Track]
     everything: Track  # all requests, numbered as they came in
     dropped_requests: int  # those of conversations that were dropped to make room
+
+
+@cache
+def _adapter() -> TypeAdapter[Recording]:
+    """Slow to build, and a running program's recording is dumped after each request."""
+    return TypeAdapter(Recording)
 
 
 class Recorder:
@@ -46,21 +53,20 @@ class Recorder:
 
     def recording(self) -> Recording:
         """A copy, which later requests leave alone."""
-        return TypeAdapter(Recording).validate_python(self.dump())
+        return _adapter().validate_python(self.dump())
 
     def dump(self) -> Any:
         """Data for `json.dumps`, and then for `merged`."""
         with self._lock:
             recording = Recording(list(self._tracks.values()), self._everything, self._dropped_requests)
-            return TypeAdapter(Recording).dump_python(recording, mode="json")
+            return _adapter().dump_python(recording, mode="json")
 
     @classmethod
     def merged(cls, dumps: Iterable[Any]) -> Self:
         """One recorder from the dumps of several processes. Raises `ValueError` for anything else."""
-        adapter = TypeAdapter(Recording)
         recorder, processes = cls(), 0
         for dump in dumps:
-            recording = adapter.validate_python(dump)
+            recording = _adapter().validate_python(dump)
             processes += bool(recording.tracks)
             recorder._take(recording, processes)
         if processes == 1:

@@ -14,6 +14,8 @@ UP_TO_DATE, BEHIND = b"=", b"<"
 STARTED = "started.note"
 LACKS_PACKAGE = "lacks-package.note"  # holds that Python's path
 NOT_LOADED = "not-loaded.note"  # holds the same
+NOT_WRITTEN = "not-written.note"  # holds the same
+NAMESAKES = "namesakes.note"  # after a failure: holds the program's files that are named like standard modules
 UNHOOKED_SUFFIX = ".unhooked"  # after a library's name
 
 

@@ -7,6 +7,7 @@ the first request that may be a model's. So a process that calls no model pays a
 import os
 import sys
 from _thread import RLock  # `threading` takes longer to import, and gevent wants to be first
+from functools import partial
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from ...hosts.process import CLIENT_MODULES
 from ...hosts.process.imports import ImportWatcher
 from . import folder as names
 from .folder import leave_note
+from .namesakes import namesakes, set_aside
 
 if TYPE_CHECKING:
     from ...hosts.http.exchange import Exchange, Wire
@@ -38,37 +40,48 @@ class _Hooks:
         self._renew_lock()
 
     def hook(self, name: str, module: ModuleType) -> None:
-        hooked = False
+        hidden = {} if self._wire else namesakes()
+        with set_aside(hidden):
+            hooked = self._patch(name, module)
+            if hooked and hidden:  # by the first request, the program may have started threads
+                self._load()
+        if not hooked:
+            self._fail(name + names.UNHOOKED_SUFFIX)
+
+    def _patch(self, name: str, module: ModuleType) -> bool:
         try:
             from ...hosts.process.patches import Patches
-
-            if self._patches is None:
-                self._patches = Patches(self._begin)
-                self._hold_forks_while_loading()
-            hooked = self._patches.apply(name, module)
-        except (ImportError, AttributeError):  # the program has a module named like one of Python's that we need
-            pass
-        if not hooked:
-            leave_note(self._folder, name + names.UNHOOKED_SUFFIX)
+        except Exception:  # the guard itself could not be loaded
+            return False
+        if self._patches is None:
+            self._patches = Patches(self._begin)
+            self._hold_forks_while_loading()
+        return self._patches.apply(name, module)
 
     def _begin(self, sent: "Sent") -> "Exchange | None":
-        if self._wire is None and sent.method == "POST":
-            with self._lock:
+        if not (self._wire or self._cannot_load) and sent.method == "POST":
+            with set_aside(namesakes()):
                 self._load()
         return self._wire.begin(sent) if self._wire else None
 
     def _load(self) -> None:
         from ...safety.guard import contained
 
-        if self._wire or self._cannot_load:
-            return
-        with contained() as guard:
+        with self._lock, contained() as guard:
+            if self._wire or self._cannot_load:
+                return
             from .publisher import published_wire
 
-            self._wire = published_wire(self._folder, self._show_names, self._for_page)
+            on_failure = partial(self._fail, names.NOT_WRITTEN)
+            self._wire = published_wire(self._folder, self._show_names, self._for_page, on_failure)
         if guard.reason:
             self._cannot_load = True
-            leave_note(self._folder, names.NOT_LOADED, sys.executable)
+            self._fail(names.NOT_LOADED)
+
+    def _fail(self, note: str) -> None:
+        leave_note(self._folder, note, sys.executable)
+        if hidden := namesakes():
+            leave_note(self._folder, names.NAMESAKES, ", ".join(sorted(hidden.values())))
 
     def _hold_forks_while_loading(self) -> None:
         """A child that is forked in the middle of another thread's import would wait for that import for ever.

@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from functools import wraps
 from typing import NoReturn
 
@@ -25,18 +26,22 @@ _SAVED_UP = 1.0  # seconds that it may take in a burst
 _SHORTEST_DELAY = 0.05  # seconds
 
 
-def published_wire(folder: str, names: bool, for_page: bool) -> Wire:
+def published_wire(folder: str, names: bool, for_page: bool, on_failure: Callable[[], object]) -> Wire:
     recorder = Recorder() if for_page else None
     observer = Observer(names=names, on_request=recorder)
-    publisher = Publisher(folder, observer, recorder)
+    publisher = Publisher(folder, observer, recorder, on_failure)
     wire = Wire(observer, publisher.changed)
+    publisher.line()  # whatever this imports is imported now, with the program's namesakes set aside
     publisher.watch_exits()
     return wire
 
 
 class Publisher:
-    def __init__(self, folder: str, observer: Observer, recorder: Recorder | None) -> None:
+    def __init__(
+        self, folder: str, observer: Observer, recorder: Recorder | None, on_failure: Callable[[], object]
+    ) -> None:
         self._folder, self._observer, self._recorder = folder, observer, recorder
+        self._on_failure = on_failure
         self._file: _File | None = None
         self._start_afresh()
 
@@ -108,7 +113,10 @@ class Publisher:
             if self._stale:
                 self._stale = False
                 began = time.thread_time()
-                self._store(self._line())
+                with contained() as guard:
+                    self._store(self.line())
+                if guard.reason:
+                    self._on_failure()
                 self._cost = time.thread_time() - began
                 self._credit -= self._cost
         except (KeyboardInterrupt, SystemExit):
@@ -118,7 +126,7 @@ class Publisher:
             self._lock.release()
         return True
 
-    def _line(self) -> bytes:
+    def line(self) -> bytes:
         summary = self._observer.summary().model_dump_json()
         page = json.dumps(self._recorder.dump() if self._recorder else None)
         priced = json.dumps(self._observer.price is not None)

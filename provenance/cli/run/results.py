@@ -56,15 +56,29 @@ def read_results(folder: Path) -> Results:
             results.records.append(record)
     results.notes = _gaps(folder)
     results.missing = behind + len(results.notes)
+    if files := _note(folder, names.NAMESAKES):
+        results.notes.append(f"a module that is named like a standard one may be the cause. Rename it: {files}")
     if behind:
         results.notes.append(f"this lacks the last requests of {behind} busy or killed process(es).")
     if not folder.is_dir():
         results.notes.append("the program removed the temporary folder that held its summaries.")
     elif not (results.records or (folder / names.STARTED).exists() or results.notes):
         results.notes.append(_NOT_STARTED)
-    elif not results.records and (folder / names.STARTED).exists():
+    elif not (results.records or _has_failed(folder, behind)) and (folder / names.STARTED).exists():
         results.notes.insert(0, _NOTHING_SEEN)
     return results
+
+
+def _has_failed(folder: Path, behind: int) -> bool:
+    """Whether there may well have been requests, though no summary tells of them."""
+    return behind > 0 or any((folder / name).exists() for name in (names.NOT_LOADED, names.NOT_WRITTEN))
+
+
+def _note(folder: Path, name: str) -> str | None:
+    try:
+        return printable(os.fsdecode((folder / name).read_bytes()))
+    except FileNotFoundError:
+        return None
 
 
 def _read(path: Path) -> tuple[bytes, Any]:
@@ -81,9 +95,10 @@ def _read(path: Path) -> tuple[bytes, Any]:
 def _gaps(folder: Path) -> list[str]:
     gaps = []
     for name, what in ((names.LACKS_PACKAGE, "lacks"), (names.NOT_LOADED, "could not load")):
-        if (folder / name).exists():
-            python = printable(os.fsdecode((folder / name).read_bytes()))
+        if (python := _note(folder, name)) is not None:
             gaps.append(f"{python} {what} context-provenance, so it was not observed. {_INSTALL.format(python=python)}")
+    if (python := _note(folder, names.NOT_WRITTEN)) is not None:
+        gaps.append(f"{python} failed to sum up its requests, so some may be missing.")
     for path in sorted(folder.glob(f"*{names.UNHOOKED_SUFFIX}")):
         library = printable(path.name.partition(".")[0])
         gaps.append(f"this version of {library} could not be hooked, so what it sent was not observed.")
