@@ -26,8 +26,6 @@ def printable(text: object) -> str:
 
 def say(text: str) -> None:
     """Writes a line to standard error. A reader that has gone away must not cost the files, or the exit status."""
-    if sys.stderr is None:  # it was closed from the start
-        return
     try:
         print(text, file=sys.stderr, flush=True)
     except OSError:
@@ -43,13 +41,14 @@ def discard(stream: TextIO) -> None:
 def main(arguments: list[str] | None = None) -> int:
     # The user's folder may be on the path, and hold a module that is named like a standard one.
     sys.path.sort(key=lambda folder: folder not in STANDARD_FOLDERS)
+    _stand_in_for_closed_streams()
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the terminal's encoding
     module, function = options.run.split(":")
     try:
         status: int = getattr(import_module(module, __name__), function)(options)
-        print(end="", flush=True)  # unlike `sys.stdout.flush`, also if there is no standard output
+        sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         discard(sys.stdout)
         return 0
@@ -61,6 +60,13 @@ def main(arguments: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _stand_in_for_closed_streams() -> None:
+    """Python has None for those. A program that `run` starts does not inherit the stand-ins."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
 
 
 def _parser() -> "ArgumentParser":

@@ -4,11 +4,12 @@ import sys
 from argparse import Namespace
 from contextlib import ExitStack, closing
 
+from ...report.wording import counted
 from .. import CommandError, discard, gate, money, page
 from ..page.recorder import Recorder
 from .order import OutOfOrder, as_written
 from .output import Everything, Output, Ranked, SummaryAlone
-from .remarks import Remarks, counted
+from .remarks import Remarks
 from .replay import Replay, Settings, one_body_each
 from .sources import Source, find_sources
 from .spool import Spool

@@ -31,7 +31,7 @@ def as_written(sources: list[Source], progress: Progress) -> Iterator[Item]:
             if isinstance(outcome, BatchResult):  # its request may stand anywhere
                 raise OutOfOrder
             if isinstance(outcome, RecordedCall):
-                if outcome.at < latest:
+                if outcome.at < latest or outcome.is_batch_result:
                     raise OutOfOrder
                 latest = max(latest, outcome.at)  # NaN never wins
                 direction.note(outcome)

@@ -9,9 +9,9 @@ from typing import Protocol
 
 from ...report.account_text import costly_rows
 from ...report.schema import PaidAgain, Report, Summary
-from ...report.wording import row_clause
+from ...report.wording import counted, row_clause
 from .pieces import Place
-from .remarks import counted, where
+from .remarks import where
 from .sources import Source
 from .spool import Spool, SpoolReader
 from .terminal import coloured

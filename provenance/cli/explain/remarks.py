@@ -14,10 +14,6 @@ def where(place: Place, sources: list[Source]) -> str:
     return f"{sources[place.source].label}{line}{entry}"
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"1 {one}" if count == 1 else f"{count:,} {many or one + 's'}"
-
-
 @dataclass(slots=True)
 class _Problem:
     first: Place
@@ -51,6 +47,6 @@ class Remarks:
             more = f" (and {problem.times - 1:,} more like it, the last at {where(problem.last, self._sources)})"
             say(f"{where(problem.first, self._sources)}: {words}{more * (problem.times > 1)}")
         for reason, count in self._passed_over.most_common():
-            say(f"Passed over {counted(count, 'entry', 'entries')}: {reason}.")
+            say(f"Passed over {count:,} {'entry' if count == 1 else 'entries'}: {reason}.")
         for note in self.notes:
             say(note)

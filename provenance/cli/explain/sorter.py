@@ -10,13 +10,14 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from ...formats.builtin import parse_json
+from ...report.wording import counted
 from .. import CommandError
 from .direction import Direction
 from .order import Item
 from .pieces import Piece, Place, pieces_of
-from .readers import BatchResult, RecordedCall, read
+from .readers import BatchResult, PassedOver, RecordedCall, read
+from .readers.batch import history_text
 from .records import parse_lazily, reread
-from .remarks import counted
 from .sources import Source
 from .spool import Spool
 from .terminal import Progress
@@ -26,6 +27,8 @@ _TABLES = """
     CREATE TABLE pieces (at, source, line, entry, start, length, spooled, batch_id);
     CREATE TABLE results (batch_id, start, length);
     CREATE INDEX results_by_id ON results (batch_id);
+    CREATE TABLE repeated (history);
+    CREATE INDEX repeated_by_history ON repeated (history);
     CREATE TEMP TABLE backwards (source INTEGER PRIMARY KEY);
 """
 # Calls of the same time, or of none, stay in their file's order, or go against it if the file runs newest first.
@@ -43,6 +46,7 @@ class Sorter:
     guessed: int = 0  # files without times that were taken to run newest first
     lone_results: int = 0  # a batch's results whose requests were not given
     _end: float = -math.inf  # the latest time in the file that was added last
+    _has_repeated: bool = False
 
     def notes(self) -> Iterator[str]:
         if self.guessed:
@@ -66,6 +70,8 @@ class Sorter:
                 outcome = read(piece.value)
                 if batch_id and isinstance(outcome, RecordedCall):
                     self._answer(index, batch_id, outcome)
+                if isinstance(outcome, RecordedCall) and self._is_repeated(index, outcome):
+                    outcome = PassedOver("the batch's results repeat it")
                 yield piece, outcome
                 self.progress.finish_part(length)
             self.lone_results = index.execute("SELECT count(*) FROM results").fetchone()[0]
@@ -99,6 +105,9 @@ class Sorter:
         if isinstance(outcome, RecordedCall):
             direction.note(outcome)
             batch_id = _hidden(outcome.batch_id)
+            if outcome.is_batch_result:
+                self._has_repeated = True
+                index.execute("INSERT INTO repeated VALUES (?)", (_hidden(history_text(outcome)),))
         position = self._keep(piece.as_bytes()) if piece.start is None else (piece.start, len(piece.content))
         at = direction.last_time  # a piece without one stays beside the piece before it
         row = (at, *piece.place, *position, piece.start is None, batch_id)
@@ -128,6 +137,13 @@ class Sorter:
         for row, start, length in index.execute(query, (batch_id,)).fetchall():
             pickle.loads(self.spool.read(start, length)).answer(call)
             index.execute("DELETE FROM results WHERE rowid = ?", (row,))
+
+    def _is_repeated(self, index: sqlite3.Connection, call: RecordedCall) -> bool:
+        """Whether this is a line of a batch's input that a result holds too. Vertex AI's have no id to join by."""
+        if not self._has_repeated or call.usage or call.failed or not math.isnan(call.at):
+            return False
+        query = "DELETE FROM repeated WHERE rowid = (SELECT rowid FROM repeated WHERE history = ?)"
+        return index.execute(query, (_hidden(history_text(call)),)).rowcount > 0
 
 
 def _hidden(id: str | None) -> bytes | None:

@@ -46,6 +46,7 @@ FORMS = {
     "in the response": lambda log: [lines(i | {"usage": None, "response": {"usage": i["usage"]}} for i in log)],
     "usage wins": lambda log: [lines(item | {"response": {"usage": {"input_tokens": 1}}} for item in log)],
     "ISO": lambda log: [lines(timed(log, lambda at: datetime.fromtimestamp(at, UTC).isoformat()))],
+    "timestamp": lambda log: [lines(item | {"at": None, "timestamp": item["at"]} for item in log)],
     "milliseconds": lambda log: [lines(timed(log, lambda at: at * 1_000))],
     "nanoseconds": lambda log: [lines(timed(log, lambda at: str(at * 10**9)))],
 }
@@ -243,6 +244,13 @@ def test_standard_input_newest_first(explain):
     piped = subprocess.run([*COMMAND, *SUMMARY], input=lines(clock_log()[::-1]).encode(), capture_output=True)
     assert (piped.returncode, piped.stderr) == (0, b"")
     assert json.loads(piped.stdout) == explain(lines(clock_log()), flags=SUMMARY).json
+
+
+@pytest.mark.parametrize("closed", [">&-", "2>&-", "<&-"])
+def test_the_gate_holds_with_a_closed_stream(tmp_path, closed):
+    (tmp_path / "log").write_text(lines(clock_log()))
+    command = ["sh", "-c", f'"$@" {closed}', "sh", *COMMAND, tmp_path / "log", "--fail-over", "5"]
+    assert subprocess.run(command, capture_output=True).returncode == 3
 
 
 def test_no_text_reaches_the_temporary_file(monkeypatch):

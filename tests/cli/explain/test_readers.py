@@ -239,6 +239,23 @@ def test_bedrocks_batch_output_holds_both(explain):
     assert figures(explain(lines(written), flags=SUMMARY).json) == figures(explain(lines(log), flags=SUMMARY).json)
 
 
+@pytest.mark.parametrize("service", ["Bedrock", "Vertex AI"])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_batchs_input_is_not_counted_beside_results_that_repeat_it(explain, service, step):
+    log = served([claude(0, topic=topic) for topic in "aabc"], MarkerCache())
+    if service == "Bedrock":
+        given = [{"recordId": str(number), "modelInput": item["request"]} for number, item in enumerate(log)]
+        results = [each | {"modelOutput": message(item)} for each, item in zip(given, log, strict=True)]
+    else:
+        given = [{"request": item["request"]} for item in log]
+        results = [{"request": item["request"], "processed_time": iso(1), "response": message(item)} for item in log]
+        results = json.loads(json.dumps(results, sort_keys=True).replace('"role"', '"name": null, "role"'))
+    both = explain(*[lines(given), lines(results)][::step], flags=SUMMARY)
+    assert both.json == explain(lines(results), flags=SUMMARY).json
+    assert both.errors == "Passed over 4 entries: the batch's results repeat it.\n"
+    assert explain(lines(given), lines(results[1:]), flags=SUMMARY).json["requests"]["value"] == 4
+
+
 def spans(ticking, content=True):
     """As pydantic-ai and the OpenTelemetry SDK write them, for a loop of three requests."""
     exporter, provider = InMemorySpanExporter(), TracerProvider()

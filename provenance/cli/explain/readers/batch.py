@@ -1,5 +1,6 @@
 """The input and result files of OpenAI's, Anthropic's, Gemini's, Vertex AI's and Bedrock's batch services."""
 
+import json
 from collections.abc import Iterable
 from typing import Any
 
@@ -35,11 +36,24 @@ def read(record: dict[str, Any]) -> RecordedCall | BatchResult:
     call.batched = True
     if "modelInput" in record:
         call.host.provider = "aws"
-    if result.usage or result.failed:  # Bedrock and Vertex AI repeat the request beside its result
+    if result.usage or result.failed:
         result.answer(call)
     else:
         call.batch_id = result.id
     return call
+
+
+def history_text(call: RecordedCall) -> str | None:
+    """The same for a request and for its repetition in a result, where keys may be reordered and nulls added."""
+    try:
+        written = json.dumps(list(call.history), skipkeys=True, default=str)
+        return json.dumps(json.loads(written, object_hook=_without_nulls), sort_keys=True)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _without_nulls(members: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if value is not None}
 
 
 def _result(record: dict[str, Any]) -> BatchResult:

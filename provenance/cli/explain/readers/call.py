@@ -40,6 +40,11 @@ class RecordedCall:
     problems: list[str] = field(default_factory=list)  # fields that had to be left out
 
     @property
+    def is_batch_result(self) -> bool:
+        """As read, before any joining: Bedrock and Vertex AI repeat the request beside its result."""
+        return self.batched and self.batch_id is None
+
+    @property
     def history(self) -> Sequence[Any]:
         """Empty if the provider holds the history."""
         if "previous_response_id" in self.body or "conversation" in self.body:

@@ -45,7 +45,7 @@ def annotated(call: RecordedCall, record: dict[str, Any]) -> RecordedCall:
     held = _held_by_provider(call.body.get("conversation"))
     named = None if record.get("conversation") is call.body.get("conversation") and held else conversation_of(record)
     call.conversation = held if named is None else named
-    key = "at" if "at" in record else "timestamp"
+    key = "timestamp" if record.get("at") is None else "at"
     if record.get(key) is not None:
         call.at = seconds(record[key])
         if math.isnan(call.at):
