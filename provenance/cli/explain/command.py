@@ -3,10 +3,10 @@
 import sys
 from argparse import Namespace
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
 from ...report.wording import counted
 from .. import CommandError, discard, gate, money, page
-from ..page.recorder import Recorder
 from .order import OutOfOrder, as_written
 from .output import Everything, Output, Ranked, SummaryAlone
 from .remarks import Remarks
@@ -14,6 +14,9 @@ from .replay import Replay, Settings, one_body_each
 from .sources import Source, find_sources
 from .spool import Spool
 from .terminal import Progress
+
+if TYPE_CHECKING:
+    from ..page.recorder import Recorder
 
 
 def run(options: Namespace) -> int:
@@ -50,7 +53,7 @@ class _Attempt:
         self._options, self._settings = options, settings
         self.remarks = Remarks(sources)
         self._output = _output(options, sources, cleanup)
-        self._recorder = None if options.html is None else Recorder()
+        self._recorder = None if options.html is None else _recorder()
         self.replay = Replay(settings, self.remarks, self._output.add, self._recorder)
 
     def finish(self) -> int:
@@ -71,6 +74,12 @@ class _Attempt:
         except BrokenPipeError:  # the gate still holds if the output goes through `head`
             discard(sys.stdout)
         return gate.status(summary.account, options.fail_over) or int(self.remarks.has_problems)
+
+
+def _recorder() -> "Recorder":
+    from ..page.recorder import Recorder
+
+    return Recorder()
 
 
 def _output(options: Namespace, sources: list[Source], cleanup: ExitStack) -> Output:
