@@ -53,7 +53,7 @@ class Profile:
         if self.is_listed():
             manifest = self._read()
             _bundles(manifest)[:] = [name for name in _bundles(manifest) if name != BUNDLE]
-            saved = self._saved.read_bytes() if self._saved.exists() else b"{}"
+            saved = self._saved.read_bytes() if self._saved.exists() else b""
             self._write(saved if _parsed(saved) == manifest else self._formatted(manifest))
         if self.bundle.exists():
             shutil.rmtree(self.bundle)
