@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from .report.schema import Finding, Report, Summary
 
 __all__ = ["Call", "Finding", "Observer", "Report", "Summary", "init"]
+_HOMES = {"init": ".hosts.process.observer", "Call": ".observer", "Observer": ".observer"}
 
 
 def __getattr__(name: str) -> Any:
     """Loads the core on first use, so that `provenance --help` does not wait for pydantic."""
     if name not in __all__:
         raise AttributeError(name)
-    module = ".hosts.process.observer" if name == "init" else ".observer"
-    return getattr(import_module(module, __name__), name)
+    return getattr(import_module(_HOMES.get(name, ".report.schema"), __name__), name)

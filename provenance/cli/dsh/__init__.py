@@ -12,7 +12,7 @@ from ...compaction import VERBATIM_RULE
 from .. import CommandError, printable
 from . import bundle
 from .advice import how_to_ask
-from .embedding import probe
+from .embedding import cache_bytecode, probe
 from .host import as_typed, failure, run_dsh
 from .inspect_rows import missing_rows
 from .profile import BUNDLE, Profile
@@ -28,6 +28,7 @@ def install(options: Namespace) -> int:
         staged = Path(scratch, BUNDLE)
         bundle.stage(staged, options)
         probe(staged / "plugin")
+        cache_bytecode()
         _create_if_missing(profile)
         with profile.restored_on_error():
             notes = _add(profile, staged, options)

@@ -68,6 +68,13 @@ def _usual_places() -> list[Path]:
     return [Path(folder, name) for folder in folders if folder for name in shared]
 
 
+def cache_bytecode() -> None:
+    """Loads here what the host will. Its Python writes no `.pyc` file, and would compile each time."""
+    from ...hosts.dsh import plugin
+
+    plugin.start(PROTOCOL)
+
+
 def probe(plugin: Path) -> None:
     """Starts this copy of the glue in a throwaway profile of the real host. Raises what is wrong, if anything."""
     with tempfile.TemporaryDirectory() as scratch:

@@ -26,16 +26,15 @@ def report_of(result: Any) -> "Report":
 
     If none came, every field is Unavailable, and the report's text says why.
     """
-    from ...report.build import empty_report  # so that the command line starts without it
-    from ...report.schema import Report
+    from ...report.schema import Report  # so that the command line starts without it
 
     if not hasattr(result, "notifications"):
         raise TypeError(f"report_of takes what DeepSeekHarness.run returns, not {type(result).__name__}")
     ours = [each.payload for each in result.notifications if each.method == _METHOD]
     of_this_session = [payload for payload in ours if payload.get("sessionId") == result.session_id]
-    if not of_this_session:
-        return empty_report(_NONE_CAME)
-    latest = of_this_session[-1]
-    if "report" not in latest:
-        return empty_report(latest.get("off", _NO_ANSWER))
-    return Report.model_validate(latest["report"])
+    latest = of_this_session[-1] if of_this_session else {"off": _NONE_CAME}
+    if "report" in latest:
+        return Report.model_validate(latest["report"])
+    from ...report.build import empty_report  # loads the observer's state, which a client otherwise does without
+
+    return empty_report(latest.get("off", _NO_ANSWER))

@@ -1,10 +1,14 @@
 import json
+import os
 import shlex
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import provenance
 from provenance.cli import main
 from provenance.cli.dsh import host as launcher
 from provenance.cli.dsh.embedding import record_python
@@ -199,3 +203,11 @@ def test_check_says_what_is_wrong(host, dsh):
 def test_no_second_inspect_tool_beside_a_preset(tmp_path):
     with Host(tmp_path, "web") as host:
         assert "cordis preset" in host.install("--with-inspect-tool").said
+
+
+def test_install_leaves_bytecode_for_the_hosts_python_which_writes_none(home, tmp_path):
+    copy = tmp_path / "copy" / "provenance"
+    shutil.copytree(Path(provenance.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": ""}
+    subprocess.run([sys.executable, "-m", "provenance", "dsh", "install"], cwd=copy.parent, env=environment, check=True)
+    assert list(copy.glob("hosts/dsh/__pycache__/plugin.*.pyc")) and list(copy.glob("__pycache__/observer.*.pyc"))

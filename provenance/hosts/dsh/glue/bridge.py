@@ -4,6 +4,7 @@ The host's foreign calls run on a stack too small for Python's own recursion lim
 """
 
 import _thread
+import gc
 import sys
 from _queue import Empty, SimpleQueue
 
@@ -35,6 +36,7 @@ def call(text: str) -> str:
 
 def _work() -> None:
     try:
+        gc.disable()  # what loading makes stays for good, so no collection need go through it, now or later
         import json
         import os
 
@@ -44,7 +46,10 @@ def _work() -> None:
         os.environ = record["environment"]  # noqa: B003
         from provenance.hosts.dsh.plugin import handle, start
 
-        _replies.put(start(record["protocol"]))
+        hello = start(record["protocol"])
+        gc.freeze()
+        gc.enable()
+        _replies.put(hello)
     except BaseException as error:
         _replies.put(f'{{"off": "the package could not be imported ({type(error).__name__})"}}')
         return
