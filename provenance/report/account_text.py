@@ -9,6 +9,7 @@ from .account_fields import Account, FindingValue, OriginRow, PaidAgain
 from .wording import (
     When,
     by_agent,
+    counted,
     cure,
     finding_line,
     in_short,
@@ -60,13 +61,13 @@ def row_lines(rows: Sequence[PaidAgain], most: int | None, own: int | None, when
         figures = f"{count:>{widths[0]}}{cost:>{widths[1]}}  "
         lines += figures + row_line(row, own, when), " " * len(figures) + f"Do: {row_cure(row)}"
     if rest:
-        lines.append(f"and {sum(row.tokens for row in rest):,} tokens for {len(rest)} smaller causes")
+        lines.append(f"and {sum(row.tokens for row in rest):,} tokens for {counted(len(rest), 'smaller cause')}")
     return lines
 
 
 def totals_line(account: Account) -> str:
     prompt, requests = account.promptTokens.value, account.requests.value
-    text = f"{requests:,} request{'s' * (requests != 1)} with {prompt:,} prompt tokens: "
+    text = f"{counted(requests, 'request')} with {prompt:,} prompt tokens: "
     text += f"{percent(account.readTokens.value, prompt)} read from the cache [Observed], "
     text += f"{percent(account.newTokens.value, prompt)} new"
     too_short = sum(row.tokens for row in account.paidAgain.value if row.cause == "below_minimum" and row.is_harmless)

@@ -9,7 +9,7 @@ from ..model.evidence import labelled
 from ..safety.limits import FINDINGS
 from ..state.origin_totals import Amount
 from .findings import Fields
-from .origins import MAX_NAMED, bounded_rows
+from .origins import bounded_rows
 from .schema import Summary
 
 _COUNTS = ("conversations", "doubtfulConversations", "requests", "comparedRequests")
@@ -20,7 +20,7 @@ _OF_ONE_CONVERSATION = ("conversation", "firstRequest", "request")
 
 def merged(summaries: Sequence[Summary]) -> Summary:
     """What one process repeats of another's requests is not seen. Takes at least one."""
-    parts = [each.model_dump() for each in summaries if each.requests.value or each.findings]
+    parts = [each.model_dump() for each in summaries if each.requests.value or each.findingCounts.value]
     if len(parts) <= 1:
         return Summary.model_validate(parts[0]) if parts else summaries[0]
 
@@ -107,13 +107,11 @@ def _waste(labels: list[Fields]) -> Any:
 
 def _unused_tools(labels: list[Fields]) -> Any:
     """A tool that one process never called may have been called by another."""
-    with_tools = [each["value"] for each in labels if each["value"]["count"]]
-    if len(with_tools) < len(labels) or any(each["names"] != with_tools[0]["names"] for each in with_tools):
-        if with_tools:
-            return labelled("Estimated", None, "usage", "The processes called different tools.")
-        return labels[0]
+    values = [each["value"] for each in labels]
+    if len({(each["count"], frozenset(each["names"])) for each in values}) > 1:
+        return labelled("Estimated", None, "usage", "The processes left different tools unused.")
     total = _waste(labels)
-    total["value"] |= {"count": min(each["count"] for each in with_tools), "names": with_tools[0]["names"][:MAX_NAMED]}
+    total["value"] |= {"count": values[0]["count"], "names": values[0]["names"]}
     return total
 
 

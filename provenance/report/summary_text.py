@@ -74,6 +74,9 @@ def _without_a_miss(summary: SummaryFields, account: Account) -> str:
     if wasteful:
         worst = max(wasteful, key=lambda each: each.tokens or 0)
         return f"No avoidable cache miss in {prompt}, but {sentence(worst)}. [Estimated]"
+    for kind in _NO_ALL_CLEAR:
+        if kind in summary.findingCounts.value:
+            return f"No avoidable cache miss in {prompt}, but a {kind} finding is no longer kept. [Estimated]"
     return f"Nothing avoidable was paid again in {prompt}. [Estimated]"
 
 

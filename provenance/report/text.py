@@ -95,9 +95,8 @@ def _latest_change(report: ReportFields, findings: list[FindingValue], when: Whe
     if isinstance(report.account, Unavailable):
         return f"{answer} What that cost is unknown."
     is_latest = is_own and last.request == _number(report)
-    delta = report.requests.comparison.estimatedTokenDelta
-    if is_latest and any(each.kind == "compacted" for each in together) and _growth(delta).endswith("fewer"):
-        return f"{answer} The prompt now has {_growth(delta).removeprefix(', ')} tokens."
+    if is_latest and any(each.kind == "compacted" for each in together) and _growth(report) < 0:
+        return f"{answer} The prompt now has {-_growth(report):,} fewer tokens."
     if is_latest and isinstance(report.cache.verdict, Known) and report.cache.verdict.value == "reused":
         return f"{answer} The cache was still reused."
     return answer
@@ -138,18 +137,17 @@ def _latest_request(report: ReportFields, when: When) -> list[str]:
     lines = []
     if isinstance(report.origins, Known):
         rows = report.origins.value
-        total, delta = sum(row.tokens for row in rows), report.requests.comparison.estimatedTokenDelta
-        growth = _growth(delta)
-        lines.append(
-            f"Request {when(_number(report))} has {total:,} tokens{growth}: {origin_shares(rows)}. [Estimated]"
-        )
+        size = f"{sum(row.tokens for row in rows):,} tokens"
+        if growth := _growth(report):
+            size += f", {abs(growth):,} {'more' if growth > 0 else 'fewer'}"
+        lines.append(f"Request {when(_number(report))} has {size}: {origin_shares(rows)}. [Estimated]")
     return [*lines, *bar(report.cache), _cache_line(report)]
 
 
-def _growth(delta: Known[int] | Unavailable) -> str:
-    if isinstance(delta, Unavailable) or delta.source != "usage" or not delta.value:
-        return ""
-    return f", {delta.value:,} more" if delta.value > 0 else f", {-delta.value:,} fewer"
+def _growth(report: ReportFields) -> int:
+    """Of the latest prompt, by the provider's counts. 0 without them."""
+    delta = report.requests.comparison.estimatedTokenDelta
+    return delta.value if isinstance(delta, Known) and delta.source == "usage" else 0
 
 
 def _cache_line(report: ReportFields) -> str:

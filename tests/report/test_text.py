@@ -2,7 +2,9 @@ import pytest
 
 from provenance import Observer
 from provenance.model.price import Price
+from provenance.report.account_text import row_lines
 from provenance.report.merge import merged
+from provenance.report.schema import PaidAgain
 from provenance.report.text import origins_text
 
 from ..builders.bodies import MARKER, SYSTEM, body, chat, explained, text, tool_step, usage, user
@@ -162,3 +164,39 @@ def test_the_summary_says_when_its_origins_leave_prompts_out():
     for name, more in (("a", {}), ("b", {"previous_response_id": "resp_1"})):
         observer.observe(name, body(format, **more), format).usage(usage(format, 4_000, 0))
     assert "came from, for the 4,000 tokens of those that were seen whole" in str(observer.summary())
+
+
+def test_a_repeat_that_is_no_longer_among_the_findings_still_bars_the_all_clear():
+    observer = Observer(findings=0)
+    for request in (body(FORMAT), body(FORMAT, [*chat(6), *[user("A hook says this. " * 200)] * 3])):
+        observer.observe("c", request, FORMAT).usage(usage(FORMAT, 40_000, 40_000))
+    assert str(observer.summary()).startswith(
+        "No avoidable cache miss in 80,000 prompt tokens, but a content_repeated finding is no longer kept."
+    )
+
+
+def test_a_merge_keeps_a_process_whose_only_request_was_not_observed():
+    blind = Observer(findings=0)
+    blind.observe("c", None, FORMAT)
+    whole = merged([claude_session([0, 5]).summary(), blind.summary()])
+    assert str(whole).startswith("1 request could not be observed.")
+
+
+def with_unused(tools, sizes=None):
+    observer, request = Observer(), body(FORMAT, tools=tools)
+    for tool, size in zip(request["tools"], sizes or range(len(tools), 0, -1), strict=True):
+        tool["function"]["description"] = "Does it. " * 20 * size
+    observer.observe("c", request, FORMAT).usage(usage(FORMAT, 9_000, 0))
+    return observer.summary()
+
+
+def test_a_merge_gives_unused_tools_only_if_they_are_the_same_in_each_process():
+    same = merged([with_unused(["a", "b"], [1, 5]), with_unused(["a", "b"], [5, 1])]).unusedTools.value
+    assert (same.count, sorted(same.names)) == (2, ["a", "b"])
+    tools = [f"tool_{letter}" for letter in "abcdefghij"]  # more than are named
+    assert merged([with_unused(tools), with_unused(tools[:-1])]).unusedTools.status == "Unavailable"
+
+
+def test_one_cause_beyond_those_shown():
+    rows = [PaidAgain(cause="unexplained", tokens=700, times=1)] * 2
+    assert row_lines(rows, 1, None)[-1] == "and 700 tokens for 1 smaller cause"
