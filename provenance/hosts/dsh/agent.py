@@ -16,15 +16,18 @@ _MINUTES_KEPT = 2_048
 class RequestTimes:
     """The minute in which each request was sent, for the latest minutes that had one."""
 
-    __slots__ = ("_starts",)
+    __slots__ = ("_latest", "_starts")
 
     def __init__(self) -> None:
         self._starts = deque[tuple[int, int]](maxlen=_MINUTES_KEPT)  # a minute's first request, and that minute
+        self._latest = 0
 
-    def note(self, request: int, at: float) -> None:
+    def note(self, request: int | None, at: float) -> None:
+        """A request that was not observed comes without its number, which is the next."""
+        self._latest = request or self._latest + 1
         minute = int(at // 60)
         if not self._starts or self._starts[-1][1] != minute:
-            self._starts.append((request, minute))
+            self._starts.append((self._latest, minute))
 
     def label(self, request: int) -> str:
         """Such as "12 (14:05)", in local time, with the date unless it is today's."""

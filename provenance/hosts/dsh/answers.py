@@ -137,7 +137,9 @@ def _fitted(answer: dict[str, Any]) -> dict[str, Any]:
     """Halves the longest list until the answer is too small for the host to write to a file."""
     while len(json.dumps(answer, indent=2)) > _MAX_CHARACTERS:
         owner, key = max(_lists(answer), key=lambda found: len(found[0][found[1]]))
-        owner[key] = owner[key][: len(owner[key]) // 2]
+        items = owner[key]
+        half = len(items) // 2
+        owner[key] = items[len(items) - half :] if key == "findings" else items[:half]  # the latest findings come last
         noted = owner if key == "value" else answer  # a labelled field has a note of its own
         noted["note"] = "Cut short to fit. A section on its own has more room."
     return answer

@@ -17,9 +17,10 @@ def after_turn(agent: Agent) -> str | None:
 
 def _paid_again(agent: Agent, report: Report) -> list[str]:
     sizeable = [row for row in costly_rows(report.account) if row.tokens >= _WORTH_KNOWING]
-    rows = [row for row in sizeable if _is_news(agent, _cause_of(row))]
+    rows = [row for row in sizeable if _cause_of(row) not in agent.told]  # one cause can have several
     if not rows:
         return []
+    agent.told.extend(map(_cause_of, rows))
     first = f"provenance: {sum(row.tokens for row in rows):,} prompt tokens were paid again. [Estimated]"
     return [first, *(f"  {line}" for line in row_lines(rows, _ROWS, report.conversation))]
 
@@ -27,7 +28,10 @@ def _paid_again(agent: Agent, report: Report) -> list[str]:
 def _not_observed(agent: Agent, report: Report) -> list[str]:
     """Silence would pass for a healthy turn."""
     gaps = [each.value for each in report.findings if each.value.kind == "not_observed"]
-    return [f"provenance: a request was {sentence(gap)}." for gap in gaps if _is_news(agent, gap.reason)]
+    lines = [f"provenance: a request was {sentence(gap)}." for gap in gaps if _is_news(agent, gap.reason)]
+    if "not_observed" in report.findingCounts.value and _is_news(agent, "any gap"):
+        return lines or ["provenance: a request was not observed."]  # its finding, with the reason, was not kept
+    return lines
 
 
 def _cause_of(row: PaidAgain) -> object:

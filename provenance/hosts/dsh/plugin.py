@@ -101,10 +101,9 @@ def _child(agent: Agent, op: Op) -> None:
 def _observe(agent: Agent, op: Op) -> object:
     now = time.time()  # given, as the observer measures no pause between a given time and one of its own
     agent.call = agent.observer.observe(agent, op, "dsh", at=now, host=_facts(agent, op))
-    if agent.call.request is None:
-        return _SEND_ALL_AGAIN
-    agent.times.note(agent.call.request, now)
-    return None
+    request = agent.call.request
+    agent.times.note(request, now)
+    return _SEND_ALL_AGAIN if request is None else None
 
 
 def _recall(agent: Agent, op: Op) -> object:
@@ -127,6 +126,7 @@ def _summariser(agent: Agent, op: Op) -> None:
 def _skip(agent: Agent, op: Op) -> None:
     reason: Reason = op["reason"] if op["reason"] in get_args(Reason) else "error"
     agent.call = agent.observer.not_observed(agent, reason, host=_facts(agent, op))
+    agent.times.note(None, op.get("at") or time.time())  # the note may have waited for a call
 
 
 def _usage(agent: Agent, op: Op) -> None:

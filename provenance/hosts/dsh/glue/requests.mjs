@@ -16,7 +16,7 @@ export function observeStep(host, request) {
   message.projections = host.projections(session, ['contextBreakdown']);
 
   const reply = host.link.send(session, message);
-  if (reply.failed) return host.link.note(session, { op: 'skip', reason: reply.failed });
+  if (reply.failed) return host.link.note(session, { op: 'skip', reason: reply.failed, at: Date.now() / 1000 });
   if (reply.late) return startAfresh(state); // Python may or may not take it, so no position is sure
   remember(state, request.messages, message.messages);
   if (!sameHeader) state.header = header && new WeakRef(header);
