@@ -32,6 +32,7 @@ export class Link {
       id: ++this.#runtime.agents,
       places: new WeakMap(), // where each message stood in the last request that Python took
       count: 0, // of those messages
+      list: undefined, // a weak reference to that request's list of them
       header: undefined, // a weak reference to that request's tools and system prompt
       assembly: undefined, // a weak reference to the system prompt's sections
       introduced: false,

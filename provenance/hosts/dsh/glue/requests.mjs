@@ -113,9 +113,10 @@ function describe(state, request) {
 
 /** Each part is a new message, or a range `[start, end]` of positions in the last request. */
 function newOrByPosition(state, messages) {
-  const parts = [];
-  let range = null;
-  for (const message of messages) {
+  const same = sharedStart(state.list?.deref() ?? [], messages);
+  let range = same ? [0, same] : null;
+  const parts = same ? [range] : [];
+  for (const message of messages.slice(same)) {
     const index = state.places.get(message);
     if (index === undefined) {
       range = null;
@@ -130,15 +131,24 @@ function newOrByPosition(state, messages) {
   return parts;
 }
 
+/** Far quicker than a look-up for each message, as it touches none of them. */
+function sharedStart(last, messages) {
+  let count = 0;
+  while (count < last.length && last[count] === messages[count]) count += 1;
+  return count;
+}
+
 function remember(state, messages, [firstPart]) {
   const onlyAppended = firstPart?.[0] === 0 && firstPart[1] === state.count;
   if (!onlyAppended) forgetPlaces(state);
   for (; state.count < messages.length; state.count += 1) state.places.set(messages[state.count], state.count);
+  state.list = Object.isFrozen(messages) ? new WeakRef(messages) : undefined;
 }
 
 function forgetPlaces(state) {
   state.places = new WeakMap();
   state.count = 0;
+  state.list = undefined;
 }
 
 function startAfresh(state) {
