@@ -66,17 +66,27 @@ def _load_once(with_prices: bool) -> list[float]:
 
 def step(_: int) -> Iterator[str]:
     yield "| Messages in DSH | Host's CPU for a step, ms | Plugin, ms | Added | Range |\n|---|---|---|---|---|"
-    runs = [dict(_steps()) for _ in range(_HOSTS)]
-    for size in runs[0]:
+    yield from _rows((200, 2_000))
+    yield from _rows((200,), idle=True)
+
+
+def _rows(sizes: tuple[int, ...], idle: bool = False) -> Iterator[str]:
+    runs = [dict(_steps(sizes, idle)) for _ in range(_HOSTS)]
+    for size in sizes:
+        label = f"{size:,}, if Python does nothing" if idle else f"{size:,}"
         host, plugin = (mean(run[size][index] for run in runs) for index in (0, 1))
         shares = [run[size][1] / run[size][0] for run in runs]
-        yield f"| {size:,} | {host:.1f} | {plugin:.2f} | {plugin / host:.1%} | {min(shares):.1%}-{max(shares):.1%} |"
+        yield f"| {label} | {host:.1f} | {plugin:.2f} | {plugin / host:.1%} | {min(shares):.1%}-{max(shares):.1%} |"
 
 
-def _steps() -> Iterator[tuple[int, tuple[float, float]]]:
+def _steps(sizes: tuple[int, ...], idle: bool) -> Iterator[tuple[int, tuple[float, float]]]:
     """For each length of history, the host's own milliseconds for a step, and the plugin's."""
     with tempfile.TemporaryDirectory() as scratch, Host(Path(scratch)) as host:
         host.install()
+        if idle:  # the floor: each message is built and crosses to Python's thread, which drops it
+            bridge = host.plugin / "bridge.py"
+            before_call, after_call = bridge.read_text().split("handle(_requests.get())")
+            bridge.write_text(f"{before_call}_requests.get() and '{{}}'{after_call}")
         host.model.requests = deque(maxlen=1)
         # The scripted model counts four characters a token, and 2,000 of these messages must fit without compaction.
         window = {"models": [{"id": "deepseek-flash", "contextWindow": 10_000_000}]}
@@ -88,7 +98,7 @@ def _steps() -> Iterator[tuple[int, tuple[float, float]]]:
             return used
 
         after = work(2)
-        for size in (200, 2_000):
+        for size in sizes:
             before = work(int(size - _STEPS - after[3]) // 2)
             after = work(_STEPS)
             total, plugin = ((after[index] - before[index]) / _STEPS for index in (0, 2))
