@@ -1,7 +1,7 @@
 """Two observations in, every change between them out, in prefix order."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from ..model.change import Action, Change, Rewrite
 from ..model.observation import Instruction, Observation, Settings
@@ -18,20 +18,26 @@ class Comparison:
 
     old: Observation
     new: Observation
-    changes: list[Change]
-    shared: int | None  # messages that both begin with; None if the provider holds the history
     systems: tuple[Text, Text]  # as far as they can be compared
-    edits: list[Edit] = field(default_factory=list)  # what became of the other messages
+    changes: list[Change]
+    merged: dict[tuple[object, ...], Change]  # like changes joined, by `merge_key`
+    shared: int | None = None  # messages that both begin with; None if the provider holds the history
+    appended: bool = False  # the new request has all of the old one's messages, or the provider has them
+    edits: Sequence[Edit] = ()  # what became of the other messages
     folded: int = 0  # the weight of appended system prompts that the host has folded into the first
-    merged: dict[tuple[object, ...], Change] = field(default_factory=dict)  # like changes joined, by `merge_key`
 
 
 def compare(old: Observation, new: Observation, rewrites: Mapping[int, Rewrite]) -> Comparison:
     """`rewrites` is what the host says it did to `old`'s messages."""
     found = compare_heads(old, new)
     changes = len(found.changes)
-    if old.server_history is None and new.server_history is None:
-        _compare_history(found, rewrites)
+    if new.server_history is not None:
+        found.appended = True
+    elif old.server_history is None:
+        found.shared = shared_prefix(old.messages.items, new.messages.items)
+        found.appended = found.shared == len(old.messages.items)
+        if not found.appended:
+            _compare_history(found, found.shared, rewrites)
     if old.instructions is not None:
         found.changes += _host_changes(old, new)
     if len(found.changes) > changes:
@@ -45,16 +51,15 @@ def compare_heads(old: Observation, new: Observation) -> Comparison:
     if old.server_history is not None or new.server_history is not None:
         # System messages stay in a history that the provider holds, so only the field can be compared.
         systems = old.system_field or old.system, new.system_field or new.system
-    found = Comparison(old, new, [], None, systems)
+    changes: list[Change] = []
     if old.settings is not new.settings:
-        found.changes += _setting_changes(old.settings, new.settings)
+        changes += _setting_changes(old.settings, new.settings)
     if old.tools is not new.tools:
-        found.changes += tool_changes(old.tools.items, new.tools.items)
-    if change := system_change(old.system_update or systems[0], new.system_update or systems[1]):
-        found.changes.append(change)
-    if found.changes:
-        found.merged = merged(found.changes)
-    return found
+        changes += tool_changes(old.tools.items, new.tools.items)
+    before, after = old.system_update or systems[0], new.system_update or systems[1]
+    if before is not after and (change := system_change(before, after)):
+        changes.append(change)
+    return Comparison(old, new, systems, changes, merged(changes) if changes else {})
 
 
 def _setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
@@ -67,21 +72,18 @@ def _setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
             yield Change("setting_changed", name=name)
 
 
-def _compare_history(found: Comparison, rewrites: Mapping[int, Rewrite]) -> None:
+def _compare_history(found: Comparison, shared: int, rewrites: Mapping[int, Rewrite]) -> None:
     old, new = found.old, found.new
     before, after = old.messages.items, new.messages.items
-    found.shared = shared_prefix(before, after)
-    if found.shared == len(before):
-        return
     if old.system_update and not new.system_update:
         folded: dict[int, Rewrite] = {at: "folded" for at, message in enumerate(before) if message.role == "system"}
         rewrites = folded | dict(rewrites)
         found.folded = sum(before[at].weight for at in folded if rewrites[at] == "folded")
-    found.edits = history_edits(before, after, found.shared, rewrites)
+    found.edits = edits = history_edits(before, after, shared, rewrites)
     opening = _opening_change(found)
     if opening:
-        found.edits[0] = found.edits[0]._replace(detail=opening.detail)
-    changes = history_changes(found.edits, old.leading_system_count)
+        edits[0] = edits[0]._replace(detail=opening.detail)
+    changes = history_changes(edits, old.leading_system_count)
     if opening:
         changes[0].offset = opening.offset
     found.changes += changes

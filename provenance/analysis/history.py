@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import compress, count
-from operator import is_not
+from operator import attrgetter, is_not
 from typing import NamedTuple
 
 from ..model.change import Change, Detail, Kind, Rewrite
-from ..model.message import EXACT, IGNORING_SHAPE, TEXT_ONLY, Message
+from ..model.message import IGNORING_SHAPE, TEXT_ONLY, Message
 from .align import align
 
 _MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
@@ -85,16 +85,13 @@ def _common_end(old: list[Message], new: list[Message], shared: int) -> tuple[in
 
     Pairing that end first keeps a message that is there several times from being paired with the wrong twin.
     """
-    last = old[-1]
-    identity = last.identity
-    alike = [at for at, message in enumerate(new) if message.identity == identity]
-    twins = [at for at in alike if new[at].fingerprints[EXACT] == last.fingerprints[EXACT]]
-    if len(twins) != 1:
+    last, exact = old[-1].fingerprints, list(map(attrgetter("fingerprints"), new))
+    if exact.count(last) != 1:
         return None
-    end = twins[0] + 1
+    end = exact.index(last) + 1
     same = min(len(old), end) - shared
     for back in compress(count(), map(is_not, reversed(old), reversed(new[:end]))):
-        if old[-1 - back].fingerprints[EXACT] != new[end - 1 - back].fingerprints[EXACT]:
+        if old[-1 - back].fingerprints != new[end - 1 - back].fingerprints:
             same = min(same, back)
             break
     if 2 * same <= len(old) - shared:

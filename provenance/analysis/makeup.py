@@ -1,7 +1,8 @@
 """What a request is made of, by weight. `origins.py` turns that into tokens once the provider has counted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
+from operator import attrgetter
 
 from ..model.change import Origin
 from ..model.message import ANSWER_ROLES, CONTENT_SIZE, Message, Piece
@@ -11,7 +12,7 @@ from ..safety.names import WITHHELD
 from .compare import Comparison
 
 Row = tuple[Origin, str | None]
-Shares = tuple[tuple[str | None, int], ...]  # the names within a row, with their weights
+Shares = tuple[tuple[str, int], ...]  # the names within a row, with their weights
 TOOLS: Row = ("tools", None)
 SYSTEM: Row = ("system", None)
 ASSISTANT: Row = ("assistant", None)
@@ -25,8 +26,11 @@ _MAX_CALLED = 4_096
 _MAX_CONTENTS = 16_384  # bytes of the latest fingerprints, among which a repeat is looked for
 _SIZEABLE_BLOCK = 400  # weight
 _CALLS_LOOK_BACK = 256  # messages
-_FRAME, _CALL_FRAME = 10, 100  # weights
+# The weight of what a chat template puts around a piece. A call is spelled out with its name and tags.
+_FRAME, _CALL_FRAME = 10, 100
+_FRAMES = {"reasoning": 0, "media": 0}
 _BYTES_A_MESSAGE, _BYTES_A_BLOCK = 380, 300  # of memory, a little above what was measured
+_name_and_weight = attrgetter("name", "weight")
 
 
 @dataclass(slots=True)
@@ -42,30 +46,41 @@ class Makeup(Sealed):
     tools: Shares
     sections: Shares
     calls: dict[str, int]  # by tool; 0 for one whose calls have left the history
-    contents: bytes = b""  # of each sizeable piece, the start of its fingerprint
-    repeats: dict[bytes, Repeat] = field(default_factory=dict)
-    memory: int = 0  # bytes that the messages take
+    contents: bytes  # of each sizeable piece, the start of its fingerprint
+    repeats: dict[bytes, Repeat]
+    memory: int  # bytes that the messages take
 
 
-def makeup_of(new: Observation, found: Comparison | None, earlier: Makeup | None) -> Makeup:
-    """`earlier` is the makeup of the request that `new` was compared with. What both have is not gone through again."""
-    old = found.old if found else None
-    tools = earlier.tools if earlier and old and old.tools is new.tools else _tool_shares(new)
-    sections = earlier.sections if earlier and old and old.system is new.system else _section_shares(new)
-    cut = _cut_from_start(found, earlier) if found and earlier else None
-    if old and earlier and old.system is not new.system and _repeats_depend_on_system(new, earlier):
-        cut = None
-    start = 0
-    if old and earlier and cut is not None:
-        makeup = Makeup(earlier.weights.copy(), tools, sections, earlier.calls.copy(), earlier.contents)
-        makeup.repeats = earlier.repeats.copy()
-        if new.server_history is None:
-            start, makeup.memory = len(old.messages.items) - cut, earlier.memory
-        if cut:
-            _remove_start(makeup, old.messages.items, cut)
-    else:
-        makeup = Makeup({}, tools, sections, dict.fromkeys(earlier.calls if earlier else (), 0))
-        _add_contents(makeup, _system_blocks(new))
+def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
+    """Goes through all of it. Of `earlier`, only the names of the tools that were called are taken."""
+    calls = dict.fromkeys(earlier.calls if earlier else (), 0)
+    weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
+    makeup = Makeup(weights, _tool_shares(new), _section_shares(new), calls, b"", {}, 0)
+    _add_contents(makeup, _system_blocks(new))
+    _add_messages(makeup, new.messages.items, 0)
+    return makeup
+
+
+def makeup_after(earlier: Makeup, found: Comparison) -> Makeup:
+    """`earlier` is the makeup of the older request. What both have is not gone through again."""
+    old, new = found.old, found.new
+    cut = 0 if found.appended else _cut_from_start(found, earlier)
+    if cut is None or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
+        return makeup_of(new, earlier)
+    makeup = Makeup(
+        earlier.weights.copy(),
+        earlier.tools if old.tools is new.tools else _tool_shares(new),
+        earlier.sections if old.system is new.system else _section_shares(new),
+        earlier.calls.copy(),
+        earlier.contents,
+        earlier.repeats.copy(),
+        earlier.memory,
+    )
+    start = len(old.messages.items) - cut
+    if new.server_history is not None:
+        start = makeup.memory = 0
+    if cut:
+        _remove_start(makeup, old.messages.items, cut)
     makeup.weights[TOOLS] = new.tools.weight
     makeup.weights[SYSTEM] = new.system.weight
     _add_messages(makeup, new.messages.items, start)
@@ -89,10 +104,8 @@ def _repeats_depend_on_system(new: Observation, earlier: Makeup) -> bool:
 
 
 def _cut_from_start(found: Comparison, earlier: Makeup) -> int | None:
-    """How many messages a sliding window cut: 0 for an append. None if the history has to be gone through anew."""
+    """How many messages a sliding window cut. None if the history has to be gone through anew."""
     before = found.old.messages.items
-    if found.new.server_history is not None or found.shared == len(before):
-        return 0
     cut = len(found.edits)
     if not 0 < cut < len(before) or found.folded or found.edits[-1].at != cut - 1:
         return None
@@ -108,7 +121,7 @@ def _remove_start(makeup: Makeup, messages: list[Message], cut: int) -> None:
     end = cut
     while end < len(messages) and not _begins_a_step(messages[end - 1], messages[end]):
         end += 1
-    gone = Makeup({}, (), (), {})
+    gone = Makeup({}, (), (), {}, b"", {}, 0)
     _add_messages(gone, messages[:end], 0)
     for row, weight in gone.weights.items():
         makeup.weights[row] = makeup.weights.get(row, 0) - weight
@@ -129,40 +142,34 @@ def _begins_a_step(before: Message, message: Message) -> bool:
 
 def _tool_shares(request: Observation) -> Shares:
     """Sorted, so that they stay equal when the tools are reordered."""
-    shares = sorted([(tool.name, tool.weight) for tool in request.tools.items if tool.weight])
-    return tuple([(None, weight) if name == WITHHELD else (name, weight) for name, weight in shares])
+    return tuple(sorted(map(_name_and_weight, request.tools.items)))
 
 
 def _section_shares(request: Observation) -> Shares:
-    return tuple([(_known(each.name), each.weight) for each in (request.system.sections or {}).values()])
-
-
-def _known(name: str | None) -> str | None:
-    return None if name == WITHHELD else name
+    sections = request.system.sections
+    return tuple(map(_name_and_weight, sections.values())) if sections else ()
 
 
 def _add_messages(makeup: Makeup, messages: list[Message], start: int) -> None:
     weights = makeup.weights
-    tool_of = _open_calls(messages, start)
+    added = messages[start:]
+    tool_of = _open_calls(messages, start) if added and added[0].role not in ANSWER_ROLES else {}
     sizeable: list[tuple[Piece, Row]] = []
-    for message in messages[start:]:
-        makeup.memory += _BYTES_A_MESSAGE + _BYTES_A_BLOCK * len(message.details.block_ends)
+    for message in added:
+        details = message.details
+        makeup.memory += _BYTES_A_MESSAGE + _BYTES_A_BLOCK * len(details.block_ends)
         if REASONING in weights and _is_user_turn(message):
             weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
-        for piece in message.details.pieces or (message,):
-            row = _row(piece, tool_of, makeup)
-            weights[row] = weights.get(row, 0) + piece.weight + _framing(piece)
+        for piece in details.pieces or (message,):
+            if piece.origin == "assistant":
+                row, framing = ASSISTANT, _note_call(piece, tool_of, makeup.calls)
+            else:
+                row, framing = _row(piece, tool_of, weights), _FRAMES.get(piece.origin, _FRAME)
+            weights[row] = weights.get(row, 0) + piece.weight + framing
             if piece.content:
                 sizeable.append((piece, row))
     if sizeable:
         _add_contents(makeup, sizeable)
-
-
-def _framing(piece: Piece) -> int:
-    """The weight of what a chat template puts around it. A call is spelled out with its name and tags."""
-    if piece.origin == "assistant" and (piece.call or piece.name):
-        return _CALL_FRAME
-    return 0 if piece.origin in ("reasoning", "media") else _FRAME
 
 
 def _is_user_turn(message: Message) -> bool:
@@ -185,28 +192,28 @@ def first_droppable_reasoning(old: list[Message], appended: list[Message]) -> in
 
 def _open_calls(messages: list[Message], start: int) -> dict[int, str | None]:
     """The tools that were called just before `start`, where results from there on may answer them."""
-    if start == 0 or start == len(messages) or messages[start].role in ANSWER_ROLES:
-        return {}
     before = messages[max(0, start - _CALLS_LOOK_BACK) : start]
     pieces = chain.from_iterable(message.pieces for message in before)
     return {piece.call: piece.name for piece in pieces if piece.call and piece.origin == "assistant"}
 
 
-def _row(piece: Piece, tool_of: dict[int, str | None], makeup: Makeup) -> Row:
-    """Also notes a call, which names the result that follows."""
-    name = piece.name
-    if piece.origin == "assistant":
-        tool_of[piece.call] = name
-        if name and (name in makeup.calls or len(makeup.calls) < _MAX_CALLED):
-            makeup.calls[name] = makeup.calls.get(name, 0) + 1
-        return "assistant", None
-    if piece.origin == "system":
+def _note_call(piece: Piece, tool_of: dict[int, str | None], calls: dict[str, int]) -> int:
+    """For a piece of an answer. If it is a call, that names the result which follows. Returns its framing."""
+    name = tool_of[piece.call] = piece.name
+    if name and (name in calls or len(calls) < _MAX_CALLED):
+        calls[name] = calls.get(name, 0) + 1
+    return _CALL_FRAME if piece.call or name else _FRAME
+
+
+def _row(piece: Piece, tool_of: dict[int, str | None], weights: dict[Row, int]) -> Row:
+    origin, name = piece.origin, piece.name
+    if origin == "system":
         return LATER_SYSTEM
-    if piece.origin == "tool_results" and piece.call:
+    if piece.call:
         name = tool_of.get(piece.call) or name
-    row = piece.origin, name
-    if name == WITHHELD or (row not in makeup.weights and len(makeup.weights) >= _MAX_ROWS):
-        return piece.origin, None
+    row = origin, name
+    if name == WITHHELD or (len(weights) >= _MAX_ROWS and row not in weights):
+        return origin, None
     return row
 
 

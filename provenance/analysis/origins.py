@@ -10,6 +10,7 @@ is tallied once for each way of treating it, and the tally whose predictions hav
 from dataclasses import replace
 
 from ..model.cache_rules import CacheRules
+from ..safety.names import WITHHELD
 from .makeup import LATER_SYSTEM, OLD_REASONING, REASONING, SYSTEM, TOOLS, Row, Shares
 from .tally import KeptReasoning, Tally, Weights, split_growth, split_whole
 
@@ -55,11 +56,15 @@ def named_rows(tally: Tally, tools: Shares, sections: Shares) -> dict[Row, float
 def split_row(row: Row, tokens: float, tools: Shares, sections: Shares) -> list[tuple[Row, float]]:
     if row == LATER_SYSTEM:
         return [(SYSTEM, tokens)]
-    shares = {TOOLS: tools, SYSTEM: sections}.get(row)
-    if not shares:
-        return [(row, tokens)]
+    shares = {TOOLS: tools, SYSTEM: sections}.get(row, ())
     total = sum(weight for _, weight in shares)
-    return [((row[0], name), tokens * weight / total) for name, weight in shares]
+    if not total:
+        return [(row, tokens)]
+    return [((row[0], _known(name)), tokens * weight / total) for name, weight in shares if weight]
+
+
+def _known(name: str) -> str | None:
+    return None if name == WITHHELD else name
 
 
 def _has_reasoning(weights: Weights) -> bool:

@@ -77,15 +77,17 @@ def _text_rate(tokens: dict[Row, float], weights: Weights, preamble: float = 0) 
 
 def _carried(weights: Weights, earlier: Tally) -> tuple[dict[Row, float], Weights]:
     """The tokens that each row brings from the earlier request, and the weight that it has gained."""
-    tokens: dict[Row, float] = {}
+    tokens = earlier.tokens.copy()
     added: Weights = {}
     for row, weight in weights.items():
         before = earlier.weights.get(row, 0)
-        tokens[row] = earlier.tokens.get(row, 0)
         if weight > before:
             added[row] = weight - before
+            tokens.setdefault(row, 0)
         elif weight < before:
             tokens[row] *= weight / before
+    if tokens.keys() != weights.keys():  # a row has gone, or weighs nothing
+        tokens = {row: tokens.get(row, 0) for row in weights}
     return tokens, added
 
 

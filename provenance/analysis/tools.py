@@ -6,37 +6,54 @@ from collections.abc import Iterator
 from ..model.change import Change
 from ..model.message import Tool
 
+ByName = dict[object, Tool]
+
 
 def tool_changes(old: list[Tool], new: list[Tool]) -> list[Change]:
     before, after = _by_name(old), _by_name(new)
     placed: list[tuple[int, Change]] = []
-    new_order = (key for key in after if key in before)
-    reordered = False
-    for index, (key, tool) in enumerate(before.items()):
-        if key not in after:
-            placed.append((index, Change("tool_removed", name=tool.name)))
-            continue
-        if not reordered and next(new_order) != key:
-            reordered = True
-            placed.append((index, Change("tools_reordered", index=index)))
-        if tool.exact != after[key].exact:
-            placed += [(index, change) for change in _edits(tool, after[key])]
-    for index, (key, tool) in enumerate(after.items()):
-        if key not in before:
-            placed.append((index, Change("tool_added", name=tool.name)))
+    if (index := _first_moved(before, after)) is not None:
+        placed.append((index, Change("tools_reordered", index=index)))
+    if before != after:  # as a tool that is unchanged is not reduced again
+        placed += _removed_and_edited(before, after)
+        placed += _added(before, after)
     return [change for _, change in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _by_name(tools: list[Tool]) -> dict[tuple[bytes, int], Tool]:
+def _by_name(tools: list[Tool]) -> ByName:
     """Namesakes are told apart by their order."""
-    named = {(tool.identity, 1): tool for tool in tools}
+    named: ByName = {tool.identity: tool for tool in tools}
     if len(named) == len(tools):
         return named
     named, seen = {}, Counter[bytes]()
     for tool in tools:
+        namesakes = seen[tool.identity]
+        named[(tool.identity, namesakes) if namesakes else tool.identity] = tool
         seen[tool.identity] += 1
-        named[tool.identity, seen[tool.identity]] = tool
     return named
+
+
+def _first_moved(before: ByName, after: ByName) -> int | None:
+    """Among the tools that both have. The index is in `before`."""
+    new_order = filter(before.__contains__, after)
+    for index, key in enumerate(before):
+        if key in after and next(new_order) != key:
+            return index
+    return None
+
+
+def _removed_and_edited(before: ByName, after: ByName) -> Iterator[tuple[int, Change]]:
+    for index, (key, tool) in enumerate(before.items()):
+        if key not in after:
+            yield index, Change("tool_removed", name=tool.name)
+        elif tool.exact != after[key].exact:
+            yield from ((index, change) for change in _edits(tool, after[key]))
+
+
+def _added(before: ByName, after: ByName) -> Iterator[tuple[int, Change]]:
+    for index, (key, tool) in enumerate(after.items()):
+        if key not in before:
+            yield index, Change("tool_added", name=tool.name)
 
 
 def _edits(old: Tool, new: Tool) -> Iterator[Change]:

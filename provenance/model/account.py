@@ -1,6 +1,7 @@
 """One request's place in the account: prompt = read + new + the sum of its losses."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from .change import Cause, Change
 
@@ -37,7 +38,7 @@ class Entry:
     prompt: int
     read: int
     new: int
-    losses: list[Loss] = field(default_factory=list)
+    losses: Sequence[Loss] = ()
     cost: float | None = None
     read_cost: float = 0.0  # the part of `cost` that is for what was read
     # What the longer lifetime would have added to this request's writes: in tokens at the input price, and in dollars.

@@ -1,6 +1,7 @@
 """A finding as a typed value. `kinds.py` says what each kind means."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Literal
 
 from ..safety.limits import Reason
@@ -109,5 +110,7 @@ class Change:
     @property
     def slot(self) -> tuple[object, ...]:
         """Equal for changes that are repeats of one another."""
-        what = self.kind, self.name, self.detail, self.sections, self.action, self.category
-        return *what, self.added, self.removed, self.verdict, self.cause, self.origin, self.reason
+        return _what_changed(self)
+
+
+_what_changed = attrgetter(*"kind name detail sections action category added removed verdict cause origin reason".split())

@@ -8,17 +8,18 @@ from dataclasses import dataclass
 from ..safety.fingerprint import SIZE, Sealed
 from .change import Detail, Origin
 
-# A message has a ladder of fingerprints, on which each ignores one more thing than the one before.
-EXACT, IGNORING_KEY_ORDER, IGNORING_SHAPE, IGNORING_IDS, IGNORING_REASONING, IGNORING_MEDIA = (
-    slice(start, start + SIZE) for start in range(0, 6 * SIZE, SIZE)
+# A message's `fingerprints` stand side by side: of its text, then a short one each of its media, reasoning, ids, shape
+# and key order. So they are a ladder, on which each shorter start ignores one more thing.
+ASIDE_SIZE = 8
+TEXT_ONLY, IGNORING_REASONING, IGNORING_IDS, IGNORING_SHAPE, IGNORING_KEY_ORDER = (
+    slice(SIZE + parts * ASIDE_SIZE) for parts in range(5)
 )
-TEXT_ONLY = slice(-SIZE, None)  # the last two are left out where they equal the one before
 _DETAILS: list[tuple[slice, Detail]] = [
     (IGNORING_KEY_ORDER, "key_order"),
     (IGNORING_SHAPE, "shape"),
     (IGNORING_IDS, "ids"),
     (IGNORING_REASONING, "reasoning"),
-    (IGNORING_MEDIA, "media"),
+    (TEXT_ONLY, "media"),
 ]
 CONTENT_SIZE = 8  # bytes of `Piece.content`
 ANSWER_ROLES = frozenset({"assistant", "call", "reasoning", "reference"})
@@ -49,7 +50,6 @@ class Piece(Sealed):
 class Details(Sealed):
     """What most messages have none of."""
 
-    marks: tuple[Mark, ...] = ()
     pieces: tuple[Piece, ...] = ()
     block_ends: tuple[tuple[bytes, int], ...] = ()  # each block's fingerprint, and the weight up to its end
     wrapped_for_marker: int = 0  # says where text may be a block only because a marker needs one; 0 for nowhere
@@ -67,12 +67,9 @@ class Message(Piece):
     role: str
     fingerprints: bytes  # the ladder, in one object
     identity: int  # the start of the fingerprint by which it is known in another request; 0 if it has no text
+    marks: tuple[Mark, ...]
     details: Details
     item: int = 0  # the start of the fingerprint of its `id`, by which a reference can stand for it
-
-    @property
-    def marks(self) -> tuple[Mark, ...]:
-        return self.details.marks
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -88,13 +85,12 @@ class Message(Piece):
             return None
         if self.item and self.stands_for(other):
             return None
-        for rung, detail in _DETAILS:
-            if self._fingerprint(rung) != other._fingerprint(rung):
-                continue
-            if detail == "shape" and self.details.wrapped_for_marker != other.details.wrapped_for_marker:
-                return None
-            return detail
-        return "media" if self.details.media != other.details.media else "text"
+        if self.fingerprints[TEXT_ONLY] != other.fingerprints[TEXT_ONLY]:
+            return "media" if self.details.media != other.details.media else "text"
+        detail = next(detail for rung, detail in _DETAILS if self.fingerprints[rung] == other.fingerprints[rung])
+        if detail == "shape" and self.details.wrapped_for_marker != other.details.wrapped_for_marker:
+            return None
+        return detail
 
     def stands_for(self, other: "Message") -> bool:
         """Whether one is a reference to the other, in whose place the provider puts that item."""
@@ -108,9 +104,6 @@ class Message(Piece):
                 break
             weight = mine[1]
         return weight
-
-    def _fingerprint(self, rung: slice) -> bytes:
-        return self.fingerprints[rung] or self.fingerprints[TEXT_ONLY]
 
 
 @dataclass(slots=True, repr=False, eq=False)

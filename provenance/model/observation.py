@@ -31,6 +31,7 @@ class Settings(Sealed):
     provider_identity: bytes
     model: str | None
     model_identity: bytes
+    route: bytes  # both of those: equal for requests that go to the same cache
     rules: CacheRules
     values: dict[str, bytes]
     flags: dict[str, bool | int | float | str]
@@ -39,11 +40,6 @@ class Settings(Sealed):
     lifetime: int | None  # seconds, if the request asks for one
     markers_only: bool  # the request turns automatic caching off
     reuse: object = None
-
-    @property
-    def route(self) -> bytes:
-        """Equal for requests that go to the same cache."""
-        return self.provider_identity + self.model_identity
 
 
 @dataclass(slots=True, repr=False, eq=False)

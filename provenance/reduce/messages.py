@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..model.change import Origin
-from ..model.message import NO_DETAILS, Details, Message
+from ..model.message import ASIDE_SIZE, NO_DETAILS, Details, Message
 from ..safety.fingerprint import as_number, fingerprint
 from ..safety.limits import Budget, Refused
 from .pieces import MessageSplitter
 from .reuse.names import NameFilter
-from .splitter import ContentSplitter, Json
+from .splitter import Json
 
 # A message's `role`, or an item's `type`, and the fixed word that is kept for it.
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
@@ -23,6 +23,7 @@ _ORIGINS: dict[str, Origin] = {
     "summary": "summary",
 }
 _WITHOUT_TEXT = ("reasoning", "reference")  # all of these look alike
+_NOTHING_ASIDE = bytes(ASIDE_SIZE)
 
 
 def reduce_message(to_common: Callable[[Json], Json] | None, names: NameFilter, budget: Budget, given: Any) -> Message:
@@ -31,40 +32,23 @@ def reduce_message(to_common: Callable[[Json], Json] | None, names: NameFilter, 
     message = to_common(given) if to_common else given
     role = _role(message)
     splitter = MessageSplitter(_ORIGINS.get(role, "assistant"), names, budget)
-    text_only = fingerprint(splitter.split(message))
-    identity = 0 if role in _WITHOUT_TEXT else as_number(text_only)
-    ladder = _ladder(text_only, splitter)
+    ladder = fingerprint(splitter.split(message))
+    identity = 0 if role in _WITHOUT_TEXT else as_number(ladder)
+    for aside in (splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order):
+        ladder += fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE
     main = splitter.pieces[-1]
-    details = _details(splitter)
-    reduced = Message(main.origin, splitter.weight, main.name, main.call, main.content, role, ladder, identity, details)
-    if type(item := message.get("id")) is str:
-        reduced.item = as_number(fingerprint(item))
+    piece = main.origin, splitter.weight, main.name, main.call, main.content
+    reduced = Message(*piece, role, ladder, identity, tuple(splitter.marks), _details(splitter))
+    if "id" in message and type(message["id"]) is str:
+        reduced.item = as_number(fingerprint(message["id"]))
     return reduced
-
-
-def _ladder(text_only: bytes, splitter: ContentSplitter) -> bytes:
-    """Built from the loosest fingerprint. Each adds one thing, and costs nothing if there is none of it."""
-    ignoring_reasoning = _adding(text_only, "media", splitter.media)
-    ignoring_ids = _adding(ignoring_reasoning, "reasoning", splitter.reasoning)
-    ignoring_shape = _adding(ignoring_ids, "ids", splitter.ids)
-    ignoring_key_order = _adding(ignoring_shape, "shape", splitter.shape)
-    exact = _adding(ignoring_key_order, "key order", splitter.key_order)
-    ladder = b"".join((exact, ignoring_key_order, ignoring_shape, ignoring_ids))
-    if ignoring_ids is text_only:
-        return ladder
-    return ladder + ignoring_reasoning + text_only
-
-
-def _adding(looser: bytes, what: str, values: list[Any]) -> bytes:
-    return fingerprint((looser, what, values)) if values else looser
 
 
 def _details(splitter: MessageSplitter) -> Details:
     several = len(splitter.pieces) > 1
-    if not (several or splitter.block_ends or splitter.marks or splitter.media or splitter.cites):
+    if not (several or splitter.block_ends or splitter.wrapped_for_marker or splitter.media or splitter.cites):
         return NO_DETAILS
     return Details(
-        marks=tuple(splitter.marks),
         pieces=tuple(splitter.pieces) if several else (),
         block_ends=tuple(splitter.block_ends),
         wrapped_for_marker=splitter.wrapped_for_marker,

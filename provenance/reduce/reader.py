@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from ..formats import Format, HostFacts, Request, bedrock_converse, read_body
+from ..formats.builtin import to_builtins
 from ..formats.table import format_named
 from ..model.observation import ItemList, Observation
 from ..model.price import PriceFunction
@@ -14,7 +15,6 @@ from . import dsh
 from .messages import reduce_message
 from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
-from .reuse.raw_digest import as_builtins
 from .reuse.recent import RecentRequests
 from .settings import reduce_settings
 from .splitter import ContentSplitter
@@ -88,13 +88,13 @@ class Reader(Sealed):
     def _opening(
         self, request: Request, format: Format, messages: ItemList[Any], earlier: Observation | None
     ) -> Text | None:
-        if not messages.items or request.server_history is not None:
+        if not messages.items or messages.items[0].origin != "user" or request.server_history is not None:
             return None
         if earlier and earlier.opening and earlier.messages.items[0] is messages.items[0]:
             return earlier.opening
-        first = as_builtins(request.messages[0])
+        first = to_builtins(request.messages[0], Budget())
         if format.to_common:
             first = format.to_common(first)
-        if messages.items[0].origin != "user" or not isinstance(first.get("content"), str | list):
+        if not isinstance(first.get("content"), str | list):
             return None
         return reduce_text([first], None, earlier.opening if earlier else None, self._names, Budget(), strict=False)

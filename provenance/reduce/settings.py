@@ -40,11 +40,14 @@ def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings
     if betas:
         given["anthropic-beta"] = sorted({flag.strip() for flag in betas.split(",")})
     values, flags = _values_and_flags(given)
+    provider_identity = fingerprint((provider, endpoint))
+    model_identity = fingerprint(ContentSplitter(Budget()).data(model, 0))
     return Settings(
         provider=None if provider is None else names.safe(provider),
-        provider_identity=fingerprint((provider, endpoint)),
+        provider_identity=provider_identity,
         model=None if model is None else names.safe_model(model),
-        model_identity=fingerprint(ContentSplitter(Budget()).data(model, 0)),
+        model_identity=model_identity,
+        route=provider_identity + model_identity,
         rules=rules_for(_if_text(provider), _if_text(model), format),
         values=values,
         flags=flags,

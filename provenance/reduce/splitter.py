@@ -1,6 +1,5 @@
 """Sorts the content of one message or tool into the things that a ladder of fingerprints can ignore."""
 
-from collections.abc import Collection
 from typing import Any
 
 from ..formats.bedrock_converse import CACHE_POINT
@@ -15,10 +14,10 @@ from .weight import KEY_WEIGHT, MEDIA_WEIGHT, utf8, weigh
 
 Json = dict[Any, Any]
 _LONG_TEXT = 400  # characters from which a text gets a fingerprint of its own, by which a repeat is found
+_OWN_BLOCKS = 1  # the depth of the list that holds a message's own blocks
 _SET_ASIDE = {*VOCABULARY.media, *VOCABULARY.reasoning}
 _EMPTY_WORDS = {"message", "completed", "input_text", "output_text"}  # say nothing about content
-# A string is content under a key that holds one of these, unless it is listed.
-_NOT_CONTENT: dict[str | None, Collection[str]] = {None: (), "blocks": ("",), "word": tuple(_EMPTY_WORDS)}
+_TEXT_OR_FINGERPRINT = {str, bytes}
 _CAN_BE_EMPTY = {str, list, tuple, type(None)}
 
 # What a key of a message or block holds. Inside tool arguments and schemas, no key is special.
@@ -62,11 +61,10 @@ class ContentSplitter:
 
     def take_weight(self) -> int:
         """The weight of what was read since the last call, media and reasoning aside."""
-        weight, self._weight = self._weight, 0
-        if self._short_texts:
-            self.budget.read(sum(map(len, self._short_texts)))
-            weight += weigh(utf8("".join(self._short_texts)))
-            self._short_texts.clear()
+        short = "".join(self._short_texts)
+        self.budget.read(len(short))
+        weight = self._weight + weigh(utf8(short))
+        self._weight, self._short_texts = 0, []
         return weight
 
     def text(self, text: str) -> str | bytes:
@@ -77,8 +75,9 @@ class ContentSplitter:
         self.budget.read(len(text))
         encoded = utf8(text)
         self._weight += weigh(encoded)
-        self.long_texts.append(digest(encoded))
-        return self.long_texts[-1]
+        found = digest(encoded)
+        self.long_texts.append(found)
+        return found
 
     def data(self, value: Any, depth: int) -> Any:
         """Any value in which no key has a meaning for us, such as a tool's arguments."""
@@ -89,7 +88,7 @@ class ContentSplitter:
             return self._object(value, depth)
         if kind is list or kind is tuple:
             self.budget.spend(len(value), depth)
-            return [self.data(item, depth + 1) for item in value]
+            return self._items(value, depth + 1)
         if kind is bytes:
             self.budget.read(len(value))
             self._weight += len(value)
@@ -100,15 +99,18 @@ class ContentSplitter:
 
     def blocks(self, value: Any, depth: int) -> Any:
         """Content as a list of blocks, or as its text if it is only one block of text."""
-        if type(value) is dict:
-            value = (value,)
-        elif type(value) is not list and type(value) is not tuple:
-            return self.data(value, depth)
+        if type(value) is not list:
+            if type(value) is dict:
+                value = (value,)
+            elif type(value) is not tuple:
+                return self.data(value, depth)
         self.budget.spend(len(value), depth)
         marks = len(self.marks)
-        found = self._each_block(value, depth + 1)
+        found: list[Any] = []
+        read = self._own_blocks if depth == _OWN_BLOCKS else self._each_block
+        read(value, found, depth + 1)
         match found:
-            case [["text", str() | bytes() as text, "type", "text"]] if text:
+            case [["text", text, "type", "text"]] if text and type(text) in _TEXT_OR_FINGERPRINT:
                 self.shape.append(len(self.key_order))
                 if len(self.marks) > marks:
                     self.wrapped_for_marker += len(self.key_order)
@@ -132,65 +134,69 @@ class ContentSplitter:
             self._set_aside(block, self.reasoning, len(into), depth)
             self.weights_aside.append(("reasoning", _reasoning_weight(block)))
 
-    def _each_block(self, blocks: Any, depth: int) -> list[Any]:
-        found: list[Any] = []
+    def _each_block(self, blocks: Any, found: list[Any], depth: int) -> None:
         for block in blocks:
             self.block(block, found, depth)
-        return found
+
+    _own_blocks = _each_block  # until `pieces.py`, which notes where each ends
+
+    def _items(self, items: Any, depth: int) -> list[Any]:
+        return [self.data(item, depth) for item in items]
 
     def _object(self, value: Json, depth: int) -> Json:
-        self.budget.spend(len(value), depth)
-        keys = list(value)
+        keys = [*value]
+        self.budget.spend(len(keys), depth)
         self.key_order.append(keys)
-        self._weight += KEY_WEIGHT * len(keys)
         found = {}
         for key in _sorted_keys(keys):
-            if type(key) is str:
-                self._weight += len(key)
+            self._weight += KEY_WEIGHT + len(key) if type(key) is str else KEY_WEIGHT
             found[key] = self.data(value[key], depth + 1)
         return found
 
     def _members(self, block: Json, depth: int) -> list[Any]:
-        self.budget.spend(len(block), depth)
-        keys = list(block)
+        keys = [*block]
+        self.budget.spend(len(keys), depth)
         self.key_order.append(keys)
         found: list[Any] = []
         for key in sorted(keys):
             value = block[key]
             holds = _HOLDS.get(key)
-            if type(value) is str and value not in _NOT_CONTENT.get(holds, (value,)):
+            if holds is None and type(value) is str:
                 found += key, self.text(value)
+            elif holds == "word" and type(value) is str:
+                if value not in _EMPTY_WORDS:
+                    found += key, self.text(value)
+                else:
+                    self.shape.append((len(self.key_order), key, value))
+                    if value in VOCABULARY.text:
+                        found += key, "text"
             elif holds == "marker":
                 keys.remove(key)
                 self._marker(key, value)
             elif type(value) in _CAN_BE_EMPTY and not value:
                 self.shape.append((len(self.key_order), key, value is None))
+            elif holds == "blocks":
+                if content := self.blocks(value, depth + 1):
+                    found += key, content
+            elif holds == "id":
+                self.ids.append(self.data(value, depth + 1))
             else:
                 found += self._member(key, value, holds, depth + 1)
         return found
 
     def _member(self, key: str, value: Any, holds: str | None, depth: int) -> tuple[Any, ...]:
         """The key and its content, or nothing if it is all set aside."""
-        if holds == "blocks":
-            content = self.blocks(value, depth)
-            return (key, content) if content else ()
-        if holds == "id":
-            self.ids.append(self.data(value, depth))
-            return ()
         if holds == "reasoning":
             apart = ContentSplitter(self.budget)
             self.reasoning.append((key, apart.data(value, depth)))
             self.key_order += apart.key_order
             self.weights_aside.append(("reasoning", apart.take_weight()))
             return ()
-        if type(value) is not str:
-            if key == "citations" and type(value) is dict and value.get("enabled") is True:
-                self.cites = True
-            return key, self.data(value, depth)
-        if holds == "json":
+        if holds == "json" and type(value) is str:
             return key, self._decoded(value, depth)
-        self.shape.append((len(self.key_order), key, value))
-        return (key, "text") if value in VOCABULARY.text else ()
+        if key == "citations" and type(value) is dict and value.get("enabled") is True:
+            self.cites = True
+        return key, self.data(value, depth)
 
     def _marker(self, key: str, value: object) -> None:
         if mark := read_marker(key, value):

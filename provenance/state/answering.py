@@ -38,11 +38,15 @@ def answer(
     if conversation is None:
         return [], entry
     if exchange.settled:
-        conversation.books.add_entry(exchange.settled.entry, payer)
-        changes += _misses(exchange.settled.entry)
+        own = exchange.settled.entry
+        conversation.books.add_entry(own, payer)
+        if own.losses:
+            changes += _misses(own)
     if conversation.compactions:
         _note_compaction(exchange, usage, conversation, is_first_usage)
-    found = [conversation.log(change, "Estimated", "usage", exchange.agent, exchange.ordinal) for change in changes]
+    found = []
+    for change in changes:
+        found.append(conversation.log(change, "Estimated", "usage", exchange.agent, exchange.ordinal))
     exchange.findings += found
     return found, entry
 
@@ -67,7 +71,7 @@ def _advice(exchange: Exchange) -> list[Change]:
         change.tokens = repeated_tokens(repeat, request.tally)
     if step is None or basis is None or not step.same_route:
         return []
-    return [each for each in (large_addition(request, basis), note_truncation(request, step, basis)) if each]
+    return [*filter(None, (large_addition(request, basis), note_truncation(request, step, basis)))]
 
 
 def _misses(entry: Entry) -> list[Change]:

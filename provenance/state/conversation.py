@@ -8,7 +8,7 @@ from ..analysis.advice import is_sizeable, new_repeats, repeated_tokens
 from ..analysis.basis import best_basis, is_next_step, is_same_agent
 from ..analysis.compare import Comparison, compare
 from ..analysis.history import shared_prefix
-from ..analysis.makeup import REASONING, Makeup, makeup_of
+from ..analysis.makeup import REASONING, Makeup, makeup_after, makeup_of
 from ..analysis.merge import merge_key
 from ..model.change import Change, Rewrite
 from ..model.evidence import Status
@@ -69,35 +69,16 @@ class Conversation(Sealed):
     def record(self, new: Observation, sending: Sending, gaps: int) -> tuple[Exchange, list[StoredFinding]]:
         """Moves the pair on, unless this is a retry or a summariser's call. Also returns the new findings."""
         basis = self._basis_for(new)
-        comparison = None
-        if basis:
-            comparison = compare(basis.observation, new, self.rewrites if basis is self.current else {})
-        if basis and comparison and not comparison.changes and basis is self.latest and self.is_retry(new):
+        if basis is None:
+            turn = self._first_turn(new, sending, gaps)
+            return turn.exchange, self._take(turn, None, None)
+        comparison = compare(basis.observation, new, self.rewrites if basis is self.current else {})
+        if not basis.exchange.answered and not comparison.changes and basis is self.latest and self.is_retry(new):
             basis.observation = new
             basis.exchange.request.at, basis.exchange.request.recorded = sending.at, sending.recorded
             return basis.exchange, []
-
-        is_step = sending.purpose is None
-        adjacent = self.current is self.latest
-        if is_step and not sending.earlier:
-            self.requests += 1
-        turn = self._new_turn(new, sending, gaps, basis, comparison)
-        if not is_step:
-            return turn.exchange, []
-        # After a gap the changes are real, but which request made them is a guess.
-        if not adjacent or (basis and basis.gaps != gaps):
-            turn.exchange.status = "Estimated"
-        if basis and comparison and adjacent:
-            turn.versus = _versus(basis, comparison)
-        self._keep(turn)
-        if sending.earlier:
-            return turn.exchange, []
-        self.books.count_request(compared=comparison is not None)
-        if comparison and comparison.changes:
-            self._log_changes(turn.exchange, comparison)
-        if turn.makeup.repeats:
-            self._log_repeats(turn, basis)
-        return turn.exchange, list(turn.exchange.findings)
+        turn = self._next_turn(sending, gaps, basis, comparison)
+        return turn.exchange, self._take(turn, basis, comparison)
 
     def is_retry(self, new: Observation) -> bool:
         """Whether the latest request had the same messages, and got no usage."""
@@ -127,40 +108,70 @@ class Conversation(Sealed):
         self.requests, self.current, self.previous, self.waiting = 0, None, None, ()
 
     def _basis_for(self, new: Observation) -> Turn | None:
-        if self.previous is None or self.rewrites:
-            return self.current
-        if self.current and is_next_step(self.current.observation, new):
-            return self.current
+        current = self.current
+        if current is None or self.previous is None or self.rewrites or is_next_step(current.observation, new):
+            return current
         turns = self.turns
         return turns[best_basis([turn.observation for turn in turns], new)]
 
-    def _new_turn(
-        self, new: Observation, sending: Sending, gaps: int, basis: Turn | None, comparison: Comparison | None
-    ) -> Turn:
-        if basis is None or comparison is None:
-            makeup = makeup_of(new, None, None)
-            exchange = Exchange(self.requests, new.agent, self.status, _outcome(new, makeup, None, sending), sending)
-            exchange.new_calls = makeup.calls
-            return Turn(new, makeup, exchange, gaps)
+    def _first_turn(self, new: Observation, sending: Sending, gaps: int) -> Turn:
+        makeup = makeup_of(new, None)
+        turn = Turn(new, makeup, self._exchange(new, makeup, CacheHistory(), sending), gaps)
+        turn.exchange.new_calls = makeup.calls
+        return turn
 
-        appended = new.server_history is not None or comparison.shared == len(basis.observation.messages.items)
-        makeup = makeup_of(new, comparison, basis.makeup)
-        exchange = Exchange(self.requests, new.agent, self.status, _outcome(new, makeup, basis, sending), sending)
-        exchange.new_calls = _new_calls(makeup, basis.makeup)
-        paid, comparison = self._last_paid(basis, comparison)
-        exchange.step = step_of(comparison, has_reasoning=REASONING in paid.makeup.weights)
-        exchange.basis = paid.exchange.request
-        exchange.basis_unanswered = not paid.exchange.answered
-        return Turn(new, makeup, exchange, gaps, appended=appended and basis is self.current)
+    def _next_turn(self, sending: Sending, gaps: int, basis: Turn, comparison: Comparison) -> Turn:
+        old, new = comparison.old, comparison.new
+        same_route = old.settings is new.settings or old.settings.route == new.settings.route
+        makeup = makeup_after(basis.makeup, comparison)
+        exchange = self._exchange(new, makeup, basis.exchange.request.history if same_route else CacheHistory(), sending)
+        if makeup.calls != basis.makeup.calls:
+            exchange.new_calls = _new_calls(makeup.calls, basis.makeup.calls)
+        turn = Turn(new, makeup, exchange, gaps)
+        turn.appended = comparison.appended and basis is self.current
+
+        if basis.exchange.request.tally is None:
+            basis, comparison = self._last_paid(basis, comparison)
+        exchange.step = step_of(comparison, REASONING in basis.makeup.weights)
+        exchange.basis = basis.exchange.request
+        exchange.basis_unanswered = not basis.exchange.answered
+        return turn
+
+    def _exchange(self, new: Observation, makeup: Makeup, history: CacheHistory, sending: Sending) -> Exchange:
+        outcome = Outcome(
+            shape_of(new), makeup.weights, makeup.tools, makeup.sections, new.price, history, sending.at, sending.recorded
+        )
+        is_counted = sending.purpose is None and not sending.earlier
+        return Exchange(self.requests + is_counted, new.agent, self.status, outcome, sending)
 
     def _last_paid(self, basis: Turn, comparison: Comparison) -> tuple[Turn, Comparison]:
         """A request without sound usage may have failed, and cached nothing. The account goes by the one before."""
         before = self.previous
-        if basis.exchange.request.tally or basis is not self.current or before is None:
-            return basis, comparison
-        if before.exchange.request.tally is None:
+        if basis is not self.current or before is None or before.exchange.request.tally is None:
             return basis, comparison
         return before, compare(before.observation, comparison.new, {})
+
+    def _take(self, turn: Turn, basis: Turn | None, comparison: Comparison | None) -> list[StoredFinding]:
+        """Makes it the current turn, and returns its findings."""
+        exchange = turn.exchange
+        if exchange.sending.purpose:
+            return []
+        adjacent = self.current is self.latest
+        # After a gap the changes are real, but which request made them is a guess.
+        if not adjacent or (basis and basis.gaps != turn.gaps):
+            exchange.status = "Estimated"
+        if basis and comparison and adjacent:
+            turn.versus = _versus(basis, comparison)
+        self.requests = exchange.ordinal
+        self._keep(turn)
+        if exchange.sending.earlier:
+            return []
+        self.books.count_request(basis is not None)
+        if comparison and comparison.changes:
+            self._log_changes(exchange, comparison)
+        if turn.makeup.repeats:
+            self._log_repeats(turn, basis)
+        return [*exchange.findings]
 
     def _keep(self, turn: Turn) -> None:
         new, leaving = turn.observation, self.previous
@@ -170,8 +181,7 @@ class Conversation(Sealed):
         if self.waiting or (leaving and leaving.handed_off):
             candidates = (leaving, *self.waiting) if leaving and leaving.handed_off else self.waiting
             active = [each.observation for each in (self.current, self.previous) if each]
-            away = [each for each in candidates if not any(is_same_agent(each.observation, one) for one in active)]
-            self.waiting = tuple(away[:MAX_AGENTS])
+            self.waiting = _away(candidates, active)
 
     def _log_changes(self, exchange: Exchange, found: Comparison) -> None:
         where = exchange.status, found.new.source, exchange.agent, exchange.ordinal
@@ -185,38 +195,37 @@ class Conversation(Sealed):
         exchange = turn.exchange
         exchange.repeats = list(filter(is_sizeable, turn.makeup.repeats.values()))
         tally = basis.exchange.request.tally if basis else None
+        exchange.new_repeats = fresh = []
         for repeat in new_repeats(turn.makeup, basis.makeup if basis else None):
             change = Change("content_repeated", origin=repeat.row[0], name=repeat.row[1] or None, count=repeat.count)
             if tally:
                 change.tokens = repeated_tokens(repeat, tally)
-            exchange.new_repeats.append((repeat, change))
+            fresh.append((repeat, change))
             exchange.findings.append(
                 self.log(change, "Estimated", turn.observation.source, exchange.agent, self.requests)
             )
 
 
-def _outcome(new: Observation, makeup: Makeup, basis: Turn | None, sending: Sending) -> Outcome:
-    if basis and (basis.observation.settings is new.settings or basis.observation.settings.route == new.settings.route):
-        history = basis.exchange.request.history
-    else:
-        history = CacheHistory()
-    return Outcome(
-        shape_of(new), makeup.weights, makeup.tools, makeup.sections, new.price, history, sending.at, sending.recorded
-    )
+def _away(candidates: tuple[Turn, ...], active: list[Observation]) -> tuple[Turn, ...]:
+    away = [each for each in candidates if not any(is_same_agent(each.observation, one) for one in active)]
+    return tuple(away[:MAX_AGENTS])
 
 
-def _new_calls(makeup: Makeup, earlier: Makeup) -> dict[str, int] | None:
-    if makeup.calls == earlier.calls:
-        return None
-    before = earlier.calls
-    return {name: count - before.get(name, 0) for name, count in makeup.calls.items() if count > before.get(name, 0)}
+def _new_calls(now: dict[str, int], before: dict[str, int]) -> dict[str, int]:
+    return {name: count - before.get(name, 0) for name, count in now.items() if count > before.get(name, 0)}
 
 
 def _versus(basis: Turn, found: Comparison) -> Versus:
-    old = basis.observation
-    rewritten = None if found.shared is None else found.shared < len(old.messages.items)
-    had = has_system(old), old.leading_system_count > 0, old.instructions is not None
-    return Versus(basis.exchange.ordinal, rewritten, *had, old.breakdown, basis.exchange.request)
+    old, exchange = basis.observation, basis.exchange
+    return Versus(
+        exchange.ordinal,
+        None if found.shared is None else not found.appended,
+        has_system(old),
+        old.leading_system_count > 0,
+        old.instructions is not None,
+        old.breakdown,
+        exchange.request,
+    )
 
 
 def _memory(turn: Turn, newer: Turn | None) -> int:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from ..analysis.account.records import Outcome
-from ..analysis.account.ruler import Ruler
+from ..analysis.account.ruler import rules_of
 from ..analysis.advice import repeated_tokens
-from ..analysis.makeup import SYSTEM, TOOLS, Row, Shares
+from ..analysis.makeup import LATER_SYSTEM, SYSTEM, TOOLS, Row, Shares
 from ..analysis.origins import Tally, split_row
 from ..model.account import Entry
 from .turn import Exchange
@@ -31,23 +31,28 @@ class OriginTotals:
         self.priced = False
         self.calls: dict[str, int] = {}
         self.repeated = Amount()  # the extra copies of content that is in a prompt several times
-        self._rows: dict[Row, Amount] = {}
+        self._rows: dict[Row, Amount] = {}  # as the tallies have them
         # Tools and system prompt are split by name only when they change, or when somebody asks.
-        self._unsplit: dict[Row, tuple[Shares, Amount]] = {TOOLS: ((), Amount()), SYSTEM: ((), Amount())}
+        self._split_rows: dict[Row, Amount] = {}
+        self._tools: Shares = ()
+        self._sections: Shares = ()
 
     def add(self, exchange: Exchange, tally: Tally, entry: Entry | None) -> None:
-        request = exchange.request
-        before = exchange.basis.tally.tokens if exchange.basis and exchange.basis.tally else {}
+        request, basis, rows = exchange.request, exchange.basis, self._rows
+        before = basis.tally.tokens if basis and basis.tally else {}
         self.requests += 1
         self.prompt += tally.prompt
+        if request.tools is not self._tools or request.sections is not self._sections:
+            self._go_on_with(request.tools, request.sections)
         prices = None
         if entry and entry.cost is not None:
             prices, self.priced = _UnitPrices(request, tally, before, entry), True
         for row, tokens in tally.tokens.items():
-            amount = self._amount_of(row, request)
-            grown = max(0, tokens - before.get(row, 0))
+            amount = rows.get(row) or self._new_row(rows, row)
             amount.tokens += tokens
-            amount.grown += grown
+            grown = tokens - before.get(row, 0)
+            if grown > 0:
+                amount.grown += grown
             if prices:
                 amount.cost += prices.cost(row, tokens, grown)
         if exchange.new_calls:
@@ -57,33 +62,37 @@ class OriginTotals:
 
     def rows(self) -> dict[Row, Amount]:
         """A copy."""
-        for row in self._unsplit:
-            self._split(row, self._unsplit[row][0])
-        return {row: Amount(each.tokens, each.grown, each.cost) for row, each in self._rows.items()}
+        self._split(TOOLS)
+        self._split(SYSTEM)
+        found: dict[Row, Amount] = {}
+        for row, amount in (*self._rows.items(), *self._split_rows.items()):
+            found.setdefault(row, Amount()).add(amount)
+        return found
 
-    def _amount_of(self, row: Row, request: Outcome) -> Amount:
-        if row not in self._unsplit:
-            return self._rows.get(row) or self._new_row(row)
-        shares = request.tools if row == TOOLS else request.sections
-        if shares is not self._unsplit[row][0] and shares != self._unsplit[row][0]:
-            self._split(row, shares)
-        return self._unsplit[row][1]
-
-    def _new_row(self, row: Row) -> Amount:
-        if len(self._rows) >= _MAX_ROWS or not row[1]:
+    def _new_row(self, rows: dict[Row, Amount], row: Row) -> Amount:
+        if row == LATER_SYSTEM:  # it belongs to no section
+            rows = self._split_rows
+        if len(self._rows) + len(self._split_rows) >= _MAX_ROWS or not row[1]:
             row = row[0], None
-        return self._rows.setdefault(row, Amount())
+        return rows.setdefault(row, Amount())
 
-    def _split(self, row: Row, next_shares: Shares) -> None:
-        shares, amount = self._unsplit[row]
-        self._unsplit[row] = next_shares, Amount()
-        for named, share in split_row(row, 1, shares, shares) if amount.tokens else ():
-            (self._rows.get(named) or self._new_row(named)).add(amount, share)
+    def _go_on_with(self, tools: Shares, sections: Shares) -> None:
+        if tools != self._tools:
+            self._split(TOOLS)
+        if sections != self._sections:
+            self._split(SYSTEM)
+        self._tools, self._sections = tools, sections
+
+    def _split(self, row: Row) -> None:
+        amount, rows = self._rows.pop(row, None), self._split_rows
+        if amount and amount.tokens:
+            for named, share in split_row(row, 1, self._tools, self._sections):
+                (rows.get(named) or self._new_row(rows, named)).add(amount, share)
 
     def _add_calls(self, calls: dict[str, int]) -> None:
         for name, count in calls.items():
             # A tool with a row of its own is always counted, so that it is never wrongly called unused.
-            if name in self.calls or len(self.calls) < _MAX_ROWS or ("tools", name) in self._rows:
+            if name in self.calls or len(self.calls) < _MAX_ROWS or ("tools", name) in self._split_rows:
                 self.calls[name] = self.calls.get(name, 0) + count
 
     def _add_repeats(self, exchange: Exchange, tally: Tally, prices: "_UnitPrices | None") -> None:
@@ -102,19 +111,26 @@ class _UnitPrices:
         self._read_price = entry.read_cost / max(1, entry.read)
         self._unread_price = ((entry.cost or 0) - entry.read_cost) / max(1, entry.prompt - entry.read)
         tools, system = tally.tokens.get(TOOLS, 0), tally.tokens.get(SYSTEM, 0)
-        tools_start, system_start = (system, 0.0) if Ruler.of(request).system_first else (0.0, tools)
+        tools_start, system_start = (system, 0.0) if rules_of(request).system_first else (0.0, tools)
         self._head = {TOOLS: self._mean(tools_start, tools), SYSTEM: self._mean(system_start, system)}
-        carried = sum(min(tokens, before.get(row, 0)) for row, tokens in tally.tokens.items() if row not in self._head)
+        carried = 0.0
+        for row, tokens in tally.tokens.items():
+            if row not in self._head:
+                carried += min(tokens, before.get(row, 0))
         self._carried = self._mean(tools + system, carried)
         self._grown = self._mean(tools + system + carried, entry.prompt - tools - system - carried)
 
     def cost(self, row: Row, tokens: float, grown: float) -> float:
         if row in self._head:
             return tokens * self._head[row]
+        if grown <= 0:
+            return tokens * self._carried
         return grown * self._grown + (tokens - grown) * self._carried
 
     def _mean(self, start: float, length: float) -> float:
-        if length <= 0:
+        read = self._read - start
+        if length <= 0 or read <= 0:
             return self._unread_price
-        read = min(length, max(0, self._read - start))
+        if read >= length:
+            return self._read_price
         return (read * self._read_price + (length - read) * self._unread_price) / length

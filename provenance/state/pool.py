@@ -27,7 +27,7 @@ class Signature(Sealed):
 
     def history(self, length: int) -> int:
         """The key of its first so many messages."""
-        return length << 32 | crc32(self._messages[: SIZE * length])
+        return length << 32 | crc32(self._messages[: IGNORING_SHAPE.stop * length])
 
 
 class Index(Sealed):

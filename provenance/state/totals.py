@@ -1,7 +1,6 @@
 """Running totals of the account: numbers, fixed words and shown names, in a bounded table."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from ..model.account import Entry, Loss
 from ..model.change import Cause
@@ -9,7 +8,8 @@ from ..model.change import Cause
 _MAX_ROWS = 32  # beyond these, the cheapest row loses its `by` and its agent
 
 
-class Payer(NamedTuple):
+@dataclass(slots=True)
+class Payer:
     conversation: int
     agent: str | None
     request: int
@@ -68,18 +68,13 @@ class Totals:
         self.read += entry.read
         self.new += entry.new
         self.surcharge += entry.surcharge
-        self.surcharge_cost += entry.surcharge_cost
         if entry.cost is None:
             self.unpriced += entry.prompt
         else:
             self.cost += entry.cost
-        for loss in entry.now_cache_off:
-            self.move(Row(loss, payer, payer.request - len(entry.now_cache_off)), "cache_off")
-        for loss in entry.losses:
-            own = loss.copy()
-            if not self.keeps_changes:
-                own.by = None
-            self._add_row(Row(own, payer, payer.request))
+            self.surcharge_cost += entry.surcharge_cost
+        if entry.losses:
+            self._add_losses(entry, payer)
 
     def move(self, part: Row, cause: Cause) -> None:
         """Gives a cause to a part of what was `unexplained`."""
@@ -104,13 +99,21 @@ class Totals:
         other.rows = {key: replace(row, loss=row.loss.copy()) for key, row in self.rows.items()}
         return other
 
+    def _add_losses(self, entry: Entry, payer: Payer) -> None:
+        for loss in entry.now_cache_off:
+            self.move(Row(loss, payer, payer.request - len(entry.now_cache_off)), "cache_off")
+        for loss in entry.losses:
+            own = loss.copy()
+            if not self.keeps_changes:
+                own.by = None
+            self._add_row(Row(own, payer, payer.request))
+
     def _add_row(self, row: Row) -> None:
         key = _key(row.loss, row.latest.agent)
-        if key in self.rows:
-            self.rows[key].add(row)
-            return
-        self.rows[key] = row
-        if len(self.rows) > _MAX_ROWS:
+        kept = self.rows.setdefault(key, row)
+        if kept is not row:
+            kept.add(row)
+        elif len(self.rows) > _MAX_ROWS:
             cheapest = min(
                 (each for each in self.rows if self.rows[each].loss.by), key=lambda each: self.rows[each].loss.tokens
             )

@@ -1,5 +1,6 @@
 """One request of a conversation: what is kept of it, and what waits for its usage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -43,8 +44,8 @@ class Exchange(Sealed):
     step: Step | None = None
     basis: Outcome | None = None
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
-    repeats: list[Repeat] = field(default_factory=list)  # all that are sizeable
-    new_repeats: list[tuple[Repeat, Change]] = field(default_factory=list)  # their findings wait for a token count
+    repeats: Sequence[Repeat] = ()  # all that are sizeable
+    new_repeats: Sequence[tuple[Repeat, Change]] = ()  # their findings wait for a token count
     new_calls: dict[str, int] | None = None
     answered: bool = False
     no_usage: NoUsage | None = None

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provenance.analysis.compare import compare
-from provenance.analysis.makeup import makeup_of
+from provenance.analysis.makeup import makeup_after, makeup_of
 from provenance.formats import HostFacts
 from provenance.reduce import Reader
 
@@ -48,7 +48,8 @@ def test_a_sliding_window_has_the_makeup_of_a_first_request(steps, cuts):
     for count, start in enumerate(accumulate([0, *cuts])):
         request = body("openai-chat", history[start : len(history) // 2 + 2 * count])
         new = reader.read(request, "openai-chat", HostFacts(), old, None, 0)
-        makeup, whole = makeup_of(new, old and compare(old, new, {}), makeup), makeup_of(new, None, None)
+        whole = makeup_of(new, None)
+        makeup = makeup_after(makeup, compare(old, new, {})) if old else whole
         assert (makeup.weights, makeup.memory) == (whole.weights, whole.memory)
         assert sorted(makeup.contents) == sorted(whole.contents)
         assert {name: count for name, count in makeup.calls.items() if count} == whole.calls

@@ -17,6 +17,7 @@ from .records import START, Break, Place
 
 _MESSAGES = Place("messages")
 _SYSTEM = Place("system")
+_details = attrgetter("details")
 _SETTING_STARTS = {"all": START, "system": _SYSTEM, "messages": _MESSAGES}
 
 
@@ -179,10 +180,23 @@ def _differs_in_form(old: Message, new: Message) -> bool:
 def _toggles(old: Observation, new: Observation, shared: int) -> Iterator[Break]:
     """Switches that a message can flip: the first image, and citations."""
     before, after = old.messages.items, new.messages.items
-    if not any(each.details.media or each.details.cites for each in before[shared:] + after[shared:]):
+    is_append = shared == len(before)
+    if is_append and not _switches(after[shared:]):
         return
-    if any(each.details.cites for each in before) != any(each.details.cites for each in after):
+    flipped = _switches(before) ^ _switches(after)
+    if "citations" in flipped:
         yield Break("system", None, _SYSTEM, _SYSTEM, Change("setting_changed", name="citations"), certain=False)
-    elif shared and any(each.details.media for each in before) != any(each.details.media for each in after):
+    elif shared and "images" in flipped:
         by = Change("setting_changed", name="images")
         yield Break("messages", old.leading_system_count, _MESSAGES, _MESSAGES, by, certain=False)
+
+
+def _switches(messages: list[Message]) -> set[str]:
+    """Those that these messages turn on."""
+    found = set()
+    for details in set(map(_details, messages)):  # most messages share one
+        if details.media:
+            found.add("images")
+        if details.cites:
+            found.add("citations")
+    return found

@@ -17,9 +17,11 @@ _CLOSE = 0.03  # of its weight, by which a message may differ and still be a tou
 
 def weigh(found: Comparison) -> Step:
     old, new = found.old, found.new
-    step = Step(added=new.messages.weight)
-    same_history = found.shared is None or _weigh_history(step, found) > 0
     before, after = found.systems
+    step = Step(new.messages.weight)
+    same_history = found.shared is None or _weigh_history(step, found) > 0
+    if before is after and old.tools is new.tools:
+        return step
     # Another prompt over another history is another agent, such as a subagent or a call that names the chat.
     same_agent = before is after or same_history or is_alike(before, after)
     if old.tools is not new.tools:
@@ -46,6 +48,8 @@ def alike_tools_weight(old: Observation, new: Observation) -> int:
 
 
 def _kept_tools_by_name(old: Observation, new: Observation) -> int:
+    if old.tools.weight == new.tools.weight and {*old.tools.items} == {*new.tools.items}:
+        return old.tools.weight  # the very same, in another order
     before = {tool.identity: tool.weight for tool in old.tools.items}
     return min(old.tools.weight, sum([min(tool.weight, before.get(tool.identity, 0)) for tool in new.tools.items]))
 
@@ -59,7 +63,7 @@ def _weigh_history(step: Step, found: Comparison) -> int:
     """Returns the weight that was kept."""
     before = found.old.messages
     kept = before.weight - found.folded
-    if found.shared == len(before.items) and found.new.format == "openai-responses":
+    if found.appended and found.new.format == "openai-responses":
         # An item may have become a reference, which weighs less and costs the same.
         step.added = sum([message.weight for message in found.new.messages.items[found.shared :]])
         return kept

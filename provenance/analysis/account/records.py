@@ -1,6 +1,8 @@
 """What the account knows of requests: numbers and names, and nothing that would need their fingerprints."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isnan
 from typing import Literal, NamedTuple
 
 from ...model.account import Loss
@@ -33,14 +35,14 @@ class Shape:
     system: int
     messages: int
     rules: CacheRules
-    marks: list[Place]
-    explicit_marks: bool  # nothing after the last of them is cached
     markers_only: bool  # the request turns automatic caching off
     lifetime: int | None  # seconds, if the request asks for one
     on_wire: bool
-    never_cached: int  # weight
     server_history: bool
     server_prefix: bool
+    marks: Sequence[Place] = ()
+    explicit_marks: bool = False  # nothing after the last of them is cached
+    never_cached: int = 0  # weight
 
     @property
     def weight(self) -> int:
@@ -69,7 +71,7 @@ class Step:
     edited: int = 0  # of what is not added: the weight of parts whose text was changed
     resent: int = 0  # of what is added: a changed system prompt that the host appended whole
     resent_by: Change | None = None
-    breaks: list[Break] = field(default_factory=list)
+    breaks: Sequence[Break] = ()
     same_route: bool = True
     same_provider: bool = True
     compacted: bool = False
@@ -121,4 +123,4 @@ class Outcome(Sealed):
     def pause_since(self, basis: "Outcome") -> float | None:
         """None unless both times are known, and from one clock."""
         pause = self.at - basis.at
-        return pause if self.recorded == basis.recorded and pause == pause else None  # NaN differs from itself
+        return pause if self.recorded == basis.recorded and not isnan(pause) else None

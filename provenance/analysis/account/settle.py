@@ -70,15 +70,9 @@ def settle(request: Outcome, usage: Usage, read: int, step: Step | None, basis: 
         settled.no_verdict = SEVERAL_ROUNDS
     else:
         _judge(settled, request, usage, step, basis, basis.usage.prompt)
-    request.history.prompts = _with_latest(request.history.prompts, usage.prompt)
+    request.history.prompts = (*request.history.prompts[1 - _PROMPTS_KEPT :], usage.prompt)
     add_prices(settled.entry, request, usage)
     return settled
-
-
-def _with_latest(prompts: tuple[int, ...], prompt: int) -> tuple[int, ...]:
-    if len(prompts) < _PROMPTS_KEPT:
-        return *prompts, prompt
-    return *prompts[1:], prompt
 
 
 def _learn_from_usage(request: Outcome, usage: Usage, read: int) -> None:
@@ -179,7 +173,8 @@ def _learn_what_is_ignored(step: Step, basis: Outcome, read: int) -> None:
 
 
 def _verdict(entry: Entry) -> Verdict:
-    verdicts = {CAUSES[loss.cause].verdict for loss in entry.losses if not loss.is_harmless}
-    if verdicts:
-        return min(verdicts, key=_VERDICT_ORDER.index)
+    if entry.losses:
+        verdicts = [CAUSES[loss.cause].verdict for loss in entry.losses if not loss.is_harmless]
+        if verdicts:
+            return min(verdicts, key=_VERDICT_ORDER.index)
     return "reused" if entry.read else "cold"

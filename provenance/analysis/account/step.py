@@ -12,25 +12,22 @@ from .records import Place, Shape, Step
 
 def shape_of(request: Observation) -> Shape:
     settings = request.settings
-    marks = _marks(request)
-    last = marks[-1][1] if marks else None
-    never_cached = 0
-    if settings.rules.instructions_never_cached and request.format == "openai-responses":
-        never_cached = (request.system_field or request.system).weight
-    return Shape(
+    shape = Shape(
         request.tools_weight,
         request.system.weight,
         request.messages.weight,
         settings.rules,
-        marks=[place for place, _ in marks],
-        explicit_marks=last is not None and last.explicit,
-        markers_only=settings.markers_only,
-        lifetime=(last.lifetime if last else None) or settings.lifetime,
-        on_wire=request.on_wire,
-        never_cached=never_cached,
-        server_history=request.server_history is not None,
-        server_prefix=request.server_prefix,
+        settings.markers_only,
+        settings.lifetime,
+        request.on_wire,
+        request.server_history is not None,
+        request.server_prefix,
     )
+    if request.messages.marked or request.system.marks or request.tools.marked or settings.mark:
+        _add_marks(shape, _marks(request))
+    if settings.rules.instructions_never_cached and request.format == "openai-responses":
+        shape.never_cached = (request.system_field or request.system).weight
+    return shape
 
 
 def step_of(found: Comparison, has_reasoning: bool) -> Step:
@@ -40,9 +37,20 @@ def step_of(found: Comparison, has_reasoning: bool) -> Step:
     if found.changes:
         _note_changes(step, found)
     step.breaks = breaks_of(found)
-    if found.shared is not None and not found.edits:
-        _note_append(step, old, new, has_reasoning)
+    if found.shared is None or found.edits:
+        return step
+    if has_reasoning:
+        step.droppable_reasoning = _droppable_reasoning(old, new)
+    if old.messages.marked or old.settings.mark:
+        step.blocks_past_marker = _blocks_past_marker(old, new)
     return step
+
+
+def _add_marks(shape: Shape, marks: list[tuple[Place, Mark]]) -> None:
+    _, last = marks[-1]
+    shape.marks = [place for place, _ in marks]
+    shape.explicit_marks = last.explicit
+    shape.lifetime = last.lifetime or shape.lifetime
 
 
 def _marks(request: Observation) -> list[tuple[Place, Mark]]:
@@ -70,12 +78,10 @@ def _note_changes(step: Step, found: Comparison) -> None:
         step.resent_by = by_kind["system_changed"]
 
 
-def _note_append(step: Step, old: Observation, new: Observation, has_reasoning: bool) -> None:
-    before, after = old.messages.items, new.messages.items
-    if has_reasoning and (index := first_droppable_reasoning(before, after[len(before) :])) is not None:
-        step.droppable_reasoning = message_place(old, index)
-    if old.messages.marked or old.settings.mark:
-        step.blocks_past_marker = _blocks_past_marker(old, new)
+def _droppable_reasoning(old: Observation, new: Observation) -> Place | None:
+    before = old.messages.items
+    index = first_droppable_reasoning(before, new.messages.items[len(before) :])
+    return None if index is None else message_place(old, index)
 
 
 def _blocks_past_marker(old: Observation, new: Observation) -> int:

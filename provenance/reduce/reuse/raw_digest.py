@@ -3,8 +3,8 @@
 Every byte is still read each time: Python objects can be edited in place, so identity proves nothing.
 """
 
-import marshal
 from collections.abc import Sequence
+from marshal import dumps
 from typing import Any
 
 from ...formats.builtin import to_builtins
@@ -23,20 +23,17 @@ def raw_digest(value: Any) -> tuple[Any, bytes, int]:
     if type(value) is JsonList:
         return value, *value.digest()
     try:
-        data = marshal.dumps(value, 4)
+        data = dumps(value, 4)
     except ValueError:  # it holds an SDK object, an enum or a subclass
         value = to_builtins(value, Budget())
-        data = marshal.dumps(value, 4)
-    if len(data) > MAX_BYTES:
+        data = dumps(value, 4)
+    size = len(data)
+    if size > MAX_BYTES:
         raise Refused("too_large")
-    return value, digest(data), len(data)
+    return value, digest(data), size
 
 
 def item_digest(values: Sequence[Any], index: int) -> tuple[Any, int, int]:
     """The same for one item of a list, with its digest cut to 64 bits to save memory."""
     (value,), found, bytes_read = raw_digest(values[index : index + 1])
     return value, int.from_bytes(found[:8]), bytes_read
-
-
-def as_builtins(value: Any) -> Any:
-    return raw_digest(value)[0]
