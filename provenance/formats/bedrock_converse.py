@@ -33,7 +33,7 @@ def _read(body: Body) -> Request:
     if "modelId" in body:
         settings["model"] = body["modelId"]
     tool_config = dict(fields_of(body.get("toolConfig")))
-    tools = [_tool(tool) for tool in optional_list(tool_config.pop("tools", None))]
+    tools = optional_list(tool_config.pop("tools", None))
     settings["toolConfig"] = tool_config or None
     system = [{"content": _blocks(body.get("system"))}]
     # A stored prompt needs no messages.
@@ -41,14 +41,9 @@ def _read(body: Body) -> Request:
     return Request(settings, system, tools, read_list(body.get("messages")))
 
 
-def _tool(tool: Any) -> Any:
-    """One of the provider's own has only a name."""
-    if type(tool) is dict and "systemTool" in tool:
-        return {**fields_of(tool["systemTool"]), "type": "systemTool"}
-    return tool
-
-
-def _to_common(message: Json) -> Json:
+def _to_common(message: Any) -> Any:
+    if type(message) is not dict:
+        return message
     return {**message, "content": _blocks(message.get("content"))}
 
 

@@ -31,6 +31,8 @@ def members(value: object) -> Mapping[Any, Any] | None:
         return None
     model = type(value)
     sent = value.__pydantic_fields_set__.difference(vars(model).get("__api_exclude__") or ())
+    if vars(value).get("role"):  # google-genai's `ModelContent` sends a role that was never set
+        sent.add("role")
     known = model.__pydantic_fields__
     found = {known[name].alias or name: item for name, item in vars(value).items() if name in sent and name in known}
     return found | (value.__pydantic_extra__ or {})

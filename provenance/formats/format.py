@@ -65,7 +65,7 @@ class Format:
     vocabulary: Vocabulary
     read_usage: Callable[[Body], Usage | None]
     # For a format whose blocks have no `type`: gives a message the roles and typed blocks that the others have.
-    to_common: Callable[[Json], Json] | None = None
+    to_common: Callable[[Any], Any] | None = None
 
 
 def path(pattern: str, *required_keys: str) -> Path:
@@ -77,11 +77,15 @@ def absent(value: object) -> bool:
 
 
 def optional_list(value: object) -> Sequence[Any]:
-    if type(value) is list or isinstance(value, LazyList):
+    if type(value) is list:
+        return value
+    if value is None:
+        return []
+    if isinstance(value, LazyList):
         return value
     if isinstance(value, list | tuple):
         return listed(value) or []
-    if absent(value):
+    if omitted(value):
         return []
     if hasattr(type(value), "__next__"):
         raise Refused("unsupported_value")  # reading it would use it up
@@ -89,7 +93,9 @@ def optional_list(value: object) -> Sequence[Any]:
 
 
 def required_list(value: object) -> Sequence[Any]:
-    if type(value) is not list and absent(value):
+    if type(value) is list:
+        return value
+    if absent(value):
         raise Refused("malformed")
     return optional_list(value)
 
@@ -98,6 +104,8 @@ def fields_of(value: object) -> Body:
     """The members of a dict or SDK object. Anything else has none."""
     if type(value) is dict:
         return value
+    if value is None:
+        return {}
     return members(value) or {}
 
 

@@ -9,13 +9,11 @@ from base64 import urlsafe_b64encode
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel
-
 from ..model.usage import Usage
 from ..safety.limits import Budget, Refused
 from .builtin import members, to_builtins
 from .counts import count, including_cached
-from .format import NOT_SETTINGS, Body, Format, Json, Vocabulary, fields_of, optional_list, path, required_list
+from .format import NOT_SETTINGS, Body, Format, Json, Vocabulary, absent, fields_of, optional_list, path
 from .request import LazyList, Request
 
 _NOT_SETTINGS = NOT_SETTINGS | {"contents", "systemInstruction", "generationConfig", "labels", "continuationToken"}
@@ -39,15 +37,19 @@ def _camel_case(value: object) -> Json:
 
 def _read(given: Body) -> Request:
     body = _camel_case(given)
-    body |= _camel_case(body.pop("config", None))
+    if "config" in body:
+        body |= _camel_case(body.pop("config"))
     settings = {key: value for key, value in body.items() if key not in _NOT_SETTINGS}
-    settings |= _camel_case(body.get("generationConfig"))
+    if "generationConfig" in body:
+        settings |= _camel_case(body["generationConfig"])
     if "thinkingConfig" in settings:
         settings["thinkingConfig"] = _thinking(settings["thinkingConfig"])
     system = []
     if "systemInstruction" in body:
         system.append({"content": _blocks_of(body["systemInstruction"])})
-    request = Request(settings, system, _tools(body.get("tools")), _contents(body.get("contents")))
+    if absent(body.get("contents")):
+        raise Refused("malformed")
+    request = Request(settings, system, _tools(body.get("tools")), _as_list(body["contents"]))
     request.server_prefix = "cachedContent" in body
     return request
 
@@ -60,31 +62,22 @@ def _thinking(given: object) -> Json:
     return config
 
 
-def _contents(given: object) -> Sequence[Any]:
-    turns = required_list(_in_a_list(given))
-    if isinstance(turns, LazyList) or set(map(type, turns)) <= {dict}:
-        return turns
-    return [_opened(turn) for turn in turns]
-
-
-def _opened(turn: Any) -> Any:
-    if type(turn) is str:
-        return {"role": "user", "parts": [turn]}
-    if isinstance(turn, BaseModel) and vars(turn).get("role"):  # `ModelContent` sends a role that was never set
-        return {**fields_of(turn), "role": vars(turn)["role"]}
-    return turn
-
-
-def _in_a_list(given: object) -> object:
+def _as_list(given: object) -> Sequence[Any]:
     """A single turn, part or tool may stand without a list around it."""
-    return [given] if isinstance(given, str) or fields_of(given) else given
+    if type(given) is list:
+        return given
+    if isinstance(given, str) or fields_of(given):
+        return [given]
+    return optional_list(given)
 
 
 def _tools(given: object) -> list[Any]:
     """One entry declares many functions. Its other keys are the provider's own tools, such as `googleSearch`."""
     tools: list[Any] = []
-    for entry in optional_list(_in_a_list(given)):
-        if members(entry) is None:  # a Python function, which only the client can turn into a declaration
+    for entry in _as_list(given):
+        if (
+            type(entry) is not dict and members(entry) is None
+        ):  # a Python function, which only the client can turn into a declaration
             raise Refused("unsupported_value")
         for key, value in _camel_case(entry).items():
             if key == "functionDeclarations":
@@ -94,8 +87,12 @@ def _tools(given: object) -> list[Any]:
     return tools
 
 
-def _to_common(message: Json) -> Json:
-    if "parts" not in message and "role" not in message:
+def _to_common(message: Any) -> Any:
+    if type(message) is str:
+        message = {"parts": [message]}
+    elif type(message) is not dict:
+        return message
+    elif "parts" not in message and "role" not in message:
         message = _turn_of(_camel_case(message))
     role = message.get("role") or "user"
     return {"role": "assistant" if role == "model" else role, "content": _blocks_of(message)}
@@ -112,8 +109,10 @@ def _blocks_of(content: object) -> list[Any]:
     turn = fields_of(content)
     if "parts" in turn or "role" in turn:
         content = turn.get("parts")
+    if type(content) is dict and not content:
+        return []
     blocks = []
-    for given in optional_list(_in_a_list(content) or None):
+    for given in _as_list(content):
         part = {"text": given} if isinstance(given, str) else _camel_case(given)
         if signature := part.pop("thoughtSignature", None):
             blocks.append({"type": "redacted_thinking", "data": _as_sent(signature)})
@@ -154,7 +153,8 @@ def _call(call: Json) -> Json:
 
 def _result(result: Json) -> Json:
     content = [{"type": "json", "value": result.pop("response", None)}]
-    content += [{"type": "file", "file": each} for each in optional_list(result.pop("parts", None))]
+    if "parts" in result:
+        content += [{"type": "file", "file": each} for each in optional_list(result.pop("parts"))]
     return {"type": "tool_result", "tool_use_id": result.pop("id", None), "content": content, **result}
 
 

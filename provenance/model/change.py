@@ -113,4 +113,6 @@ class Change:
         return _what_changed(self)
 
 
-_what_changed = attrgetter(*"kind name detail sections action category added removed verdict cause origin reason".split())
+_what_changed = attrgetter(
+    *"kind name detail sections action category added removed verdict cause origin reason".split()
+)

@@ -67,6 +67,8 @@ class _Reading:
         self._messages += earlier.messages[start:end]
 
     def add_new(self, given: Json) -> None:
+        if type(given) is not dict:
+            raise Refused("malformed")
         message = reduce_message(dsh.sent_part, self._names, self._budget, given)
         if message.role == "system":
             self._notes[len(self._messages)] = Notes(system=self._prompt(given.get("content"), Budget()))

@@ -26,10 +26,10 @@ _WITHOUT_TEXT = ("reasoning", "reference")  # all of these look alike
 _NOTHING_ASIDE = bytes(ASIDE_SIZE)
 
 
-def reduce_message(to_common: Callable[[Json], Json] | None, names: NameFilter, budget: Budget, given: Any) -> Message:
-    if type(given) is not dict:
-        raise Refused("malformed")
+def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, budget: Budget, given: Any) -> Message:
     message = to_common(given) if to_common else given
+    if type(message) is not dict:
+        raise Refused("malformed")
     role = _role(message)
     splitter = MessageSplitter(_ORIGINS.get(role, "assistant"), names, budget)
     ladder = fingerprint(splitter.split(message))

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from ..formats import Format, HostFacts, Request, bedrock_converse, read_body
+from ..formats import Format, HostFacts, Request, read_body
 from ..formats.builtin import to_builtins
 from ..formats.table import format_named
 from ..model.observation import ItemList, Observation
@@ -19,7 +19,7 @@ from .reuse.recent import RecentRequests
 from .settings import reduce_settings
 from .splitter import ContentSplitter
 from .text import reduce_text
-from .tools import reduce_tools, with_markers_folded
+from .tools import reduce_tools
 
 
 class Reader(Sealed):
@@ -61,9 +61,6 @@ class Reader(Sealed):
         sure = latest is not None and not host.may_be_subagent
         earlier = latest if sure else self._recent.closest(request.messages, latest)
         budget, names = Budget(), self._names
-        if format is bedrock_converse.FORMAT or not host.on_wire:  # frameworks mix formats
-            request.tools = with_markers_folded(request.tools)
-
         reduce_one = partial(reduce_message, format.to_common, names, budget)
         messages = reduce_list(request.messages, earlier.messages if earlier else None, reduce_one)
         tools = reduce_tools(request.tools, earlier.tools if earlier else None, names, budget)

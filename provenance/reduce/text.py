@@ -5,7 +5,7 @@ from typing import Any
 
 from ..model.message import Mark
 from ..model.text import CHUNK, Section, Text
-from ..safety.fingerprint import digest, fingerprint
+from ..safety.fingerprint import digest, digests, fingerprint
 from ..safety.limits import Budget, Refused
 from .likeness import likeness_of
 from .markers import is_only_marker, marker_of, unmarked
@@ -38,7 +38,7 @@ def reduce_text(
         blocks.add_message(message, number)
     text = "".join(blocks.texts)
     rest = fingerprint(blocks.other) if blocks.other else b""
-    chunks = b"".join(map(digest, _chunks(text)))
+    chunks = digests(_chunks(text))
     exact = ignoring_shape = digest(chunks + rest)
     if text or rest:
         exact = fingerprint((ignoring_shape, blocks.shape, blocks.splitter.key_order))

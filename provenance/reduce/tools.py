@@ -1,7 +1,9 @@
 """Tool definitions in, their names, fingerprints and weights out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from ..model.message import Tool
@@ -13,9 +15,11 @@ from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
 from .splitter import ContentSplitter, Json
 
-_WRAPPERS = ("function", "custom", "toolSpec")  # Chat and Converse put a tool's own fields one level down
+_WRAPPERS = ("function", "custom", "toolSpec", "systemTool")  # Chat and Converse put a tool's fields one level down
 _NAME_KEYS = ("name", "server_label", "mcp_server_name")
 _DESCRIBED_IN_SYSTEM = ("web_search_20", "web_fetch_20")  # Anthropic's
+_NO_TOOL = Tool("", identity=b"", exact=b"", description=0, schema=0, prefix=None, weight=0, marks=(), in_system=False)
+_identity = attrgetter("identity")
 
 
 def reduce_tools(
@@ -23,27 +27,31 @@ def reduce_tools(
 ) -> ItemList[Tool]:
     if len(tools) > MAX_TOOLS:
         raise Refused("too_many_tools")
-    return reduce_list(tools, earlier, partial(_reduce_tool, names, budget))
+    reduced = reduce_list(tools, earlier, partial(_reduce_tool, names, budget))
+    if reduced is not earlier and not all(map(_identity, reduced.items)):
+        _fold_markers(reduced)
+    return reduced
 
 
-def with_markers_folded(tools: Sequence[Any]) -> Sequence[Any]:
+def _fold_markers(tools: ItemList[Tool]) -> None:
     """Moves each marker that stands alone, as Converse's do, onto the tool before it."""
-    if type(tools) is not list or len(tools) > 2 * MAX_TOOLS:
-        return tools
-    folded: list[Any] = []
-    for tool in tools:
-        if not is_only_marker(tool):
+    folded: list[Tool] = []
+    for tool in tools.items:
+        if tool.identity:
             folded.append(tool)
-        elif folded and type(folded[-1]) is dict:
-            folded[-1] = folded[-1] | {key: value for key, value in tool.items() if key != "type"}
-    return folded
+        elif folded and tool.marks:
+            folded[-1] = replace(folded[-1], marks=(replace(tool.marks[0], weight=folded[-1].weight),))
+    tools.items = folded
+    tools.marked = tuple([index for index, tool in enumerate(folded) if tool.marks])
 
 
 def _reduce_tool(names: NameFilter, budget: Budget, given: Any) -> Tool:
     if type(given) is not dict:
         raise Refused("malformed")
-    wrapper = next((key for key in _WRAPPERS if type(given.get(key)) is dict), None)
     mark = marker_of(given)
+    if is_only_marker(given):
+        return replace(_NO_TOOL, marks=(mark,) if mark else ())
+    wrapper = next((key for key in _WRAPPERS if type(given.get(key)) is dict), None)
     tool = own = unmarked(given)
     if wrapper:
         mark = mark or marker_of(given[wrapper])

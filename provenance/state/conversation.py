@@ -124,7 +124,9 @@ class Conversation(Sealed):
         old, new = comparison.old, comparison.new
         same_route = old.settings is new.settings or old.settings.route == new.settings.route
         makeup = makeup_after(basis.makeup, comparison)
-        exchange = self._exchange(new, makeup, basis.exchange.request.history if same_route else CacheHistory(), sending)
+        exchange = self._exchange(
+            new, makeup, basis.exchange.request.history if same_route else CacheHistory(), sending
+        )
         if makeup.calls != basis.makeup.calls:
             exchange.new_calls = _new_calls(makeup.calls, basis.makeup.calls)
         turn = Turn(new, makeup, exchange, gaps)
@@ -139,7 +141,14 @@ class Conversation(Sealed):
 
     def _exchange(self, new: Observation, makeup: Makeup, history: CacheHistory, sending: Sending) -> Exchange:
         outcome = Outcome(
-            shape_of(new), makeup.weights, makeup.tools, makeup.sections, new.price, history, sending.at, sending.recorded
+            shape_of(new),
+            makeup.weights,
+            makeup.tools,
+            makeup.sections,
+            new.price,
+            history,
+            sending.at,
+            sending.recorded,
         )
         is_counted = sending.purpose is None and not sending.earlier
         return Exchange(self.requests + is_counted, new.agent, self.status, outcome, sending)

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from ..model.message import IGNORING_SHAPE
 from ..model.observation import Observation
-from ..safety.fingerprint import SIZE, Sealed
+from ..safety.fingerprint import Sealed
 from .conversation import Conversation
 
 TAIL = 6  # messages at the end of a history by which it can be found

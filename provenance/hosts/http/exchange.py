@@ -1,10 +1,10 @@
 """One request and its response, whichever client carries them."""
 
-import re
 from collections import OrderedDict
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from operator import attrgetter
 from typing import Any, Self
 
@@ -17,12 +17,12 @@ from ...safety.guard import contained
 from ...safety.limits import MAX_BYTES, Refused
 from ..adapter import Adapter, is_claimed
 from .decompress import Write, decompressing
+from .retries import is_retry
 from .scan import Answer, Scanner
 from .sent import Sent, is_for_other_service
 
 SOURCE = "http"
 MAX_IN_BACKGROUND = 1_024  # responses whose usage is awaited from a later GET
-_AWS_ATTEMPT = re.compile(r"attempt=(\d+)")
 
 _is_sending = attrgetter("_sending")
 _sending = ContextVar[tuple["Exchange", ...]]("provenance_sending", default=())
@@ -240,17 +240,8 @@ def _facts(sent: Sent, found: Route) -> HostFacts:
         model=found.model,
         betas=_header(sent, "anthropic-beta") or None,
         may_be_subagent=True,
-        retry=_is_retry(sent),
+        retry=is_retry(partial(_header, sent)),
     )
-
-
-def _is_retry(sent: Sent) -> bool:
-    """Whether the client says that it has sent this request before."""
-    count = _header(sent, "x-stainless-retry-count")
-    if count:
-        return count != "0"
-    attempt = _AWS_ATTEMPT.search(_header(sent, "amz-sdk-request"))
-    return attempt is not None and attempt[1] != "1"
 
 
 def _header(sent: Sent, name: str) -> str:

@@ -30,23 +30,28 @@ class CachedBlock(Sealed, Generic[Item]):
     digest: bytes | None = None  # None while it is being put together; after that it never changes
     span: JsonSpan | None = None  # if they came as JSON: kept here so that it goes with the request
 
+    def add(self, item: Item, digest: int, bytes_read: int) -> None:
+        self.items.append(item)
+        self.item_digests.append(digest)
+        self.weight += item.weight
+        self.bytes_read += bytes_read
+
     def has_room(self, items: int, bytes_read: int) -> bool:
         return len(self.items) + items <= _MAX_ITEMS and self.bytes_read + bytes_read <= _MAX_BYTES
 
 
 def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: Callable[[Any], Item]) -> ItemList[Item]:
     known: list[CachedBlock[Item]] = earlier.reuse if earlier and earlier.reuse else []
-    unchanged = start = 0
-    for block in known:
-        end = start + len(block.items)
-        if raw_digest(values[start:end])[1] != block.digest:
-            break
-        unchanged, start = unchanged + 1, end
-    if earlier and start == len(values) == len(earlier.items):
+    blocks: list[CachedBlock[Item]] = []
+    start = _add_unchanged(blocks, values, 0, known)
+    if len(blocks) < len(known):
+        _add_the_rest(blocks, values, start, _Moved(known[len(blocks) :]), reduce)
+    elif earlier and start == len(values) and (known or not earlier.items):
         return earlier
-
-    blocks = known[:unchanged]
-    _add_the_rest(blocks, values, start, known[unchanged:], reduce)
+    else:
+        for index in range(start, len(values)):
+            value, digest, bytes_read = item_digest(values, index)
+            _add_new(blocks, reduce(value), digest, bytes_read)
     return _finished(blocks, values)
 
 
@@ -55,46 +60,66 @@ def last_but_one_digest(reduced: ItemList[Any]) -> int | None:
     return digests[-2] if len(digests) > 1 else None
 
 
+def _add_unchanged(
+    blocks: list[CachedBlock[Item]], values: Sequence[Any], start: int, expected: list[CachedBlock[Item]]
+) -> int:
+    """Adds the expected blocks for as long as they stand in the values from `start` on. Returns where that ends."""
+    for block in expected:
+        end = start + len(block.items)
+        if raw_digest(values[start:end])[1] != block.digest:
+            break
+        blocks.append(block)
+        start = end
+    return start
+
+
+class _Moved(Generic[Item]):
+    """The earlier blocks from the first changed one on. They may turn up later, whole or in part."""
+
+    def __init__(self, blocks: list[CachedBlock[Item]]) -> None:
+        self.blocks = blocks
+        self.places = {block.item_digests[0]: place for place, block in enumerate(blocks)}  # by their first item
+        self.items = dict(zip(blocks[0].item_digests, blocks[0].items, strict=True))
+        self._indexed = False
+
+    def look_further(self, digest: int, taken: list[CachedBlock[Item]]) -> Item | None:
+        """For an item that was not in the first block. By then, the others have often turned up whole."""
+        if not self._indexed:
+            self._indexed = True
+            for block in set(self.blocks[1:]).difference(taken):
+                self.items.update(zip(block.item_digests, block.items, strict=True))
+        return self.items.get(digest)
+
+
 def _add_the_rest(
     blocks: list[CachedBlock[Item]],
     values: Sequence[Any],
     start: int,
-    moved: list[CachedBlock[Item]],
+    moved: _Moved[Item],
     reduce: Callable[[Any], Item],
 ) -> None:
-    """The `moved` blocks may turn up among the values from `start` on, whole or in part."""
-    by_first_item = {block.item_digests[0]: block for block in moved[1:]}
-    known_items: dict[int, Item] = {}
-    for block in moved:
-        known_items.update(zip(block.item_digests, block.items, strict=True))
-    while start < len(values):
+    count = len(values)
+    while start < count:
         value, digest, bytes_read = item_digest(values, start)
-        whole = by_first_item.pop(digest, None)
-        if whole and raw_digest(values[start : start + len(whole.items)])[1] == whole.digest:
-            blocks.append(whole)
-            start += len(whole.items)
+        place = moved.places.pop(digest, 0)
+        if place and (end := _add_unchanged(blocks, values, start, moved.blocks[place:])) > start:
+            start = end
             continue
-        item = known_items.get(digest)
-        if item:
-            block = _block_for_moved(blocks, item)
+        if item := moved.items.get(digest) or moved.look_further(digest, blocks):
+            _add_moved(blocks, item, digest, bytes_read)
         else:
-            item = reduce(value)
-            block = _block_for_new(blocks, item, bytes_read)
-        block.items.append(item)
-        block.item_digests.append(digest)
-        block.weight += item.weight
-        block.bytes_read += bytes_read
+            _add_new(blocks, reduce(value), digest, bytes_read)
         start += 1
 
 
-def _block_for_moved(blocks: list[CachedBlock[Item]], item: Item) -> CachedBlock[Item]:
+def _add_moved(blocks: list[CachedBlock[Item]], item: Item, digest: int, bytes_read: int) -> None:
     """What has moved will likely move again, as at the start of a sliding window, and a short block spoils less."""
     if not blocks or blocks[-1].digest or len(blocks[-1].items) >= _MOVED_ITEMS or item.marks:
         blocks.append(CachedBlock([], array("Q"), 0, 0))
-    return blocks[-1]
+    blocks[-1].add(item, digest, bytes_read)
 
 
-def _block_for_new(blocks: list[CachedBlock[Item]], item: Item, bytes_read: int) -> CachedBlock[Item]:
+def _add_new(blocks: list[CachedBlock[Item]], item: Item, digest: int, bytes_read: int) -> None:
     """A block that gains an item has to be read again, so one that is finished and large gains none."""
     last = blocks[-1] if blocks and not item.marks else None
     if last is None or not last.has_room(1, bytes_read) or (last.digest and last.bytes_read > _SMALL_BYTES):
@@ -102,7 +127,7 @@ def _block_for_new(blocks: list[CachedBlock[Item]], item: Item, bytes_read: int)
         blocks.append(CachedBlock([], array("Q"), 0, 0))
     elif last.digest:  # an earlier request still uses it
         blocks[-1] = CachedBlock(last.items.copy(), last.item_digests[:], last.weight, last.bytes_read)
-    return blocks[-1]
+    blocks[-1].add(item, digest, bytes_read)
 
 
 def _join_last_two(blocks: list[CachedBlock[Item]]) -> None:
