@@ -46,7 +46,7 @@ class Call:
                 if at is not None:
                     exchange.request.answered_at = seconds(at)
                 found, entry = answer(exchange, counts, self._live(), self._serial, registry.process)
-            if found:
+            if found and self._callbacks.on_finding:
                 self._callbacks.announce(registry, found)
             if entry and self._callbacks.on_request:
                 self._callbacks.on_request(request_entry(exchange, self._serial, entry))

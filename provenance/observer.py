@@ -82,7 +82,7 @@ class Observer:
             call = Call(self._callbacks, registry, target, exchange)
         if guard.reason:
             return self._skip(registry, named, guard.reason, host)
-        if found or registry.dropped or registry.unannounced:
+        if (found and self._callbacks.on_finding) or registry.dropped or registry.unannounced:
             self._callbacks.announce(registry, found)
         return call
 

@@ -82,7 +82,7 @@ def _compare_history(found: Comparison, shared: int, rewrites: Mapping[int, Rewr
     found.edits = edits = history_edits(before, after, shared, rewrites)
     opening = _opening_change(found)
     if opening:
-        edits[0] = edits[0]._replace(detail=opening.detail)
+        edits[0].detail = opening.detail
     changes = history_changes(edits, old.leading_system_count)
     if opening:
         changes[0].offset = opening.offset

@@ -1,18 +1,20 @@
 """What happened to the previous request's messages."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import compress, count
 from operator import attrgetter, is_not
-from typing import NamedTuple
 
 from ..model.change import Change, Detail, Kind, Rewrite
 from ..model.message import IGNORING_SHAPE, TEXT_ONLY, Message
 from .align import align
 
 _MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
+_RUNGS = IGNORING_SHAPE, TEXT_ONLY
 
 
-class Edit(NamedTuple):
+@dataclass(slots=True)
+class Edit:
     """What became of one message. An insertion stands before it."""
 
     at: int
@@ -39,18 +41,16 @@ def history_edits(old: list[Message], new: list[Message], shared: int, rewrites:
     edits = [Edit(at, "compacted") for at, how in rewrites.items() if how == "compacted" and shared <= at < len(old)]
     places = [at for at in range(shared, len(old)) if rewrites.get(at, "pruned") == "pruned"]
     before = [old[at] for at in places]
-    after = _without_new_summaries(new[shared:], before)
+    after = _without_new_summaries(new[shared:], before) if shared < len(new) else []
     # Some hosts say only that a summary is new. It then stands for what is gone, or stood in its place.
     summarised = not edits and len(after) < len(new) - shared
-    for edit in _aligned(before, after, IGNORING_SHAPE, open_end):
-        at = places[edit.at] if edit.at < len(places) else len(old)
-        if summarised and _gave_way(edit, len(edits), new[shared]):
-            edits.append(Edit(at, "compacted"))
-        else:
-            edits.append(_as_the_host_says(edit._replace(at=at), rewrites.get(at)))
+    for edit in _edits(before, after, _RUNGS, open_end):
+        gave_way = summarised and _gave_way(edit, len(edits), new[shared])
+        edit.at = places[edit.at] if edit.at < len(places) else len(old)
+        edits.append(Edit(edit.at, "compacted") if gave_way else _as_the_host_says(edit, rewrites.get(edit.at)))
     if summarised and not edits:
         edits.append(Edit(shared, "messages_inserted"))
-    return sorted(edits, key=lambda edit: edit.at)
+    return sorted(edits, key=attrgetter("at"))
 
 
 def history_changes(edits: list[Edit], leading_system_count: int) -> list[Change]:
@@ -119,23 +119,26 @@ def _as_the_host_says(edit: Edit, rewrite: Rewrite | None) -> Edit:
     return Edit(edit.at, "compacted")  # pruning only shortens, so it went in the compaction that followed
 
 
-def _aligned(old: list[Message], new: list[Message], rung: slice, open_end: bool) -> Iterator[Edit]:
-    """Aligns ignoring shape, then what is left by its text alone, then what is still left by role."""
+def _edits(old: list[Message], new: list[Message], rungs: tuple[slice, ...], open_end: bool) -> Iterator[Edit]:
+    """Aligns on each rung in turn what the one before has left, and what is still left by role."""
+    if old and new and rungs:
+        return _aligned(old, new, rungs, open_end)
+    return _replaced(old, new, open_end)
+
+
+def _aligned(old: list[Message], new: list[Message], rungs: tuple[slice, ...], open_end: bool) -> Iterator[Edit]:
+    rung = rungs[0]
     pairs = align([each.fingerprints[rung] for each in old], [each.fingerprints[rung] for each in new], open_end)
     old_from = new_from = 0
     for old_at, new_at in [*pairs, (len(old), len(new))]:
         if old_at > old_from or new_at > new_from:
-            gap = _unpaired(old[old_from:old_at], new[new_from:new_at], rung, open_end and old_at == len(old))
-            yield from (edit._replace(at=old_from + edit.at) for edit in gap)
+            is_open = open_end and old_at == len(old)
+            for edit in _edits(old[old_from:old_at], new[new_from:new_at], rungs[1:], is_open):
+                edit.at += old_from
+                yield edit
         if old_at < len(old) and (detail := old[old_at].difference(new[new_at])):
             yield Edit(old_at, "message_changed", detail, new[new_at])
         old_from, new_from = old_at + 1, new_at + 1
-
-
-def _unpaired(old: list[Message], new: list[Message], rung: slice, open_end: bool) -> Iterator[Edit]:
-    if rung == IGNORING_SHAPE and old and new:
-        return _aligned(old, new, TEXT_ONLY, open_end)
-    return _replaced(old, new, open_end)
 
 
 def _replaced(old: list[Message], new: list[Message], open_end: bool) -> Iterator[Edit]:
@@ -147,7 +150,8 @@ def _replaced(old: list[Message], new: list[Message], open_end: bool) -> Iterato
     for at in range(paired, len(old)):
         yield Edit(at, "messages_removed")
     if not open_end:
-        yield from [Edit(paired, "messages_inserted")] * (len(new) - paired)
+        for _ in range(paired, len(new)):
+            yield Edit(paired, "messages_inserted")
 
 
 def _can_pair(old: Message, new: Message) -> bool:

@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from itertools import chain
 from operator import attrgetter
+from typing import Literal, TypeVar
 
 from ..model.change import Origin
-from ..model.message import ANSWER_ROLES, CONTENT_SIZE, Message, Piece
+from ..model.message import ANSWER_ROLES, CONTENT_SIZE, NO_DETAILS, Details, Message, Piece
 from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
 from ..safety.names import WITHHELD
 from .compare import Comparison
 
+Key = TypeVar("Key")
 Row = tuple[Origin, str | None]
 Shares = tuple[tuple[str, int], ...]  # the names within a row, with their weights
+Switch = Literal["images", "citations"]  # what a provider turns on for the whole request if any message has it
 TOOLS: Row = ("tools", None)
 SYSTEM: Row = ("system", None)
 ASSISTANT: Row = ("assistant", None)
@@ -48,6 +51,7 @@ class Makeup(Sealed):
     calls: dict[str, int]  # by tool; 0 for one whose calls have left the history
     contents: bytes  # of each sizeable piece, the start of its fingerprint
     repeats: dict[bytes, Repeat]
+    switches: dict[Switch, int]  # those that are on, and by how many messages
     memory: int  # bytes that the messages take
 
 
@@ -55,7 +59,7 @@ def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
     """Goes through all of it. Of `earlier`, only the names of the tools that were called are taken."""
     calls = dict.fromkeys(earlier.calls if earlier else (), 0)
     weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
-    makeup = Makeup(weights, _tool_shares(new), _section_shares(new), calls, b"", {}, 0)
+    makeup = Makeup(weights, _tool_shares(new), _section_shares(new), calls, b"", {}, {}, 0)
     _add_contents(makeup, _system_blocks(new))
     _add_messages(makeup, new.messages.items, 0)
     return makeup
@@ -74,6 +78,7 @@ def makeup_after(earlier: Makeup, found: Comparison) -> Makeup:
         earlier.calls.copy(),
         earlier.contents,
         earlier.repeats.copy(),
+        earlier.switches.copy(),
         earlier.memory,
     )
     start = len(old.messages.items) - cut
@@ -121,19 +126,25 @@ def _remove_start(makeup: Makeup, messages: list[Message], cut: int) -> None:
     end = cut
     while end < len(messages) and not _begins_a_step(messages[end - 1], messages[end]):
         end += 1
-    gone = Makeup({}, (), (), {}, b"", {}, 0)
+    gone = Makeup({}, (), (), {}, b"", {}, {}, 0)
     _add_messages(gone, messages[:end], 0)
-    for row, weight in gone.weights.items():
-        makeup.weights[row] = makeup.weights.get(row, 0) - weight
-        if makeup.weights[row] <= 0:
-            del makeup.weights[row]
+    _subtract(makeup.weights, gone.weights)
+    _subtract(makeup.switches, gone.switches)
     for name, count in gone.calls.items():
         if name in makeup.calls:
             makeup.calls[name] -= count
     for at in range(0, len(gone.contents), CONTENT_SIZE):
         makeup.contents = makeup.contents.replace(gone.contents[at : at + CONTENT_SIZE], b"", 1)
     makeup.memory -= gone.memory
-    _add_messages(makeup, messages[cut:end], 0)
+    if end > cut:
+        _add_messages(makeup, messages[cut:end], 0)
+
+
+def _subtract(amounts: dict[Key, int], gone: dict[Key, int]) -> None:
+    for key, amount in gone.items():
+        amounts[key] = amounts.get(key, 0) - amount
+        if amounts[key] <= 0:
+            del amounts[key]
 
 
 def _begins_a_step(before: Message, message: Message) -> bool:
@@ -155,9 +166,11 @@ def _add_messages(makeup: Makeup, messages: list[Message], start: int) -> None:
     added = messages[start:]
     tool_of = _open_calls(messages, start) if added and added[0].role not in ANSWER_ROLES else {}
     sizeable: list[tuple[Piece, Row]] = []
+    makeup.memory += _BYTES_A_MESSAGE * len(added)
     for message in added:
         details = message.details
-        makeup.memory += _BYTES_A_MESSAGE + _BYTES_A_BLOCK * len(details.block_ends)
+        if details is not NO_DETAILS:
+            _add_details(makeup, details)
         if REASONING in weights and _is_user_turn(message):
             weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
         for piece in details.pieces or (message,):
@@ -170,6 +183,14 @@ def _add_messages(makeup: Makeup, messages: list[Message], start: int) -> None:
                 sizeable.append((piece, row))
     if sizeable:
         _add_contents(makeup, sizeable)
+
+
+def _add_details(makeup: Makeup, details: Details) -> None:
+    makeup.memory += _BYTES_A_BLOCK * len(details.block_ends)
+    if details.media:
+        makeup.switches["images"] = makeup.switches.get("images", 0) + 1
+    if details.cites:
+        makeup.switches["citations"] = makeup.switches.get("citations", 0) + 1
 
 
 def _is_user_turn(message: Message) -> bool:

@@ -7,15 +7,19 @@ from ..model.text import Section, Text
 
 
 def system_change(old: Text, new: Text) -> Change | None:
-    if old.exact == new.exact:
+    if old.exact == new.exact or only_wrapped_for_marker(old, new):
         return None
     detail = text_detail(old, new)
-    if detail == "shape" and old.wrapped_for_marker != new.wrapped_for_marker and old.blocks == new.blocks:
-        return None
     offset = 0 if detail == "shape" else old.common_chunks(new)
     if not (old.weight and new.weight):
         detail = "text"
     return Change("system_changed", detail=detail, offset=offset, sections=changed_sections(old.sections, new.sections))
+
+
+def only_wrapped_for_marker(old: Text, new: Text) -> bool:
+    """Whether a string became a block, or the other way round, only as a marker came or went."""
+    same_text = old.ignoring_shape == new.ignoring_shape and old.blocks == new.blocks
+    return same_text and old.wrapped_for_marker != new.wrapped_for_marker
 
 
 def opening_change(change: Change, old: Text, new: Text) -> Change:

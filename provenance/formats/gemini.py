@@ -75,10 +75,8 @@ def _tools(given: object) -> list[Any]:
     """One entry declares many functions. Its other keys are the provider's own tools, such as `googleSearch`."""
     tools: list[Any] = []
     for entry in _as_list(given):
-        if (
-            type(entry) is not dict and members(entry) is None
-        ):  # a Python function, which only the client can turn into a declaration
-            raise Refused("unsupported_value")
+        if type(entry) is not dict and members(entry) is None:
+            raise Refused("unsupported_value")  # a Python function, which only the client can turn into a declaration
         for key, value in _camel_case(entry).items():
             if key == "functionDeclarations":
                 tools += optional_list(value)

@@ -113,6 +113,5 @@ class Change:
         return _what_changed(self)
 
 
-_what_changed = attrgetter(
-    *"kind name detail sections action category added removed verdict cause origin reason".split()
-)
+_SLOT_FIELDS = "kind name detail sections action category added removed verdict cause origin reason".split()
+_what_changed = attrgetter(*_SLOT_FIELDS)

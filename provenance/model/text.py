@@ -46,7 +46,8 @@ class Text(Sealed):
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and characters
     block_ends: list[tuple[int, int]]  # the characters and the weight up to the end of each
     sections: dict[bytes, Section] | None  # by their name's fingerprint
-    reuse: object = None
+    reuse: object
+    reuse_stretches: bytes
 
     def common_chunks(self, other: "Text") -> int:
         """Characters in the whole chunks that both begin with."""

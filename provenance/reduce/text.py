@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..model.message import Mark
-from ..model.text import CHUNK, Section, Text
-from ..safety.fingerprint import digest, digests, fingerprint
+from ..model.text import Section, Text
+from ..safety.fingerprint import digest, fingerprint
 from ..safety.limits import Budget, Refused
 from .likeness import likeness_of
 from .markers import is_only_marker, marker_of, unmarked
+from .reuse.chunks import chunks_of
 from .reuse.names import NameFilter
 from .reuse.raw_digest import raw_digest
 from .splitter import ContentSplitter, Json, text_of
@@ -38,7 +39,7 @@ def reduce_text(
         blocks.add_message(message, number)
     text = "".join(blocks.texts)
     rest = fingerprint(blocks.other) if blocks.other else b""
-    chunks = digests(_chunks(text))
+    chunks, stretches = chunks_of(text, earlier)
     exact = ignoring_shape = digest(chunks + rest)
     if text or rest:
         exact = fingerprint((ignoring_shape, blocks.shape, blocks.splitter.key_order))
@@ -62,6 +63,7 @@ def reduce_text(
         block_ends=blocks.ends,
         sections=_sections_of(spaceless, sections, names),
         reuse=raw,
+        reuse_stretches=stretches,
     )
 
 
@@ -139,14 +141,6 @@ def _as_blocks(content: object) -> Sequence[Any]:
     if content is None:
         return ()
     return content if isinstance(content, list | tuple) else (content,)
-
-
-def _chunks(text: str) -> list[bytes]:
-    starts = range(0, len(text), CHUNK)
-    if text.isascii():
-        encoded = text.encode()
-        return [encoded[at : at + CHUNK] for at in starts]
-    return [utf8(text[at : at + CHUNK]) for at in starts]
 
 
 def _spaceless(text: str) -> bytes:

@@ -1,7 +1,6 @@
 """The keys, and the only code that uses them. Nothing here or elsewhere returns a fingerprint to a caller."""
 
 import os
-from collections.abc import Iterable
 from hashlib import blake2b
 from marshal import dumps
 from typing import Any, NoReturn
@@ -37,16 +36,6 @@ def digest(data: bytes | memoryview, long: int = _LONG) -> bytes:
     mac = _keyed.copy()
     mac.update(data)
     return mac.digest()
-
-
-def digests(pieces: Iterable[bytes]) -> bytes:
-    """Of many short pieces, side by side."""
-    found = []
-    for piece in pieces:
-        mac = _keyed.copy()
-        mac.update(piece)
-        found.append(mac.digest())
-    return b"".join(found)
 
 
 def fingerprint(value: Any) -> bytes:

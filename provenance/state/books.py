@@ -34,7 +34,7 @@ class Books:
 
     def add_finding(self, finding: StoredFinding) -> None:
         self.findings.add_own(finding)
-        for books in self._ancestors():
+        for books in self._ancestors() if self._parent else ():
             books.findings.add_other(finding)
 
     def add_entry(self, entry: Entry, payer: Payer) -> None:

@@ -8,7 +8,7 @@ from ..analysis.advice import is_sizeable, new_repeats, repeated_tokens
 from ..analysis.basis import best_basis, is_next_step, is_same_agent
 from ..analysis.compare import Comparison, compare
 from ..analysis.history import shared_prefix
-from ..analysis.makeup import REASONING, Makeup, makeup_after, makeup_of
+from ..analysis.makeup import Makeup, makeup_after, makeup_of
 from ..analysis.merge import merge_key
 from ..model.change import Change, Rewrite
 from ..model.evidence import Status
@@ -124,9 +124,8 @@ class Conversation(Sealed):
         old, new = comparison.old, comparison.new
         same_route = old.settings is new.settings or old.settings.route == new.settings.route
         makeup = makeup_after(basis.makeup, comparison)
-        exchange = self._exchange(
-            new, makeup, basis.exchange.request.history if same_route else CacheHistory(), sending
-        )
+        history = basis.exchange.request.history if same_route else CacheHistory()
+        exchange = self._exchange(new, makeup, history, sending)
         if makeup.calls != basis.makeup.calls:
             exchange.new_calls = _new_calls(makeup.calls, basis.makeup.calls)
         turn = Turn(new, makeup, exchange, gaps)
@@ -134,7 +133,7 @@ class Conversation(Sealed):
 
         if basis.exchange.request.tally is None:
             basis, comparison = self._last_paid(basis, comparison)
-        exchange.step = step_of(comparison, REASONING in basis.makeup.weights)
+        exchange.step = step_of(comparison, basis.makeup, makeup)
         exchange.basis = basis.exchange.request
         exchange.basis_unanswered = not basis.exchange.answered
         return turn

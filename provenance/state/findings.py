@@ -23,8 +23,17 @@ class StoredFinding:
 
     def but(self, change: Change) -> "StoredFinding":
         """The same finding for one of the changes that were joined in it."""
-        where = self.status, self.source, self.conversation, self.agent, self.request, self.first_request
-        return StoredFinding(change, *where, self.times, self.total_tokens)
+        return StoredFinding(
+            change,
+            self.status,
+            self.source,
+            self.conversation,
+            self.agent,
+            self.request,
+            self.first_request,
+            self.times,
+            self.total_tokens,
+        )
 
 
 class FindingLog:

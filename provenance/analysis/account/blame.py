@@ -1,13 +1,20 @@
 """Chooses the break at which a read stopped."""
 
+from collections.abc import Sequence
+
 from .records import Break, Step
 from .ruler import Ruler, needs_markers
 
+_MARGIN = 512  # tokens, at least
 
-def cached_breaks(step: Step, basis: Ruler) -> list[Break]:
+
+def cached_breaks(step: Step, basis: Ruler) -> Sequence[Break]:
     """The breaks inside what the basis had cached, in prefix order."""
-    cached = basis.cached()
-    inside = [each for each in step.breaks if cached >= basis.whole or basis.at(each.start) < cached - 0.5]
+    cached, inside = basis.cached(), step.breaks
+    if cached < basis.whole:
+        inside = [each for each in inside if basis.at(each.start) < cached - 0.5]
+    if len(inside) < 2:
+        return inside
     return sorted(inside, key=lambda each: basis.at(each.start))
 
 
@@ -18,11 +25,13 @@ def first_break(step: Step, basis: Ruler) -> Break | None:
 
 def is_read_past(found: Break, basis: Ruler, read: int) -> bool:
     """Whether the read clears this change beyond doubt, however roughly it was placed."""
+    if read <= _MARGIN:
+        return False
     end = basis.at(found.end)
     if found.end.region in ("tools", "system") and not needs_markers(basis.request):
         end = max(end, _in_other_order(found, basis))
     margin = 0.6 * min(end, basis.head) + 0.15 * max(0, end - basis.head)
-    return read > end + margin + 512
+    return read > end + margin + _MARGIN
 
 
 def blamed_break(step: Step, basis: Ruler, read: int, step_size: int) -> Break | None:
@@ -33,11 +42,14 @@ def blamed_break(step: Step, basis: Ruler, read: int, step_size: int) -> Break |
     # A break that the read seems to have passed is blamed only if there is none further on.
     ahead = [each for each in certain if read <= 1.1 * basis.at(each.end) + 64] or certain[-1:]
     doubtful = [each for each in breaks if not each.certain and stops_at(basis.at(each.start), basis, read, step_size)]
-    if ahead and stops_at(basis.at(ahead[0].start), basis, read, step_size):
+    if ahead and doubtful and stops_at(basis.at(ahead[0].start), basis, read, step_size):
         doubtful = []
     if not ahead and (undone := _change_back(step, basis)):
         return undone
-    return min(doubtful or ahead, key=lambda each: _distance(each, basis, read), default=None)
+    candidates = doubtful or ahead
+    if len(candidates) == 1:
+        return candidates[0]
+    return min(candidates, key=lambda each: _distance(each, basis, read), default=None)
 
 
 def _change_back(step: Step, basis: Ruler) -> Break | None:
@@ -67,5 +79,7 @@ def _distance(found: Break, basis: Ruler, read: int) -> float:
 
 def _in_other_order(found: Break, basis: Ruler) -> float:
     """A server's template may put tools and system prompt the other way round."""
-    turned = Ruler(basis.request, basis.tools, basis.system, basis.messages, not basis.system_first)
+    turned = Ruler(
+        basis.request, basis.tools, basis.system, basis.messages, not basis.system_first, basis.head, basis.whole
+    )
     return turned.at(found.end)

@@ -11,13 +11,13 @@ from ...model.observation import Observation
 from ...model.text import CHUNK, Text
 from ..compare import Comparison
 from ..history import Edit
+from ..makeup import Switch
 from ..merge import merge_key
-from ..text import system_change
+from ..text import only_wrapped_for_marker
 from .records import START, Break, Place
 
 _MESSAGES = Place("messages")
 _SYSTEM = Place("system")
-_details = attrgetter("details")
 _SETTING_STARTS = {"all": START, "system": _SYSTEM, "messages": _MESSAGES}
 
 
@@ -35,8 +35,6 @@ def breaks_of(found: Comparison) -> list[Break]:
         breaks += _history_breaks(found)
     if found.shared and (old.messages.marked or new.messages.marked):
         breaks += _marker_flips(old, new, found.shared)
-    if found.shared is not None and new.settings.rules.toggles:
-        breaks += _toggles(old, new, found.shared)
     return breaks
 
 
@@ -106,7 +104,7 @@ def _system_breaks(found: Comparison) -> Iterator[Break]:
     old, new = found.systems
     if old.exact == new.exact or (found.new.settings.rules.instructions_never_cached and _only_field_changed(found)):
         return
-    if system_change(old, new) is None:
+    if only_wrapped_for_marker(old, new):
         yield Break("system", None, _SYSTEM, _SYSTEM, Change("system_changed", detail="shape", offset=0), certain=False)
         return
     # At a compaction, a host may fold a prompt that it had appended into the first one.
@@ -177,26 +175,10 @@ def _differs_in_form(old: Message, new: Message) -> bool:
     return old is not new and old.fingerprints[IGNORING_KEY_ORDER] != new.fingerprints[IGNORING_KEY_ORDER]
 
 
-def _toggles(old: Observation, new: Observation, shared: int) -> Iterator[Break]:
-    """Switches that a message can flip: the first image, and citations."""
-    before, after = old.messages.items, new.messages.items
-    is_append = shared == len(before)
-    if is_append and not _switches(after[shared:]):
-        return
-    flipped = _switches(before) ^ _switches(after)
+def toggles(found: Comparison, flipped: set[Switch]) -> Iterator[Break]:
+    """For switches that a message can flip: the first image, and citations."""
     if "citations" in flipped:
         yield Break("system", None, _SYSTEM, _SYSTEM, Change("setting_changed", name="citations"), certain=False)
-    elif shared and "images" in flipped:
+    elif found.shared and "images" in flipped:
         by = Change("setting_changed", name="images")
-        yield Break("messages", old.leading_system_count, _MESSAGES, _MESSAGES, by, certain=False)
-
-
-def _switches(messages: list[Message]) -> set[str]:
-    """Those that these messages turn on."""
-    found = set()
-    for details in set(map(_details, messages)):  # most messages share one
-        if details.media:
-            found.add("images")
-        if details.cites:
-            found.add("citations")
-    return found
+        yield Break("messages", found.old.leading_system_count, _MESSAGES, _MESSAGES, by, certain=False)

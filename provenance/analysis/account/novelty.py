@@ -27,7 +27,8 @@ def new_tokens(request: Outcome, usage: Usage, step: Step, basis: Outcome, befor
     new, doubt = growth + dropped, _DOUBT * dropped
     if dropped > added or not _is_comparable(request, usage, step, new / max(1, added)):
         new, doubt = added, _DOUBT * added
-    doubt += _media_tokens(request, basis, at_most=min(added, dropped))
+    if MEDIA in request.weights or MEDIA in basis.weights:
+        doubt += _media_tokens(request, basis, at_most=min(added, dropped))
     kept = _kept(request, step, basis)
     if kept is not None and _DOUBT * kept < doubt:
         new, doubt = usage.prompt - kept, _DOUBT * kept
@@ -54,9 +55,11 @@ def _history_rate(tally: Tally | None) -> float:
     """Tokens for a unit of weight in the history's text, which is often of another kind than the system prompt's."""
     if tally is None:
         return USUAL_RATE
-    rows = [row for row in tally.weights if row not in (TOOLS, SYSTEM, MEDIA)]
-    weight = sum([tally.weights[row] for row in rows])
-    return sum([tally.tokens[row] for row in rows]) / weight if weight >= SIZEABLE else tally.rate
+    weight, tokens = sum(tally.weights.values()), sum(tally.tokens.values())
+    for row in (TOOLS, SYSTEM, MEDIA):
+        weight -= tally.weights.get(row, 0)
+        tokens -= tally.tokens.get(row, 0)
+    return tokens / weight if weight >= SIZEABLE else tally.rate
 
 
 def _added_and_dropped(request: Outcome, step: Step, basis: Outcome, rate: float) -> tuple[float, float]:

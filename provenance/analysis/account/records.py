@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isnan
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ...model.account import Loss
 from ...model.cache_rules import CacheRules
@@ -17,7 +17,8 @@ from ..tally import Tally
 Region = Literal["start", "tools", "system", "messages"]
 
 
-class Place(NamedTuple):
+@dataclass(slots=True)
+class Place:
     """A point in a prompt, whichever of tools and system the provider puts first."""
 
     region: Region

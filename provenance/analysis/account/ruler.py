@@ -59,26 +59,20 @@ class Ruler:
     system: float
     messages: float
     system_first: bool
+    head: float  # all that is ahead of the history
+    whole: float
 
     @classmethod
     def of(cls, request: Outcome) -> "Ruler":
         shape, tally = request.shape, request.tally
-        system_first = rules_of(request).system_first
         if tally is None:
             tools, system, messages = (weight * USUAL_RATE for weight in (shape.tools, shape.system, shape.messages))
-            return cls(request, tools, system, messages, system_first)
-        tools = tally.tokens.get(TOOLS, 0) * shape.tools / max(1, tally.weights.get(TOOLS, 0))
-        system = tally.tokens.get(SYSTEM, 0)
-        return cls(request, tools, system, max(0, tally.prompt - tools - system), system_first)
-
-    @property
-    def head(self) -> float:
-        """All that is ahead of the history."""
-        return self.tools + self.system
-
-    @property
-    def whole(self) -> float:
-        return self.head + self.messages
+        else:
+            tools = tally.tokens.get(TOOLS, 0) * shape.tools / (tally.weights.get(TOOLS) or 1)
+            system = tally.tokens.get(SYSTEM, 0)
+            messages = max(0, tally.prompt - tools - system)
+        head = tools + system
+        return cls(request, tools, system, messages, rules_of(request).system_first, head, head + messages)
 
     def at(self, place: Place) -> float:
         shape = self.request.shape
@@ -106,4 +100,6 @@ class Ruler:
 
 
 def _share(tokens: float, weight: int, of: int) -> float:
-    return tokens * min(1, weight / of) if of else 0
+    if weight >= of:
+        return tokens if of else 0
+    return tokens * (weight / of)

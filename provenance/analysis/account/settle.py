@@ -125,15 +125,15 @@ def _judge(settled: Settlement, request: Outcome, usage: Usage, step: Step, basi
         entry.new += miss.left
         entry.losses, settled.blamed = miss.losses, miss.blamed
         _learn_from_losses(entry, request)
-        if miss.blamed and miss.blamed.part != "messages" and _verdict(entry) == "broken":
-            request.history.heeded |= {miss.blamed.part}
     elif paid_again:
         entry.losses = [Loss("rounding", paid_again)]
     if entry.read > before + TEMPLATE or request.history.answer_ends:
         _learn_end_of_answer(request, basis)
+    settled.verdict = _verdict(entry)
+    if settled.verdict == "broken" and settled.blamed and settled.blamed.part != "messages":
+        request.history.heeded |= {settled.blamed.part}
     if step.breaks and entry.read:
         _learn_what_is_ignored(step, basis, entry.read)
-    settled.verdict = _verdict(entry)
 
 
 def _learn_block(request: Outcome, basis: Outcome, read: int) -> None:
@@ -164,10 +164,12 @@ def _learn_end_of_answer(request: Outcome, basis: Outcome) -> None:
 
 def _learn_what_is_ignored(step: Step, basis: Outcome, read: int) -> None:
     """Only for what stands ahead of the history: there the same kind of change is at the same place each time."""
+    if all(each.part == "messages" for each in step.breaks):
+        return
     history, ruler = basis.history, Ruler.of(basis)
     for each in cached_breaks(step, ruler):
         if each.by and each.part not in ("messages", *history.heeded) and len(history.ignored) < _MAX_IGNORED:
-            passed = is_read_past(each, ruler, read) and read >= ruler.head + ROUNDING
+            passed = read >= ruler.head + ROUNDING and is_read_past(each, ruler, read)
             if passed and not rules_of(basis).instructions_never_cached:
                 history.ignored |= {each.by.slot}
 

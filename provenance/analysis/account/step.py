@@ -4,8 +4,8 @@ from ...model.change import Change
 from ...model.message import Mark, Message
 from ...model.observation import Observation
 from ..compare import Comparison
-from ..makeup import first_droppable_reasoning
-from .breaks import breaks_of, message_place
+from ..makeup import REASONING, Makeup, first_droppable_reasoning
+from .breaks import breaks_of, message_place, toggles
 from .kept import weigh
 from .records import Place, Shape, Step
 
@@ -30,16 +30,19 @@ def shape_of(request: Observation) -> Shape:
     return shape
 
 
-def step_of(found: Comparison, has_reasoning: bool) -> Step:
-    """`has_reasoning` says whether the basis has any since its last user turn."""
+def step_of(found: Comparison, before: Makeup, after: Makeup) -> Step:
     old, new = found.old, found.new
     step = weigh(found)
     if found.changes:
         _note_changes(step, found)
-    step.breaks = breaks_of(found)
-    if found.shared is None or found.edits:
+    step.breaks = breaks = breaks_of(found)
+    if found.shared is None:
         return step
-    if has_reasoning:
+    if (before.switches or after.switches) and new.settings.rules.toggles:
+        breaks += toggles(found, before.switches.keys() ^ after.switches.keys())
+    if found.edits:
+        return step
+    if REASONING in before.weights:
         step.droppable_reasoning = _droppable_reasoning(old, new)
     if old.messages.marked or old.settings.mark:
         step.blocks_past_marker = _blocks_past_marker(old, new)

@@ -27,7 +27,9 @@ class CachedBlock(Sealed, Generic[Item]):
     item_digests: "array[int]"
     weight: int
     bytes_read: int
-    digest: bytes | None = None  # None while it is being put together; after that it never changes
+    finished: bool = False  # from then on it never changes, as requests share it
+    restless: bool = False  # its items have new neighbours, and likely will again, so it gets no digest
+    digest: bytes | None = None
     span: JsonSpan | None = None  # if they came as JSON: kept here so that it goes with the request
 
     def add(self, item: Item, digest: int, bytes_read: int) -> None:
@@ -40,13 +42,16 @@ class CachedBlock(Sealed, Generic[Item]):
         return len(self.items) + items <= _MAX_ITEMS and self.bytes_read + bytes_read <= _MAX_BYTES
 
 
+Blocks = list[CachedBlock[Item]]
+
+
 def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: Callable[[Any], Item]) -> ItemList[Item]:
-    known: list[CachedBlock[Item]] = earlier.reuse if earlier and earlier.reuse else []
-    blocks: list[CachedBlock[Item]] = []
+    known: Blocks[Item] = earlier.reuse if earlier and earlier.reuse else []
+    blocks: Blocks[Item] = []
     start = _add_unchanged(blocks, values, 0, known)
     if len(blocks) < len(known):
-        _add_the_rest(blocks, values, start, _Moved(known[len(blocks) :]), reduce)
-    elif earlier and start == len(values) and (known or not earlier.items):
+        _add_after_a_change(blocks, values, start, known[len(blocks) :], reduce)
+    elif earlier and earlier.reuse is not None and start == len(values):
         return earlier
     else:
         for index in range(start, len(values)):
@@ -60,77 +65,72 @@ def last_but_one_digest(reduced: ItemList[Any]) -> int | None:
     return digests[-2] if len(digests) > 1 else None
 
 
-def _add_unchanged(
-    blocks: list[CachedBlock[Item]], values: Sequence[Any], start: int, expected: list[CachedBlock[Item]]
-) -> int:
+def _add_unchanged(blocks: Blocks[Item], values: Sequence[Any], start: int, expected: Blocks[Item]) -> int:
     """Adds the expected blocks for as long as they stand in the values from `start` on. Returns where that ends."""
     for block in expected:
         end = start + len(block.items)
-        if raw_digest(values[start:end])[1] != block.digest:
+        if block.restless or raw_digest(values[start:end])[1] != block.digest:
             break
         blocks.append(block)
         start = end
     return start
 
 
-class _Moved(Generic[Item]):
-    """The earlier blocks from the first changed one on. They may turn up later, whole or in part."""
-
-    def __init__(self, blocks: list[CachedBlock[Item]]) -> None:
-        self.blocks = blocks
-        self.places = {block.item_digests[0]: place for place, block in enumerate(blocks)}  # by their first item
-        self.items = dict(zip(blocks[0].item_digests, blocks[0].items, strict=True))
-        self._indexed = False
-
-    def look_further(self, digest: int, taken: list[CachedBlock[Item]]) -> Item | None:
-        """For an item that was not in the first block. By then, the others have often turned up whole."""
-        if not self._indexed:
-            self._indexed = True
-            for block in set(self.blocks[1:]).difference(taken):
-                self.items.update(zip(block.item_digests, block.items, strict=True))
-        return self.items.get(digest)
-
-
-def _add_the_rest(
-    blocks: list[CachedBlock[Item]],
-    values: Sequence[Any],
-    start: int,
-    moved: _Moved[Item],
-    reduce: Callable[[Any], Item],
+def _add_after_a_change(
+    blocks: Blocks[Item], values: Sequence[Any], start: int, moved: Blocks[Item], reduce: Callable[[Any], Item]
 ) -> None:
-    count = len(values)
-    while start < count:
+    """The `moved` blocks may turn up among the values from `start` on, whole or in part."""
+    by_first_item = {block.item_digests[0]: at for at, block in enumerate(moved)}
+    known = _by_digest(moved[:1])
+    others = moved[1:]  # indexed only for an item that is not in the first; by then most have turned up whole
+    next_place = 0
+    while start < len(values):
         value, digest, bytes_read = item_digest(values, start)
-        place = moved.places.pop(digest, 0)
-        if place and (end := _add_unchanged(blocks, values, start, moved.blocks[place:])) > start:
+        at = by_first_item.pop(digest, 0)
+        if at and (end := _add_unchanged(blocks, values, start, moved[at:])) > start:
             start = end
             continue
-        if item := moved.items.get(digest) or moved.look_further(digest, blocks):
+        if others and digest not in known:
+            taken = set(blocks)
+            known |= _by_digest([block for block in others if block not in taken])
+            others = []
+        if digest in known:
+            place, item = known[digest]
             _add_moved(blocks, item, digest, bytes_read)
+            blocks[-1].restless |= place != next_place and place > 0
+            next_place = place + 1
         else:
             _add_new(blocks, reduce(value), digest, bytes_read)
         start += 1
 
 
-def _add_moved(blocks: list[CachedBlock[Item]], item: Item, digest: int, bytes_read: int) -> None:
+def _by_digest(blocks: Blocks[Item]) -> dict[int, tuple[int, Item]]:
+    """Each item, with its place in its block."""
+    found: dict[int, tuple[int, Item]] = {}
+    for block in blocks:
+        found.update(zip(block.item_digests, enumerate(block.items), strict=True))
+    return found
+
+
+def _add_moved(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
     """What has moved will likely move again, as at the start of a sliding window, and a short block spoils less."""
-    if not blocks or blocks[-1].digest or len(blocks[-1].items) >= _MOVED_ITEMS or item.marks:
+    if not blocks or blocks[-1].finished or len(blocks[-1].items) >= _MOVED_ITEMS or item.marks:
         blocks.append(CachedBlock([], array("Q"), 0, 0))
     blocks[-1].add(item, digest, bytes_read)
 
 
-def _add_new(blocks: list[CachedBlock[Item]], item: Item, digest: int, bytes_read: int) -> None:
+def _add_new(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
     """A block that gains an item has to be read again, so one that is finished and large gains none."""
     last = blocks[-1] if blocks and not item.marks else None
-    if last is None or not last.has_room(1, bytes_read) or (last.digest and last.bytes_read > _SMALL_BYTES):
+    if last is None or not last.has_room(1, bytes_read) or (last.finished and last.bytes_read > _SMALL_BYTES):
         _join_last_two(blocks)
         blocks.append(CachedBlock([], array("Q"), 0, 0))
-    elif last.digest:  # an earlier request still uses it
+    elif last.finished:  # an earlier request still uses it
         blocks[-1] = CachedBlock(last.items.copy(), last.item_digests[:], last.weight, last.bytes_read)
     blocks[-1].add(item, digest, bytes_read)
 
 
-def _join_last_two(blocks: list[CachedBlock[Item]]) -> None:
+def _join_last_two(blocks: Blocks[Item]) -> None:
     """Keeps the blocks few."""
     if len(blocks) < 2:
         return
@@ -140,7 +140,7 @@ def _join_last_two(blocks: list[CachedBlock[Item]]) -> None:
         blocks[-2:] = [CachedBlock(first.items + second.items, first.item_digests + second.item_digests, *sums)]
 
 
-def _finished(blocks: list[CachedBlock[Item]], values: Sequence[Any]) -> ItemList[Item]:
+def _finished(blocks: Blocks[Item], values: Sequence[Any]) -> ItemList[Item]:
     items: list[Item] = []
     marked = []
     weight = 0
@@ -150,7 +150,8 @@ def _finished(blocks: list[CachedBlock[Item]], values: Sequence[Any]) -> ItemLis
         weight += block.weight
         if block.items[0].marks:
             marked.append(start)
-        if block.digest is None:
+        if not (block.finished or block.restless):
             part, block.digest, _ = raw_digest(values[start : len(items)])
             block.span = remember(part)
+        block.finished = True
     return ItemList(items, weight, tuple(marked), blocks)
