@@ -60,7 +60,8 @@ def split_growth(weights: Weights, prompt: int, earlier: Tally, answers_unseen: 
 
 
 def _misfit(error: float, estimated: float) -> float:
-    return min(_WORST_MISFIT, (error / (_TEXT_SPREAD * estimated + _LEAST_SPREAD)) ** 2)
+    misfit = error / (_TEXT_SPREAD * estimated + _LEAST_SPREAD)
+    return min(_WORST_MISFIT, misfit * misfit)
 
 
 def _scaled(tokens: dict[Row, float], prompt: int) -> dict[Row, float]:

@@ -122,6 +122,7 @@ FORMAT = Format(
     fits=_fits,
     read_usage=_read_usage,
     to_common=_to_common,
+    tools_inside=("toolConfig",),
     paths=(path(r"/model/(.+)/converse(?:-stream)?$"),),
     vocabulary=Vocabulary(
         settings="""toolConfig additionalModelRequestFields guardrailConfig performanceConfig outputConfig serviceTier

@@ -66,6 +66,7 @@ class Format:
     read_usage: Callable[[Body], Usage | None]
     # For a format whose blocks have no `type`: gives a message the roles and typed blocks that the others have.
     to_common: Callable[[Any], Any] | None = None
+    tools_inside: tuple[str, ...] = ()  # the key of the object that holds `tools`, if that is not the body
 
 
 def path(pattern: str, *required_keys: str) -> Path:

@@ -3,6 +3,7 @@
 A `reuse` field belongs to `reduce/reuse/`: it holds further fingerprints, which only save reducing the same data twice.
 """
 
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -23,6 +24,7 @@ class ItemList(Sealed, Generic[Item]):
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
     reuse: Any = None
+    index_keys: "array[int] | None" = None  # of its first items, as far as `state/pool.py` has worked them out
 
 
 @dataclass(slots=True, repr=False, eq=False)

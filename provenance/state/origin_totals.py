@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..analysis.account.records import Outcome
 from ..analysis.account.ruler import rules_of
 from ..analysis.advice import repeated_tokens
-from ..analysis.makeup import LATER_SYSTEM, SYSTEM, TOOLS, Row, Shares
+from ..analysis.makeup import SYSTEM, TOOLS, Row, Shares
 from ..analysis.origins import Tally, split_row
 from ..model.account import Entry
 from .turn import Exchange
@@ -31,14 +31,17 @@ class OriginTotals:
         self.priced = False
         self.calls: dict[str, int] = {}
         self.repeated = Amount()  # the extra copies of content that is in a prompt several times
-        self._rows: dict[Row, Amount] = {}  # as the tallies have them
-        # Tools and system prompt are split by name only when they change, or when somebody asks.
-        self._split_rows: dict[Row, Amount] = {}
-        self._tools: Shares = ()
-        self._sections: Shares = ()
+        self._rows: dict[Row, Amount] = {}
+        # Tools and system prompts are split by name only when many are waiting, or when somebody asks.
+        self._unsplit: dict[tuple[Row, Shares], Amount] = {}
+        self._unsplit_names = 0
+        # Those of the latest request.
+        self._tools: Shares | None = None
+        self._sections: Shares | None = None
+        self._head: dict[Row, Amount] = {}
 
     def add(self, exchange: Exchange, tally: Tally, entry: Entry | None) -> None:
-        request, basis, rows = exchange.request, exchange.basis, self._rows
+        request, basis = exchange.request, exchange.basis
         before = basis.tally.tokens if basis and basis.tally else {}
         self.requests += 1
         self.prompt += tally.prompt
@@ -48,7 +51,7 @@ class OriginTotals:
         if entry and entry.cost is not None:
             prices, self.priced = _UnitPrices(request, tally, before, entry), True
         for row, tokens in tally.tokens.items():
-            amount = rows.get(row) or self._new_row(rows, row)
+            amount = self._head.get(row) or self._rows.get(row) or self._new_row(row)
             amount.tokens += tokens
             grown = tokens - before.get(row, 0)
             if grown > 0:
@@ -62,45 +65,49 @@ class OriginTotals:
 
     def rows(self) -> dict[Row, Amount]:
         """A copy."""
-        self._split(TOOLS)
-        self._split(SYSTEM)
-        found: dict[Row, Amount] = {}
-        for row, amount in (*self._rows.items(), *self._split_rows.items()):
-            found.setdefault(row, Amount()).add(amount)
-        return found
+        self._split()
+        return {row: Amount(each.tokens, each.grown, each.cost) for row, each in self._rows.items()}
 
-    def _new_row(self, rows: dict[Row, Amount], row: Row) -> Amount:
-        if row == LATER_SYSTEM:  # it belongs to no section
-            rows = self._split_rows
-        if len(self._rows) + len(self._split_rows) >= _MAX_ROWS or not row[1]:
+    def _new_row(self, row: Row) -> Amount:
+        if len(self._rows) >= _MAX_ROWS or not row[1]:
             row = row[0], None
-        return rows.setdefault(row, Amount())
+        return self._rows.setdefault(row, Amount())
 
     def _go_on_with(self, tools: Shares, sections: Shares) -> None:
-        if tools != self._tools:
-            self._split(TOOLS)
-        if sections != self._sections:
-            self._split(SYSTEM)
+        if self._unsplit_names > _MAX_ROWS:
+            self._split()
         self._tools, self._sections = tools, sections
+        self._head = {TOOLS: self._waiting(TOOLS, tools), SYSTEM: self._waiting(SYSTEM, sections)}
 
-    def _split(self, row: Row) -> None:
-        amount, rows = self._rows.pop(row, None), self._split_rows
-        if amount and amount.tokens:
-            for named, share in split_row(row, 1, self._tools, self._sections):
-                (rows.get(named) or self._new_row(rows, named)).add(amount, share)
+    def _waiting(self, row: Row, shares: Shares) -> Amount:
+        fresh = Amount()
+        amount = self._unsplit.setdefault((row, shares), fresh)
+        if amount is fresh:
+            self._unsplit_names += len(shares)
+        return amount
+
+    def _split(self) -> None:
+        for (row, shares), amount in self._unsplit.items():
+            for named, share in split_row(row, 1, shares, shares) if amount.tokens else ():
+                (self._rows.get(named) or self._new_row(named)).add(amount, share)
+        self._unsplit, self._unsplit_names = {}, 0
+        self._tools = self._sections = None
 
     def _add_calls(self, calls: dict[str, int]) -> None:
         for name, count in calls.items():
             # A tool with a row of its own is always counted, so that it is never wrongly called unused.
-            if name in self.calls or len(self.calls) < _MAX_ROWS or ("tools", name) in self._split_rows:
+            if name in self.calls or len(self.calls) < _MAX_ROWS or ("tools", name) in self._rows:
                 self.calls[name] = self.calls.get(name, 0) + count
 
     def _add_repeats(self, exchange: Exchange, tally: Tally, prices: "_UnitPrices | None") -> None:
-        fresh = [repeat for repeat, _ in exchange.new_repeats]
+        fresh = {id(repeat) for repeat, _ in exchange.new_repeats}
         for repeat in exchange.repeats:
             tokens = repeated_tokens(repeat, tally)
-            grown = tokens / (repeat.count - 1) if any(repeat is each for each in fresh) else 0
-            self.repeated.add(Amount(tokens, grown, prices.cost(repeat.row, tokens, grown) if prices else 0))
+            grown = tokens / (repeat.count - 1) if id(repeat) in fresh else 0
+            self.repeated.tokens += tokens
+            self.repeated.grown += grown
+            if prices:
+                self.repeated.cost += prices.cost(repeat.row, tokens, grown)
 
 
 class _UnitPrices:

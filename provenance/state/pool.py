@@ -1,9 +1,11 @@
 """Conversations without an id, in order of use, and indexed by their latest request."""
 
+from array import array
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 from zlib import crc32
 
 from ..model.message import IGNORING_SHAPE
@@ -12,6 +14,7 @@ from ..safety.fingerprint import Sealed
 from .conversation import Conversation
 
 TAIL = 6  # messages at the end of a history by which it can be found
+_exact = attrgetter("exact")
 
 
 class Signature(Sealed):
@@ -21,13 +24,16 @@ class Signature(Sealed):
 
     def __init__(self, request: Observation) -> None:
         settings = request.settings
-        tools = b"".join([tool.exact for tool in request.tools.items])
+        tools = hash(tuple(map(_exact, request.tools.items)))
         self.head = hash((settings.route, frozenset(settings.values.values()), request.system.ignoring_shape, tools))
-        self._messages = memoryview(b"".join([each.fingerprints[IGNORING_SHAPE] for each in request.messages.items]))
+        messages = request.messages
+        keys = messages.index_keys = messages.index_keys or array("I")
+        keys.extend([crc32(each.fingerprints[IGNORING_SHAPE]) for each in messages.items[len(keys) :]])
+        self._messages = keys
 
     def history(self, length: int) -> int:
         """The key of its first so many messages."""
-        return length << 32 | crc32(self._messages[: IGNORING_SHAPE.stop * length])
+        return length << 32 | crc32(self._messages[:length])
 
 
 class Index(Sealed):

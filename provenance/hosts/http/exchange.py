@@ -229,7 +229,8 @@ def _parsed(content: bytes | dict[str, Any], format: str) -> dict[str, Any]:
         return content
     if len(content) > MAX_BYTES:
         raise Refused("too_large")
-    return read_json(content, (FORMATS[format].history_key, "tools"))
+    known = FORMATS[format]
+    return read_json(content, (known.history_key, "tools"), known.tools_inside)
 
 
 def _facts(sent: Sent, found: Route) -> HostFacts:

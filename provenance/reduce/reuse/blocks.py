@@ -55,9 +55,12 @@ def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: C
         return earlier
     else:
         for index in range(start, len(values)):
-            value, digest, bytes_read = item_digest(values, index)
-            _add_new(blocks, reduce(value), digest, bytes_read)
-    return _finished(blocks, values)
+            alone, digest, bytes_read = item_digest(values, index)
+            _add_new(blocks, reduce(alone[0]), digest, bytes_read)
+    reduced = _finished(blocks, values)
+    if earlier and earlier.index_keys:
+        reduced.index_keys = earlier.index_keys[:start]
+    return reduced
 
 
 def last_but_one_digest(reduced: ItemList[Any]) -> int | None:
@@ -85,7 +88,7 @@ def _add_after_a_change(
     others = moved[1:]  # indexed only for an item that is not in the first; by then most have turned up whole
     next_place = 0
     while start < len(values):
-        value, digest, bytes_read = item_digest(values, start)
+        alone, digest, bytes_read = item_digest(values, start)
         at = by_first_item.pop(digest, 0)
         if at and (end := _add_unchanged(blocks, values, start, moved[at:])) > start:
             start = end
@@ -100,7 +103,7 @@ def _add_after_a_change(
             blocks[-1].restless |= place != next_place and place > 0
             next_place = place + 1
         else:
-            _add_new(blocks, reduce(value), digest, bytes_read)
+            _add_new(blocks, reduce(alone[0]), digest, bytes_read)
         start += 1
 
 

@@ -15,6 +15,7 @@ from ...safety.fingerprint import Sealed, digest
 from ...safety.limits import MAX_MESSAGES, Budget, Reason, Refused
 
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
+_FIRST_BYTES = 256
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -26,7 +27,8 @@ class JsonSpan(Sealed):
     bounds: "array[int]"  # where each started and ended
 
 
-# Spans by the digest of their first item. Each goes with the request that holds it.
+# Spans by the digest of their first bytes, which needs no parsing, and of their first item, as others may share those.
+# Each goes with the request that holds it.
 _starting_with = WeakValueDictionary[bytes, JsonSpan]()
 
 
@@ -73,7 +75,9 @@ def remember(items: Sequence[Any]) -> JsonSpan | None:
     if type(items) is not JsonList:
         return None
     span = JsonSpan(items.digest()[0], items.bounds)
-    _starting_with[items[:1].digest()[0]] = span
+    start, end = items.bounds[:2]
+    _starting_with[items.document.digest(start, start + _FIRST_BYTES)] = span
+    _starting_with[items.document.digest(start, end)] = span
     return span
 
 
@@ -134,10 +138,9 @@ class _Document:
         missed: set[JsonSpan] = set()  # or many equal items would each cost a long check
         sign, at = self._open(at, "[]")
         while sign != "]":
-            end = self.value(at)[1]
-            span = self._if_at(at, _starting_with.get(self.digest(at, end)), missed)
+            span = self._span_at(at, at + _FIRST_BYTES, missed) or self._span_at(at, self.value(at)[1], missed)
             if span is None:
-                bounds.extend((at, end))
+                bounds.extend((at, self.value(at)[1]))
             elif shift := at - span.bounds[0]:
                 bounds.extend([each + shift for each in span.bounds])
             else:
@@ -147,8 +150,9 @@ class _Document:
             sign, at = self._sign(bounds[-1], ",]")
         return JsonList(self, bounds), at
 
-    def _if_at(self, at: int, guess: JsonSpan | None, missed: set[JsonSpan]) -> JsonSpan | None:
-        """The guess, if its very bytes stand here."""
+    def _span_at(self, at: int, end: int, missed: set[JsonSpan]) -> JsonSpan | None:
+        """One that is known to start with the bytes up to `end`, if all of its bytes stand here."""
+        guess = _starting_with.get(self.digest(at, end))
         if guess is None or guess in missed:
             return None
         if self.digest(at, at + guess.bounds[-1] - guess.bounds[0]) == guess.digest:

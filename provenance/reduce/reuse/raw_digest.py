@@ -33,7 +33,7 @@ def raw_digest(value: Any) -> tuple[Any, bytes, int]:
     return value, digest(data), size
 
 
-def item_digest(values: Sequence[Any], index: int) -> tuple[Any, int, int]:
-    """The same for one item of a list, with its digest cut to 64 bits to save memory."""
-    (value,), found, bytes_read = raw_digest(values[index : index + 1])
-    return value, int.from_bytes(found[:8]), bytes_read
+def item_digest(values: Sequence[Any], index: int) -> tuple[Sequence[Any], int, int]:
+    """The same for one item of a list, which comes back in a list. Its digest is cut to 64 bits to save memory."""
+    alone, found, bytes_read = raw_digest(values[index : index + 1])
+    return alone, int.from_bytes(found[:8]), bytes_read
