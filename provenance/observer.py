@@ -21,7 +21,6 @@ from .reduce import Reader
 from .report.build import EMPTY_ID, NO_REQUEST, SHARED_ID, UNUSABLE_ID, empty_report, report_of
 from .report.schema import Finding, Report, RequestEntry, Summary
 from .report.summary import summary_of
-from .safety.fingerprint import fingerprint
 from .safety.guard import contained
 from .safety.limits import FINDINGS, Reason
 from .state.compactions import Compactions
@@ -100,9 +99,10 @@ class Observer:
         registry = self._registry
         owner = self._scopes.current() if conversation is None else conversation
         with registry.lock:
-            found = _find(registry, owner, branch)
-            if _is_shared(registry, owner):
-                return empty_report(SHARED_ID)
+            family = _family(registry, owner)
+            found = registry.latest_unnamed() if owner is None else _member(family, branch)
+        if family and family.shared:
+            return empty_report(SHARED_ID)
         return report_of(registry, found) if found else empty_report(_why_unknown(owner))
 
     def reports(self) -> list[Report]:
@@ -119,7 +119,7 @@ class Observer:
     def knows(self, conversation: object, *, branch: str | None = None) -> bool:
         """Whether a conversation with this id is live, and has had a request."""
         with self._registry.lock:
-            found = None if conversation is None else _find(self._registry, conversation, branch)
+            found = _member(_family(self._registry, conversation), branch)
             return found is not None and bool(found.requests or found.books.others)
 
     def forget(self, conversation: object) -> None:
@@ -179,7 +179,7 @@ class Observer:
     def note_rewrite(self, conversation: object, how: Rewrite, indices: Iterable[int]) -> None:
         """What the host did to these messages of the latest request."""
         with contained(), self._registry.lock:
-            found = _find(self._registry, conversation, None)
+            found = _member(_family(self._registry, conversation), None)
             if found and found.current:
                 leading = found.current.observation.leading_system_count
                 found.rewrites |= {index - leading: how for index in indices if index >= leading}
@@ -240,22 +240,16 @@ def _is_no_id(conversation: object) -> bool:
     return conversation is None or (isinstance(conversation, str) and not conversation)
 
 
-def _find(registry: Registry, owner: object, branch: str | None) -> Conversation | None:
-    if owner is None:
-        return registry.latest_unnamed()
+def _family(registry: Registry, owner: object) -> Family | None:
     with contained():
-        family = registry.find(owner)
-        if family and branch is not None:
-            return family.named.get(fingerprint(str(branch)))
-        return family.main if family else None
+        return None if owner is None else registry.find(owner)
     return None
 
 
-def _is_shared(registry: Registry, owner: object) -> bool:
+def _member(family: Family | None, branch: str | None) -> Conversation | None:
     with contained():
-        family = None if owner is None else registry.find(owner)
-        return family is not None and family.shared
-    return False
+        return family.member(branch) if family else None
+    return None
 
 
 def _why_unknown(owner: object) -> str:

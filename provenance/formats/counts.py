@@ -16,13 +16,11 @@ def usage_fields(value: object) -> Body:
 
 def count(value: object) -> int | None:
     """None if it is absent, and negative if it makes no sense."""
-    if value is None:
-        return None
+    if type(value) is int:
+        return value if 0 <= value <= _MAX_TOKENS else _JUNK
     if type(value) is float and value.is_integer():
-        value = int(value)
-    if type(value) is int and 0 <= value <= _MAX_TOKENS:
-        return value
-    return _JUNK
+        return count(int(value))
+    return None if value is None else _JUNK
 
 
 def largest(*values: object) -> int | None:

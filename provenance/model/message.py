@@ -69,7 +69,7 @@ class Message(Piece):
     identity: int  # the start of the fingerprint by which it is known in another request; 0 if it has no text
     marks: tuple[Mark, ...]
     details: Details
-    item: int = 0  # the start of the fingerprint of its `id`, by which a reference can stand for it
+    item: int  # the start of the fingerprint of its `id`, by which a reference can stand for it; or 0
 
     @property
     def pieces(self) -> tuple[Piece, ...]:

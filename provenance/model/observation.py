@@ -57,6 +57,7 @@ class Observation(Sealed):
     settings: Settings
     tools: ItemList[Tool]
     system: Text
+    prompt: Text  # the system prompt in force: `system`, unless there is a `system_update`
     messages: ItemList[Message]
     leading_system_count: int  # leading system messages, which `messages` leaves out
     opening: Text | None = None  # the first of `messages` in more detail, as hosts put their context there
@@ -75,11 +76,6 @@ class Observation(Sealed):
     injected: dict[bytes, Section] | None = None  # the context that the host injects, as it now stands
     breakdown: dict[str, int] | None = None
     reuse: Any = None
-
-    @property
-    def prompt(self) -> Text:
-        """The system prompt in force."""
-        return self.system_update or self.system
 
     @property
     def tools_in_prefix(self) -> Iterator[tuple[int, Tool]]:

@@ -94,7 +94,9 @@ class _Reading:
         history, context = self._history(leading)
         known = latest.settings if latest else None
         settings = reduce_settings(request["settings"], FORMAT, self._host, known, self._names)
-        observation = Observation(FORMAT, self._host.source, settings, tools, system, history, leading, on_wire=False)
+        prompt = context.system_update or system
+        observation = Observation(FORMAT, self._host.source, settings, tools, system, prompt, history, leading)
+        observation.on_wire = False
         observation.breakdown = dsh.projected_counts(request, "contextBreakdown")
         observation.reuse = Positions(self._messages, self._notes, context, field)
         _apply_context(observation, context, request)

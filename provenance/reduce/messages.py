@@ -37,11 +37,20 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
     for aside in (splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order):
         ladder += fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE
     main = splitter.pieces[-1]
-    piece = main.origin, splitter.weight, main.name, main.call, main.content
-    reduced = Message(*piece, role, ladder, identity, tuple(splitter.marks), _details(splitter))
-    if "id" in message and type(message["id"]) is str:
-        reduced.item = as_number(fingerprint(message["id"]))
-    return reduced
+    item = message.get("id")
+    return Message(
+        main.origin,
+        splitter.weight,
+        main.name,
+        main.call,
+        main.content,
+        role,
+        ladder,
+        identity,
+        tuple(splitter.marks),
+        _details(splitter),
+        as_number(fingerprint(item)) if type(item) is str else 0,
+    )
 
 
 def _details(splitter: MessageSplitter) -> Details:

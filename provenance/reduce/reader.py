@@ -67,7 +67,7 @@ class Reader(Sealed):
         system = reduce_text(request.system, host.sections, earlier.system if earlier else None, names, budget)
         settings = reduce_settings(request.settings, format.name, host, earlier.settings if earlier else None, names)
         observation = Observation(
-            format.name, host.source, settings, tools, system, messages, request.leading_system_count
+            format.name, host.source, settings, tools, system, system, messages, request.leading_system_count
         )
         observation.opening = self._opening(request, format, messages, earlier)
         observation.context_window = host.context_window

@@ -161,15 +161,8 @@ class ContentSplitter:
         for key in sorted(keys):
             value = block[key]
             holds = _HOLDS.get(key)
-            if holds is None and type(value) is str:
+            if type(value) is str and (holds is None or _is_content(holds, value)):
                 found += key, self.text(value)
-            elif holds == "word" and type(value) is str:
-                if value not in _EMPTY_WORDS:
-                    found += key, self.text(value)
-                else:
-                    self.shape.append((len(self.key_order), key, value))
-                    if value in VOCABULARY.text:
-                        found += key, "text"
             elif holds == "marker":
                 keys.remove(key)
                 self._marker(key, value)
@@ -194,6 +187,9 @@ class ContentSplitter:
             return ()
         if holds == "json" and type(value) is str:
             return key, self._decoded(value, depth)
+        if holds == "word" and type(value) is str:
+            self.shape.append((len(self.key_order), key, value))
+            return (key, "text") if value in VOCABULARY.text else ()
         if key == "citations" and type(value) is dict and value.get("enabled") is True:
             self.cites = True
         return key, self.data(value, depth)
@@ -220,6 +216,12 @@ class ContentSplitter:
             return ContentSplitter(self.budget).data(parse_json(text), depth)
         except (ValueError, RecursionError, Refused):
             return (spelling,)
+
+
+def _is_content(holds: str, text: str) -> bool:
+    if holds == "word":
+        return text not in _EMPTY_WORDS
+    return holds == "blocks" and text != ""
 
 
 def _is_text_document(block: Json) -> bool:

@@ -16,10 +16,7 @@ _log = logging.getLogger("provenance")
 class contained:
     """`with contained() as guard:` ends the block at an error of ours, and `guard.reason` then says why."""
 
-    __slots__ = ("reason",)
-
-    def __init__(self) -> None:
-        self.reason: Reason | None = None
+    reason: Reason | None = None
 
     def __enter__(self) -> Self:
         return self

@@ -13,7 +13,7 @@ from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_BRANCHES, MAX_CONVERSATIONS, MAX_MEMORY, Refused
 from .books import Books
 from .conversation import Conversation
-from .family import Family
+from .family import Family, branch_key
 from .findings import StoredFinding
 from .matching import has_answer, match
 from .pool import Pool, Signature
@@ -55,9 +55,9 @@ class Registry(Sealed):
         key = id_key(owner)
         if key is None:
             return self.find(owner) or self._own(owner)
-        if key in self._named:
+        if family := self._named.get(key):
             self._named.move_to_end(key)
-            return self._named[key]
+            return family
         family = self._named[key] = self._new_family(was_dropped=key in self._forgotten)
         self._forgotten.pop(key, None)
         if len(self._named) > MAX_CONVERSATIONS:
@@ -67,7 +67,7 @@ class Registry(Sealed):
     def branch(self, family: Family, name: str | None) -> Conversation:
         if name is None:
             return family.main
-        key = fingerprint(str(name))
+        key = branch_key(name)
         if key not in family.named:
             family.named[key] = self._new("Observed", family)
             if len(family.named) > MAX_BRANCHES:

@@ -153,8 +153,13 @@ def _finished(blocks: Blocks[Item], values: Sequence[Any]) -> ItemList[Item]:
         weight += block.weight
         if block.items[0].marks:
             marked.append(start)
-        if not (block.finished or block.restless):
-            part, block.digest, _ = raw_digest(values[start : len(items)])
-            block.span = remember(part)
-        block.finished = True
+        if not block.finished:
+            _finish(block, values[start : len(items)])
     return ItemList(items, weight, tuple(marked), blocks)
+
+
+def _finish(block: CachedBlock[Item], values: Sequence[Any]) -> None:
+    block.finished = True
+    if not block.restless:
+        values, block.digest, _ = raw_digest(values)
+        block.span = remember(values)
