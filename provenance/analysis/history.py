@@ -90,13 +90,18 @@ def _common_end(old: list[Message], new: list[Message], shared: int) -> tuple[in
         return None
     end = exact.index(last) + 1
     same = min(len(old), end) - shared
-    for back in compress(count(), map(is_not, reversed(old), reversed(new[:end]))):
-        if old[-1 - back].fingerprints != new[end - 1 - back].fingerprints:
-            same = min(same, back)
-            break
+    if old[len(old) - same :] != new[end - same : end]:  # unless they are the very same objects
+        same = min(same, _equal_at_end(old, new[:end]))
     if 2 * same <= len(old) - shared:
         return None
     return len(old) - same, end - same
+
+
+def _equal_at_end(old: list[Message], new: list[Message]) -> int:
+    for back in compress(count(), map(is_not, reversed(old), reversed(new))):
+        if old[-1 - back].fingerprints != new[-1 - back].fingerprints:
+            return back
+    return min(len(old), len(new))
 
 
 def _without_new_summaries(after: list[Message], before: list[Message]) -> list[Message]:

@@ -103,17 +103,17 @@ class Totals:
         for loss in entry.now_cache_off:
             self.move(Row(loss, payer, payer.request - len(entry.now_cache_off)), "cache_off")
         for loss in entry.losses:
-            own = loss.copy()
-            if not self.keeps_changes:
-                own.by = None
-            self._add_row(Row(own, payer, payer.request))
+            kept = loss if self.keeps_changes else replace(loss, by=None)
+            self._add_row(Row(kept, payer, payer.request))
 
     def _add_row(self, row: Row) -> None:
         key = _key(row.loss, row.latest.agent)
         kept = self.rows.setdefault(key, row)
         if kept is not row:
             kept.add(row)
-        elif len(self.rows) > _MAX_ROWS:
+            return
+        row.loss = row.loss.copy()  # as it will be added to
+        if len(self.rows) > _MAX_ROWS:
             cheapest = min(
                 (each for each in self.rows if self.rows[each].loss.by), key=lambda each: self.rows[each].loss.tokens
             )
