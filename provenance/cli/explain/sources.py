@@ -11,6 +11,7 @@ from .. import printable
 from .spool import Spool, SpoolReader
 
 _LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:\.\d+)?\Z", re.IGNORECASE)
+_ROTATED = re.compile(r"(.+)\.(\d{1,4})(?:\.gz)?")
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
 _BUFFER = 1 << 20
 
@@ -47,7 +48,20 @@ def find_sources(paths: list[str], spool: Spool) -> tuple[list[Source], int]:
         sources += [_source(name, spool) for name in logs]
         sources += [Source(error.filename, problem=error.strerror) for error in errors]
         others += len(names) - len(logs)
-    return _with_bodies(sources), others
+    return _with_bodies(_oldest_first(sources)), others
+
+
+def _oldest_first(sources: list[Source]) -> list[Source]:
+    """Rotation gives the higher number to the older file, and none to the newest: app.log.2, app.log.1, app.log."""
+    places = {source.name: place for place, source in enumerate(sources)}
+
+    def age(place: int) -> tuple[int, int]:
+        rotated = _ROTATED.fullmatch(sources[place].name)
+        if rotated and rotated[1] in places:
+            return places[rotated[1]], -int(rotated[2])
+        return place, 1
+
+    return [sources[place] for place in sorted(range(len(sources)), key=age)]
 
 
 def _with_bodies(sources: list[Source]) -> list[Source]:

@@ -107,6 +107,16 @@ def test_two_requests_newest_first_without_times(explain, make, id, between):
     assert backwards.json == forwards.json and "from the end" in backwards.errors
 
 
+@pytest.mark.parametrize("by_folder", [False, True])
+def test_rotated_files_without_times_are_read_oldest_first(explain, tmp_path, by_folder):
+    log, folder = without("at", clock_log()), tmp_path / "logs"
+    folder.mkdir()
+    for name, record in zip(["app.log.10", "app.log.2", "app.log.1", "app.log"], log, strict=True):
+        (folder / name).write_text(lines([record]))
+    paths = [folder] if by_folder else sorted(folder.iterdir())
+    assert explain(flags=[*paths, "--json"]).json == explain(lines(log)).json
+
+
 def test_a_compaction_is_not_taken_for_newest_first(explain):
     compacted = gpt(5)
     del compacted["messages"][2:8]
