@@ -7,6 +7,7 @@ from . import adapters, clients, command, compaction, core, dsh
 
 TABLES = {
     "observe": core.observe,
+    "parts": core.parts,
     "first": core.first,
     "crowd": core.crowd,
     "memory": core.memory,

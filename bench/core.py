@@ -10,7 +10,10 @@ from typing import NamedTuple
 
 from provenance import Observer
 from provenance.formats import FORMATS as READERS
-from provenance.reduce.reuse.json_spans import read_json
+from provenance.formats import HostFacts
+from provenance.reduce import Reader
+from provenance.reduce.reuse.json_spans import read_request
+from provenance.reduce.reuse.raw_digest import raw_digest
 from tests.builders.workloads import ALL_FORMATS, FORMATS, VARIANTS, Body, conversation, usages
 
 from . import peers
@@ -65,6 +68,43 @@ def observe(seed: int) -> Iterator[str]:
     for variant in VARIANTS:
         for size in _ROUNDS if variant == "plain" else ("small", "typical", "large"):
             yield from compared(variant, size, seed)
+
+
+def parts(seed: int) -> Iterator[str]:
+    """How much of a request's time goes before anything is compared, beside what the peers take."""
+    stages = {"Hashing the bytes": _hashing, "Reducing": _reducing, "With comparison, account and origins": peers.ours}
+    yield f"| Size | Format | {' | '.join(stages)} | cachelens | promptcachelint diff |\n" + "|---" * 7 + "|"
+    for size in ("small", "typical"):
+        chat = _steps("openai-chat", size, seed)
+        others = [_Entrant(peer, "openai-chat", chat) for peer in (peers.cachelens, peers.promptcachelint_diff)]
+        for format in ALL_FORMATS:
+            steps = _steps(format, size, seed)
+            # The peers run before each stage, as they do in the first table.
+            entrants = [each for stage in stages.values() for each in (_Entrant(stage, format, steps), *others)]
+            times = _times(entrants, _ROUNDS[size])
+            yield f"| {size} | {format} | {' | '.join(f'{each:.3f}' for each in times[::3] + times[-2:])} |"
+
+
+def _hashing(format: str) -> peers.Step:
+    """The least that notices an edit in place: nothing is kept or compared."""
+    key = READERS[format].history_key
+
+    def step(body: Body, _: Body) -> None:
+        raw_digest(body | {key: None})
+        for start in range(0, len(body[key]), 50):
+            raw_digest(body[key][start : start + 50])
+
+    return step
+
+
+def _reducing(format: str) -> peers.Step:
+    reader, host, latest = Reader(names=True), HostFacts(), None
+
+    def step(body: Body, _: Body) -> None:
+        nonlocal latest
+        latest = reader.read(body, format, host, latest, None, 0)
+
+    return step
 
 
 def first(seed: int) -> Iterator[str]:
@@ -129,10 +169,9 @@ def memory(seed: int) -> Iterator[str]:
 
 def kept(steps: list[tuple[Body, Body]], format: str, name: str | None, as_json: bool) -> int:
     observer = Observer()
-    lists = READERS[format].history_key, "tools"
     tracemalloc.start()
     for body, usage in steps:
-        given = read_json(json.dumps(body).encode(), lists) if as_json else body
+        given = read_request(json.dumps(body).encode(), READERS[format]) if as_json else body
         observer.observe(name, given, format).usage(usage)
     del given
     gc.collect()

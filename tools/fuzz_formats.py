@@ -17,7 +17,7 @@ with atheris.instrument_imports(include=["provenance"]):
     from provenance.formats.table import VOCABULARY
     from provenance.hosts.dsh import plugin
     from provenance.model.price import Price
-    from provenance.reduce.reuse.json_spans import read_json
+    from provenance.reduce.reuse.json_spans import read_request
     from provenance.report.merge import merged
     from provenance.report.schema import Account
 
@@ -163,7 +163,7 @@ def fuzz_one(raw):
         content.edit(messages, content.message)
         content.edit(tools, content.mapping)
         body = body_of(format, model, messages, tools) | content.mapping()
-        encoded = read_json(json.dumps(body).encode(), (FORMATS[format].history_key, "tools"))
+        encoded = read_request(json.dumps(body).encode(), FORMATS[format])
         usage, response = counts.usage(), counts.mapping()
         assert recognise(body, usage) == recognise(encoded, usage)
         at += content.one_of([1, 400, 5_000])

@@ -72,6 +72,7 @@ FORMAT = Format(
     read=_read,
     fits=_fits,
     read_usage=_read_usage,
+    prompt_keys=("system",),
     paths=(
         path(r"/v1/messages/?$"),
         path(r"/messages/?$", "model"),

@@ -66,6 +66,7 @@ class Format:
     read_usage: Callable[[Body], Usage | None]
     # For a format whose blocks have no `type`: gives a message the roles and typed blocks that the others have.
     to_common: Callable[[Any], Any] | None = None
+    prompt_keys: tuple[str, ...] = ()  # where a system prompt stands, if `take_apart` is given it as it is
     tools_inside: tuple[str, ...] = ()  # the key of the object that holds `tools`, if that is not the body
 
 
@@ -117,15 +118,23 @@ def take_apart(
     count = 0
     if server_history is None:
         count = _leading_system_count(history)
-    system = [] if absent(prompt) else [{"content": prompt}]
+    system = _as_messages(prompt)
     if count:
-        system += history[:count]
+        system = [*system, *history[:count]]
         history = history[count:]
     tools = optional_list(body.get("tools"))
     if "functions" in body:
         tools = [*tools, *optional_list(body["functions"])]
     settings = {key: value for key, value in body.items() if key not in not_settings}
     return Request(settings, system, tools, history, count, server_history)
+
+
+def _as_messages(prompt: object) -> Sequence[Any]:
+    if type(prompt) is str:
+        return [{"content": prompt}]
+    if absent(prompt):
+        return []
+    return prompt if isinstance(prompt, LazyList) else [{"content": prompt}]
 
 
 def _leading_system_count(history: Sequence[Any]) -> int:

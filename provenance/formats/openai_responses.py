@@ -50,6 +50,7 @@ FORMAT = Format(
     read=_read,
     fits=_fits,
     read_usage=_read_usage,
+    prompt_keys=("instructions",),
     paths=(path(r"/v1/responses/?$"), path(r"/responses/?$", "model", "previous_response_id")),
     vocabulary=Vocabulary(
         text=["input_text", "output_text"],

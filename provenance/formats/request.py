@@ -40,12 +40,11 @@ class LazyList(Sequence[Any]):
 @dataclass(slots=True, repr=False)
 class Request:
     settings: dict[Any, Any]  # the model among them
-    system: list[Any]  # as messages
+    system: Sequence[Any]  # as messages
     tools: Sequence[Any]
     messages: Sequence[Any]  # without the leading system messages
     leading_system_count: int = 0
     server_history: Any = None  # set if the provider holds the history: what it is told to continue
     server_prefix: bool = False  # the provider puts stored content ahead of all this
-    system_field: list[Any] | None = (
-        None  # `system` without the leading messages, if the provider may go on to hold them
-    )
+    # `system` without the leading messages, if the provider may go on to hold them.
+    system_field: Sequence[Any] | None = None

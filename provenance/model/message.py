@@ -5,14 +5,14 @@ A `weight` stands in for a token count: `reduce/weight.py` says how it is taken.
 
 from dataclasses import dataclass
 
-from ..safety.fingerprint import SIZE, Sealed
+from ..safety.fingerprint import Sealed
 from .change import Detail, Origin
 
 # A message's `fingerprints` stand side by side: of its text, then a short one each of its media, reasoning, ids, shape
 # and key order. So they are a ladder, on which each shorter start ignores one more thing.
-ASIDE_SIZE = 8
+TEXT_SIZE, ASIDE_SIZE = 12, 4
 TEXT_ONLY, IGNORING_REASONING, IGNORING_IDS, IGNORING_SHAPE, IGNORING_KEY_ORDER = (
-    slice(SIZE + parts * ASIDE_SIZE) for parts in range(5)
+    slice(TEXT_SIZE + parts * ASIDE_SIZE) for parts in range(5)
 )
 _DETAILS: list[tuple[slice, Detail]] = [
     (IGNORING_KEY_ORDER, "key_order"),

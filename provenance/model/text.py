@@ -1,6 +1,7 @@
 """What is kept of a system prompt, and of a first message: enough to say where and how two versions part."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from ..safety.fingerprint import SIZE, Sealed
 from .message import Mark
@@ -46,8 +47,7 @@ class Text(Sealed):
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and characters
     block_ends: list[tuple[int, int]]  # the characters and the weight up to the end of each
     sections: dict[bytes, Section] | None  # by their name's fingerprint
-    reuse: object
-    reuse_stretches: bytes
+    reuse: Any
 
     def common_chunks(self, other: "Text") -> int:
         """Characters in the whole chunks that both begin with."""

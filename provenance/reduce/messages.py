@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..model.change import Origin
-from ..model.message import ASIDE_SIZE, NO_DETAILS, Details, Message
+from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
 from ..safety.fingerprint import as_number, fingerprint
 from ..safety.limits import Budget, Refused
 from .pieces import MessageSplitter
@@ -32,7 +32,7 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         raise Refused("malformed")
     role = _role(message)
     splitter = MessageSplitter(_ORIGINS.get(role, "assistant"), names, budget)
-    ladder = fingerprint(splitter.split(message))
+    ladder = fingerprint(splitter.split(message))[:TEXT_SIZE]
     identity = 0 if role in _WITHOUT_TEXT else as_number(ladder)
     for aside in (splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order):
         ladder += fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE

@@ -9,7 +9,8 @@ from ..safety.fingerprint import digest, fingerprint
 from ..safety.limits import Budget, Refused
 from .likeness import likeness_of
 from .markers import is_only_marker, marker_of, unmarked
-from .reuse.chunks import chunks_of
+from .reuse.chunks import TextReuse, chunks_of
+from .reuse.json_spans import remember
 from .reuse.names import NameFilter
 from .reuse.raw_digest import raw_digest
 from .splitter import ContentSplitter, Json, text_of
@@ -22,7 +23,7 @@ _NOT_DIGITS = bytes(range(256)).translate(None, _DIGITS)
 
 
 def reduce_text(
-    messages: list[Any],
+    messages: Sequence[Any],
     sections: Sections | None,
     earlier: Text | None,
     names: NameFilter,
@@ -30,8 +31,10 @@ def reduce_text(
     strict: bool = True,
 ) -> Text:
     """`strict` refuses a block that is neither text nor an object."""
-    (messages, sections), raw, _ = raw_digest((messages, sections))
-    if earlier and earlier.reuse == raw:
+    messages, raw, _ = raw_digest(messages)
+    if sections is not None:
+        (_, sections), raw, _ = raw_digest((raw, sections))
+    if earlier and earlier.reuse.raw == raw:
         return earlier
 
     blocks = _Blocks(budget, strict)
@@ -62,8 +65,7 @@ def reduce_text(
         blocks=blocks.fingerprints,
         block_ends=blocks.ends,
         sections=_sections_of(spaceless, sections, names),
-        reuse=raw,
-        reuse_stretches=stretches,
+        reuse=TextReuse(raw, stretches, remember(messages)),
     )
 
 

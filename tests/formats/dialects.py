@@ -8,7 +8,7 @@ from openai.types import chat, responses
 
 from provenance import Observer
 from provenance.formats import FORMATS
-from provenance.reduce.reuse.json_spans import read_json
+from provenance.reduce.reuse.json_spans import read_request
 
 SYSTEM = "You keep each change small, and report what failed. " * 80
 SCHEMA = {"type": "object", "properties": {"path": {"type": "string"}, "limit": {"type": "integer"}}}
@@ -242,7 +242,7 @@ def request(
 def handed_over(format, way, body):
     encoded = json.dumps(body).encode()
     if way == "json":
-        return read_json(encoded, (FORMATS[format].history_key, "tools"))
+        return read_request(encoded, FORMATS[format])
     return DIALECTS[format].with_objects(json.loads(encoded)) if way == "objects" else body
 
 

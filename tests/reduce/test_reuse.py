@@ -8,17 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from provenance import Observer
-from provenance.reduce import messages, reader, text
+from provenance.formats import FORMATS as READERS
+from provenance.reduce import messages, reader, text, tools
 from provenance.reduce import settings as settings_module
 from provenance.reduce.reuse import blocks, names
 from provenance.reduce.reuse import raw_digest as digests
-from provenance.reduce.reuse.json_spans import read_json
+from provenance.reduce.reuse.json_spans import read_request
 from provenance.reduce.reuse.raw_digest import raw_digest
 
 from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool_step, usage, user
 from ..builders.bodies import text as block
+from ..builders.workloads import ALL_FORMATS, conversation
 
-EDITS = ["append", "call", "many", "window", "edit", "first", "clock", "shuffle", "marker", "setting", "again"]
+EDITS = "append call many window edit first clock footer shuffle marker setting again".split()
+PROMPT = SYSTEM * 3  # several stretches
+TOOLS = [f"read_{letter}" for letter in "abcdefghijkl"]  # several blocks, once they have moved
 
 
 def switch_off(patch):
@@ -40,7 +44,7 @@ def switch_off(patch):
 
 
 def requests(format, steps):
-    states = {who: {"messages": [user("hi")], "system": SYSTEM, "tools": ["read", "write"]} for who in ("a", "b", None)}
+    states = {who: {"messages": [user("hi")], "system": PROMPT, "tools": TOOLS} for who in ("a", "b", None)}
     for number, (who, edit) in enumerate(steps):
         state = states[who]
         history = state["messages"]
@@ -53,8 +57,9 @@ def requests(format, steps):
                 "messages": [*history[: len(history) // 2], user(f"Edit {number}"), *history[len(history) // 2 :]]
             },
             "first": {"messages": [user(f"It is 9:0{number}. " + "Context. " * 60), *history[1:]]},
-            "clock": {"system": f"It is 9:0{number}. {SYSTEM}"},
-            "shuffle": {"tools": state["tools"][::-1]},
+            "clock": {"system": f"It is 9:0{number % 2}. {PROMPT}"},
+            "footer": {"system": f"{state['system'][:9_000]} Step {number}."},
+            "shuffle": {"tools": state["tools"][::-2] + state["tools"][-2::-2]},
             "marker": {"messages": [*history, user([block("Look", **MARKER), block(str(number))])]},
             "setting": {"temperature": number},
             "again": {},
@@ -66,7 +71,7 @@ def reports(format, steps, as_json):
     observer, found = Observer(), []
     for number, (who, request) in enumerate(requests(format, steps)):
         encoded = json.dumps(request).encode()
-        given = read_json(encoded, ("messages", "input", "tools")) if as_json else request
+        given = read_request(encoded, READERS[format]) if as_json else request
         call = observer.observe(who, given, format, at=number)
         call.usage(usage(format, len(encoded) // 4, 1_024 * (number % 2)))
         found.append(call.report())
@@ -97,3 +102,15 @@ def test_only_new_messages_are_read_closely_however_users_interleave(monkeypatch
             history = [(user, assistant)[at % 2](f"{who} {at}") for at in range(length)]
             observer.observe(who if named else None, json.loads(json.dumps(body("anthropic", history))), "anthropic")
     assert len(read) == 3 * 2
+
+
+@pytest.mark.parametrize("format", ALL_FORMATS)
+@pytest.mark.parametrize("variant", ["window", "shuffled", "clock"])
+def test_what_has_only_moved_is_not_read_closely_again(monkeypatch, format, variant):
+    first, *later = conversation(format, "typical", 1, variant)
+    observer, read = Observer(), []
+    observer.observe("c", first, format)
+    monkeypatch.setattr(reader, "reduce_message", lambda *given: read.append(1) or messages.reduce_message(*given))
+    monkeypatch.setattr(tools, "_reduce_tool", lambda *_: pytest.fail("a tool was read again"))
+    assert all(observer.observe("c", each, format).observed for each in later)
+    assert len(read) == 2 * len(later)

@@ -11,7 +11,7 @@ from typing import Any, Self
 from ...formats import FORMATS, HostFacts, Route, provider_of, route
 from ...model.usage import NoUsage
 from ...observer import Call, Observer
-from ...reduce.reuse.json_spans import read_json
+from ...reduce.reuse.json_spans import read_request
 from ...safety.fingerprint import digest
 from ...safety.guard import contained
 from ...safety.limits import MAX_BYTES, Refused
@@ -229,8 +229,7 @@ def _parsed(content: bytes | dict[str, Any], format: str) -> dict[str, Any]:
         return content
     if len(content) > MAX_BYTES:
         raise Refused("too_large")
-    known = FORMATS[format]
-    return read_json(content, (known.history_key, "tools"), known.tools_inside)
+    return read_request(content, FORMATS[format])
 
 
 def _facts(sent: Sent, found: Route) -> HostFacts:

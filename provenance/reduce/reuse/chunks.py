@@ -1,11 +1,21 @@
 """Fingerprints the chunks of a text, but for those stretches that an earlier text had in the same place."""
 
+from dataclasses import dataclass
+
 from ...model.text import CHUNK, Text
-from ...safety.fingerprint import SIZE, digest
+from ...safety.fingerprint import SIZE, Sealed, digest
 from ..weight import utf8
+from .json_spans import JsonSpan
 
 _CHUNKS = 16  # in a stretch
 _STRETCH = _CHUNKS * CHUNK
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class TextReuse(Sealed):
+    raw: bytes  # the raw digest of it all
+    stretches: bytes
+    span: JsonSpan | None  # if it came as JSON
 
 
 def chunks_of(text: str, earlier: Text | None) -> tuple[bytes, bytes]:
@@ -17,7 +27,7 @@ def chunks_of(text: str, earlier: Text | None) -> tuple[bytes, bytes]:
         stretch = text[start : start + _STRETCH]
         stretches.append(digest(utf8(stretch)))
         at = number * SIZE
-        if earlier and earlier.reuse_stretches[at : at + SIZE] == stretches[-1]:
+        if earlier and earlier.reuse.stretches[at : at + SIZE] == stretches[-1]:
             chunks.append(earlier.chunks[at * _CHUNKS : (at + SIZE) * _CHUNKS])
         else:
             chunks.append(_each_chunk(stretch))

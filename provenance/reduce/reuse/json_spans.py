@@ -4,12 +4,13 @@ import json
 import re
 from array import array
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 from weakref import WeakValueDictionary
 
 from ...formats.builtin import parse_json
+from ...formats.format import Format
 from ...formats.request import LazyList
 from ...safety.fingerprint import Sealed, digest
 from ...safety.limits import MAX_MESSAGES, Budget, Reason, Refused
@@ -26,6 +27,10 @@ class JsonSpan(Sealed):
     digest: bytes
     bounds: "array[int]"  # where each started and ended
 
+    @property
+    def size(self) -> int:
+        return self.bounds[-1] - self.bounds[0]
+
 
 # Spans by the digest of their first bytes, which needs no parsing, and of their first item, as others may share those.
 # Each goes with the request that holds it.
@@ -37,16 +42,23 @@ def read_json(content: bytes, lists: Collection[str], inside: Collection[str] = 
 
     So they are in the objects under the keys `inside`, where a log's record wraps a request.
     """
-    return _Document(content.removeprefix(BOM_UTF8)).read(lists, inside)
+    return _Document(content, lists, inside, ()).read()
+
+
+def read_request(content: bytes, format: Format) -> dict[str, Any]:
+    """Likewise, where the format is known. Its system prompt may then be a `JsonList` too, of one message."""
+    return _Document(content, (format.history_key, "tools"), format.tools_inside, format.prompt_keys).read()
 
 
 class JsonList(LazyList):
     """The items of a JSON array, each parsed when it is asked for. Lives only while its request is reduced."""
 
-    __slots__ = ("bounds", "document")
+    __slots__ = ("bounds", "document", "is_prompt")
 
-    def __init__(self, document: "_Document", bounds: "array[int]") -> None:
-        self.document, self.bounds = document, bounds  # where each item starts and ends
+    def __init__(self, document: "_Document", bounds: "array[int]", is_prompt: bool = False) -> None:
+        self.document = document
+        self.bounds = bounds  # where each item starts and ends
+        self.is_prompt = is_prompt
 
     def __len__(self) -> int:
         return len(self.bounds) // 2
@@ -58,11 +70,9 @@ class JsonList(LazyList):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             start, end, _ = index.indices(len(self.bounds) // 2)
-            return JsonList(self.document, self.bounds[2 * start : 2 * end])
-        return self.document.value(self.bounds[2 * index])[0]
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self.document.value(start)[0] for start in self.bounds[::2])
+            return JsonList(self.document, self.bounds[2 * start : 2 * end], self.is_prompt)
+        value = self.document.value(self.bounds[2 * index])[0]
+        return {"content": value} if self.is_prompt else value
 
     def digest(self) -> tuple[bytes, int]:
         """The digest of these items' bytes, and how many bytes they are."""
@@ -84,7 +94,11 @@ def remember(items: Sequence[Any]) -> JsonSpan | None:
 class _Document:
     """Steps through the outer levels of a body. JSON libraries read the values."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(
+        self, content: bytes, lists: Collection[str], inside: Collection[str], prompts: Collection[str]
+    ) -> None:
+        self._lists, self._inside, self._prompts = lists, inside, prompts
+        content = content.removeprefix(BOM_UTF8)
         # As Latin-1, each byte is one character, and JSON's punctuation stands where it does in UTF-8.
         self._content, self._text = memoryview(content), content.decode("latin-1")
         self._values: dict[int, tuple[Any, int]] = {}
@@ -107,15 +121,13 @@ class _Document:
             found = self._digests[start, end] = digest(self._content[start:end])
         return found
 
-    def read(self, lists: Collection[str], inside: Collection[str]) -> dict[str, Any]:
-        found, end = self._members(0, lists, inside, Budget(), 0)
+    def read(self) -> dict[str, Any]:
+        found, end = self._members(0, Budget(), 0)
         if end < len(self._text):
             raise Refused("malformed")
         return found
 
-    def _members(
-        self, at: int, lists: Collection[str], inside: Collection[str], budget: Budget, depth: int
-    ) -> tuple[dict[str, Any], int]:
+    def _members(self, at: int, budget: Budget, depth: int) -> tuple[dict[str, Any], int]:
         found: dict[str, Any] = {}
         sign, at = self._open(at, "{}")
         while sign != "}":
@@ -124,14 +136,22 @@ class _Document:
             if type(key) is not str:
                 raise Refused("malformed")
             _, at = self._sign(at, ":")
-            if key in lists and key not in found and self._text.startswith("[", at):
+            if key in self._lists and key not in found and self._text.startswith("[", at):
                 found[key], at = self._items(at, "too_many_tools" if key == "tools" else "too_many_messages")
-            elif key in inside and self._text.startswith("{", at):
-                found[key], at = self._members(at, lists, inside, budget, depth + 1)
+            elif key in self._inside and self._text.startswith("{", at):
+                found[key], at = self._members(at, budget, depth + 1)
+            elif key in self._prompts and self._text.startswith(('"', "["), at):
+                found[key], at = self._prompt(at)
             else:
                 found[key], at = self.value(at)
             sign, at = self._sign(at, ",}")
         return found, at
+
+    def _prompt(self, at: int) -> tuple[JsonList, int]:
+        """A span of one value says where it ends."""
+        span = self._span_at(at, at + _FIRST_BYTES, set())
+        end = at + span.size if span and len(span.bounds) == 2 else self.value(at)[1]
+        return JsonList(self, array("I", (at, end)), is_prompt=True), end
 
     def _items(self, at: int, too_many: Reason) -> tuple[JsonList, int]:
         bounds = array("I")
@@ -155,7 +175,7 @@ class _Document:
         guess = _starting_with.get(self.digest(at, end))
         if guess is None or guess in missed:
             return None
-        if self.digest(at, at + guess.bounds[-1] - guess.bounds[0]) == guess.digest:
+        if self.digest(at, at + guess.size) == guess.digest:
             return guess
         missed.add(guess)
         return None

@@ -13,7 +13,7 @@ from provenance.hosts.http import attach
 from provenance.reduce.reuse import json_spans as encoded
 from provenance.safety.limits import MAX_MESSAGES
 
-from ...builders.bodies import FORMATS, MARKER, assistant, body, chat, text, usage, user, values
+from ...builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, chat, text, usage, user, values
 from ..loopback import PATHS
 
 SPELLINGS = [{"separators": (",", ":"), "ensure_ascii": False}, {}, {"indent": "\t", "ensure_ascii": False}]
@@ -137,3 +137,19 @@ def test_only_new_messages_are_parsed_and_what_allows_it_goes_with_the_conversat
     assert remembered() > before
     observer.close()
     assert remembered() == before
+
+
+@pytest.mark.parametrize(
+    ("format", "in_a_block"), [("anthropic", False), ("anthropic", True), ("openai-responses", False)]
+)
+def test_a_system_prompt_is_parsed_only_when_it_has_changed(monkeypatch, format, in_a_block):
+    send, parsed, decode = sender(Observer(), format), [], encoded._decode
+    monkeypatch.setattr(encoded, "_decode", lambda *given: parsed.append(decode(*given)) or parsed[-1])
+    read = []
+    for count, ending in enumerate(["", "", "Be brief.", "Be brief.", "Be quick."], 1):
+        prompt = [text(SYSTEM + ending)] if in_a_block else SYSTEM + ending
+        parsed.clear()
+        report = send(json.dumps(body(format, chat(2 * count + 1), prompt)).encode())
+        changed = report.requests.comparison.systemChanged
+        read.append((prompt in [value for value, _ in parsed], count > 1 and changed.value))
+    assert read == [(True, False), (False, False), (True, True), (False, False), (True, True)]
