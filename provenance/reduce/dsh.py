@@ -12,11 +12,11 @@ from ..model.observation import ItemList, Observation
 from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
+from .data import Json
 from .dsh_context import Context, Notes, read_host_message
 from .messages import reduce_message
 from .reuse.names import NameFilter
 from .settings import reduce_settings
-from .splitter import Json
 from .text import reduce_text
 from .tools import reduce_tools
 

@@ -12,8 +12,8 @@ from ..model.message import CONTENT_SIZE, Message, Piece
 from ..model.observation import Instruction
 from ..model.text import Section, Text
 from ..safety.fingerprint import Sealed, fingerprint
+from .data import Json
 from .reuse.names import NameFilter
-from .splitter import Json
 from .text import reduce_sections
 
 _ORIGINS: dict[str, Origin] = {dsh.INSTRUCTIONS: "instructions", dsh.SKILLS: "skills"}

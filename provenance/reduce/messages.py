@@ -7,9 +7,9 @@ from ..model.change import Origin
 from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
 from ..safety.fingerprint import as_number, fingerprint
 from ..safety.limits import Budget, Refused
+from .data import Json
 from .pieces import MessageSplitter
 from .reuse.names import NameFilter
-from .splitter import Json
 
 # A message's `role`, or an item's `type`, and the fixed word that is kept for it.
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}

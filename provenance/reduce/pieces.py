@@ -7,9 +7,10 @@ from ..model.change import Origin
 from ..model.message import CONTENT_SIZE, Piece
 from ..safety.fingerprint import as_number, digest, fingerprint
 from ..safety.limits import Budget
+from .data import Json
 from .markers import is_only_marker
 from .reuse.names import NameFilter
-from .splitter import ContentSplitter, Json
+from .splitter import BlockSplitter
 
 _TRIFLE = 64  # the weight of a role and an id, which is not worth a piece of its own
 _RESULT_ID_KEYS = sorted(VOCABULARY.result_id_keys)
@@ -24,11 +25,11 @@ _PURPOSES: dict[str, Purpose] = {
 }
 
 
-class MessageSplitter(ContentSplitter):
+class MessageSplitter(BlockSplitter):
     """After `split`, `pieces` add up to `weight`."""
 
     def __init__(self, origin: Origin, names: NameFilter, budget: Budget) -> None:
-        ContentSplitter.__init__(self, budget)
+        BlockSplitter.__init__(self, budget)
         self.pieces: list[Piece] = []
         self.block_ends: list[tuple[bytes, int]] = []
         self.weight = 0

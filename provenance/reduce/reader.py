@@ -12,12 +12,12 @@ from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from . import dsh
+from .data import DataSplitter
 from .messages import reduce_message
 from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
 from .reuse.recent import RecentRequests
 from .settings import reduce_settings
-from .splitter import ContentSplitter
 from .text import reduce_text
 from .tools import reduce_tools
 
@@ -74,7 +74,7 @@ class Reader(Sealed):
         observation.on_wire = host.on_wire
         observation.server_prefix = request.server_prefix
         if request.server_history is not None:
-            observation.server_history = fingerprint(ContentSplitter(budget).data(request.server_history, 0))
+            observation.server_history = fingerprint(DataSplitter(budget).data(request.server_history, 0))
         if request.system_field is not None:
             observation.system_field = reduce_text(
                 request.system_field, None, earlier.system_field if earlier else None, names, Budget()

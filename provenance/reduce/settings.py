@@ -8,10 +8,10 @@ from ..formats.table import VOCABULARY
 from ..model.observation import Settings
 from ..safety.fingerprint import fingerprint
 from ..safety.limits import Budget
+from .data import DataSplitter, Json
 from .markers import lifetime, read_marker
 from .reuse.names import NameFilter
 from .reuse.raw_digest import raw_digest
-from .splitter import ContentSplitter, Json
 
 Flags = dict[str, bool | int | float | str]
 
@@ -41,7 +41,7 @@ def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings
         given["anthropic-beta"] = sorted({flag.strip() for flag in betas.split(",")})
     values, flags = _values_and_flags(given)
     provider_identity = fingerprint((provider, endpoint))
-    model_identity = fingerprint(ContentSplitter(Budget()).data(model, 0))
+    model_identity = fingerprint(DataSplitter(Budget()).data(model, 0))
     return Settings(
         provider=None if provider is None else names.safe(provider),
         provider_identity=provider_identity,
@@ -80,7 +80,7 @@ def _values_and_flags(given: Json) -> tuple[dict[str, bytes], Flags]:
             continue
         if type(value) is float and value.is_integer():
             value = int(value)
-        splitter = ContentSplitter(budget)
+        splitter = DataSplitter(budget)
         content = splitter.data(value, 0)
         if key in SETTINGS:
             values[key] = fingerprint((content, splitter.key_order if key in _SCHEMAS else None))

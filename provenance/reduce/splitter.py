@@ -1,19 +1,17 @@
-"""Sorts the content of one message or tool into the things that a ladder of fingerprints can ignore."""
+"""Sorts the content of one message into the things that a ladder of fingerprints can ignore."""
 
 from typing import Any
 
 from ..formats.bedrock_converse import CACHE_POINT
-from ..formats.builtin import SCALARS, parse_json, to_builtins
+from ..formats.builtin import parse_json
 from ..formats.table import VOCABULARY
 from ..model.change import Origin
 from ..model.message import Mark
-from ..safety.fingerprint import digest
 from ..safety.limits import Budget, Refused
+from .data import DataSplitter, Json
 from .markers import MARKER_KEYS, is_only_marker, read_marker
-from .weight import KEY_WEIGHT, MEDIA_WEIGHT, utf8, weigh
+from .weight import MEDIA_WEIGHT, utf8, weigh
 
-Json = dict[Any, Any]
-_LONG_TEXT = 400  # characters from which a text gets a fingerprint of its own, by which a repeat is found
 _OWN_BLOCKS = 1  # the depth of the list that holds a message's own blocks
 _SET_ASIDE = {*VOCABULARY.media, *VOCABULARY.reasoning}
 _EMPTY_WORDS = {"message", "completed", "input_text", "output_text"}  # say nothing about content
@@ -39,63 +37,20 @@ def text_of(block: Json) -> str | None:
     return None
 
 
-class ContentSplitter:
-    """Reads built-in data once. Its methods return the content with keys sorted, and set the rest aside."""
+class BlockSplitter(DataSplitter):
+    """For messages and blocks, whose keys have a meaning. `pieces.py` completes it."""
 
     def __init__(self, budget: Budget) -> None:
-        self.budget = budget
-        # What is set aside.
-        self.key_order: list[Any] = []
+        DataSplitter.__init__(self, budget)
+        # What is set aside, besides the key order.
         self.shape: list[Any] = []
         self.ids: list[Any] = []
         self.reasoning: list[Any] = []
         self.media: list[Any] = []
+        self.weights_aside: list[tuple[Origin, int]] = []  # of media and reasoning, which `take_weight` leaves out
         self.marks: list[Mark] = []
         self.wrapped_for_marker = 0
         self.cites = False
-        # What has been read since the last `take_weight`.
-        self.long_texts: list[bytes] = []
-        self.weights_aside: list[tuple[Origin, int]] = []  # of media and reasoning
-        self._short_texts: list[str] = []
-        self._weight = 0
-
-    def take_weight(self) -> int:
-        """The weight of what was read since the last call, media and reasoning aside."""
-        short = "".join(self._short_texts)
-        self.budget.read(len(short))
-        weight = self._weight + weigh(utf8(short))
-        self._weight, self._short_texts = 0, []
-        return weight
-
-    def text(self, text: str) -> str | bytes:
-        """A long text is replaced by its fingerprint."""
-        if len(text) < _LONG_TEXT:
-            self._short_texts.append(text)
-            return text
-        self.budget.read(len(text))
-        encoded = utf8(text)
-        self._weight += weigh(encoded)
-        found = digest(encoded)
-        self.long_texts.append(found)
-        return found
-
-    def data(self, value: Any, depth: int) -> Any:
-        """Any value in which no key has a meaning for us, such as a tool's arguments."""
-        kind = type(value)
-        if kind is str:
-            return self.text(value)
-        if kind is dict:
-            return self._object(value, depth)
-        if kind is list or kind is tuple:
-            self.budget.spend(len(value), depth)
-            return self._items(value, depth + 1)
-        if kind is bytes:
-            self.budget.read(len(value))
-            self._weight += len(value)
-            return digest(value)
-        if kind in SCALARS:
-            return value
-        return self.data(to_builtins(value, self.budget, depth), depth)
 
     def blocks(self, value: Any, depth: int) -> Any:
         """Content as a list of blocks, or as its text if it is only one block of text."""
@@ -138,20 +93,9 @@ class ContentSplitter:
         for block in blocks:
             self.block(block, found, depth)
 
-    _own_blocks = _each_block  # until `pieces.py`, which notes where each ends
-
-    def _items(self, items: Any, depth: int) -> list[Any]:
-        return [self.data(item, depth) for item in items]
-
-    def _object(self, value: Json, depth: int) -> Json:
-        keys = [*value]
-        self.budget.spend(len(keys), depth)
-        self.key_order.append(keys)
-        found = {}
-        for key in _sorted_keys(keys):
-            self._weight += KEY_WEIGHT + len(key) if type(key) is str else KEY_WEIGHT
-            found[key] = self.data(value[key], depth + 1)
-        return found
+    def _own_blocks(self, blocks: Any, found: list[Any], depth: int) -> None:
+        """Likewise for the message's own list."""
+        self._each_block(blocks, found, depth)
 
     def _members(self, block: Json, depth: int) -> list[Any]:
         keys = [*block]
@@ -180,7 +124,7 @@ class ContentSplitter:
     def _member(self, key: str, value: Any, holds: str | None, depth: int) -> tuple[Any, ...]:
         """The key and its content, or nothing if it is all set aside."""
         if holds == "reasoning":
-            apart = ContentSplitter(self.budget)
+            apart = DataSplitter(self.budget)
             self.reasoning.append((key, apart.data(value, depth)))
             self.key_order += apart.key_order
             self.weights_aside.append(("reasoning", apart.take_weight()))
@@ -213,7 +157,7 @@ class ContentSplitter:
         spelling = self.text(text)
         self.key_order.append(spelling)
         try:
-            return ContentSplitter(self.budget).data(parse_json(text), depth)
+            return DataSplitter(self.budget).data(parse_json(text), depth)
         except (ValueError, RecursionError, Refused):
             return (spelling,)
 
@@ -236,10 +180,3 @@ def _reasoning_weight(block: Json) -> int:
         return weigh(utf8(text))
     encrypted = block.get("encrypted_content") or block.get("data")
     return len(encrypted) * 9 // 10 if type(encrypted) is str else 0
-
-
-def _sorted_keys(keys: list[Any]) -> list[Any]:
-    try:
-        return sorted(keys)
-    except TypeError:
-        return sorted(keys, key=str)

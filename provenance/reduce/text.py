@@ -7,13 +7,14 @@ from ..model.message import Mark
 from ..model.text import Section, Text
 from ..safety.fingerprint import digest, fingerprint
 from ..safety.limits import Budget, Refused
+from .data import DataSplitter, Json
 from .likeness import likeness_of
 from .markers import is_only_marker, marker_of, unmarked
 from .reuse.chunks import TextReuse, chunks_of
 from .reuse.json_spans import remember
 from .reuse.names import NameFilter
 from .reuse.raw_digest import raw_digest
-from .splitter import ContentSplitter, Json, text_of
+from .splitter import text_of
 from .weight import utf8, weigh
 
 Sections = Sequence[tuple[str, str]]
@@ -85,7 +86,7 @@ class _Blocks:
     """Gathers the text of some messages, and sets aside how it was split and marked."""
 
     def __init__(self, budget: Budget, strict: bool) -> None:
-        self.splitter = ContentSplitter(budget)
+        self.splitter = DataSplitter(budget)
         self.texts: list[str] = []
         self.fingerprints: list[tuple[bytes, int]] = []
         self.ends: list[tuple[int, int]] = []

@@ -10,10 +10,10 @@ from ..model.message import Tool
 from ..model.observation import ItemList
 from ..safety.fingerprint import as_number, fingerprint
 from ..safety.limits import MAX_TOOLS, Budget, Refused
+from .data import DataSplitter, Json
 from .markers import is_only_marker, marker_of, unmarked
 from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
-from .splitter import ContentSplitter, Json
 
 _WRAPPERS = ("function", "custom", "toolSpec", "systemTool")  # Chat and Converse put a tool's fields one level down
 _NAME_KEYS = ("name", "server_label", "mcp_server_name")
@@ -58,7 +58,7 @@ def _reduce_tool(names: NameFilter, budget: Budget, given: Any) -> Tool:
         own = tool[wrapper] = unmarked(given[wrapper])
     name = next(filter(None, map(own.get, _NAME_KEYS)), tool.get("type"))
 
-    splitter = ContentSplitter(budget)
+    splitter = DataSplitter(budget)
     content = splitter.data(tool, 0)
     exact = fingerprint((content, splitter.key_order))
     description = (content[wrapper] if wrapper else content).pop("description", None)
@@ -66,14 +66,14 @@ def _reduce_tool(names: NameFilter, budget: Budget, given: Any) -> Tool:
     if _is_hidden(tool):
         prefix = None
     elif _is_deferred(tool) or _is_deferred(own) or tool.get("type") == "namespace":
-        splitter = ContentSplitter(budget)
+        splitter = DataSplitter(budget)
         prefix = fingerprint((splitter.data([name, own.get("description"), _loaded(tool)], 0), splitter.key_order))
     weight = splitter.take_weight() if prefix else 0
     if mark:
         mark.weight = weight
     return Tool(
         name=names.safe(name),
-        identity=fingerprint(ContentSplitter(budget).data(name, 0)),
+        identity=fingerprint(DataSplitter(budget).data(name, 0)),
         exact=exact,
         description=as_number(fingerprint(description)),
         schema=as_number(fingerprint(content)),
