@@ -23,15 +23,17 @@ def namesakes() -> dict[str, str]:
             names.update(file.partition(".")[0] for file in os.listdir(folder or "."))
     found = {}
     for name in names & sys.stdlib_module_names:
-        file = _file_of(name, ahead)
-        if file and not file.startswith(STANDARD_FOLDERS) and _standard(name):
-            found[name] = file
+        with suppress(Exception):  # this runs inside the program's `import`, before our guard can be loaded
+            file = _file_of(name, ahead)
+            if file and not file.startswith(STANDARD_FOLDERS) and _standard(name):
+                found[name] = file
     return found
 
 
 def _file_of(name: str, folders: list[str]) -> str | None:
     loaded = sys.modules.get(name)
-    spec = PathFinder.find_spec(name, folders) if loaded is None else getattr(loaded, "__spec__", None)
+    # The usual way to read an attribute would run a module that was imported lazily.
+    spec = PathFinder.find_spec(name, folders) if loaded is None else object.__getattribute__(loaded, "__spec__")
     if isinstance(spec, ModuleSpec) and spec.has_location and spec.name == name:  # else it is a deliberate stand-in
         return spec.origin
     return None

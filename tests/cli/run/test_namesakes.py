@@ -67,3 +67,16 @@ def test_a_summary_that_cannot_be_made_is_owned_up_to(run):
     breakage = "from provenance import Observer; Observer.summary = None; talk()"
     result = run(*run.program(f"talk(); {breakage}"))
     assert result.returncode == 0 and "failed to sum up its requests" in result.stderr
+
+
+LAZY = """
+import importlib.util
+spec = importlib.util.find_spec("this")  # prints when it is run
+spec.loader = importlib.util.LazyLoader(spec.loader)
+spec.loader.exec_module(sys.modules.setdefault("this", importlib.util.module_from_spec(spec)))
+"""
+
+
+def test_a_module_that_was_imported_lazily_is_not_run(run):
+    result = run(*write(run, before=LAZY))
+    assert (result.returncode, result.stdout) == (0, "") and "system prompt changed" in result.stderr
