@@ -24,6 +24,7 @@ class Direction:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._calls = 0
+        self._has_ids = False
         self.first_time: float | None = None
         self.last_time: float | None = None
         self._times = Counter[int]()  # steps up (1) and down (-1)
@@ -31,6 +32,7 @@ class Direction:
 
     def note(self, call: RecordedCall) -> None:
         self._calls += 1
+        self._has_ids |= call.conversation is not None
         if not math.isnan(call.at):
             self._note_time(call.at)
         if not self._times and (history := call.history):
@@ -49,6 +51,9 @@ class Direction:
             lengths = self._by_id
         if lengths.shorter > 1 + 4 * lengths.longer:
             return True
+        # Among other steps, as of a sliding window, one shorter history is an undo. Without ids, one may be anyone's.
+        if self._by_id.steps > (1 if self._has_ids else 2):
+            return False
         lone = self._by_opening.lone_shrink() or self._by_id.lone_shrink()
         return lone is not None and self._is_no_compaction(lone)
 
@@ -75,7 +80,7 @@ class _Lengths:
     """Counts how often a history is longer or shorter than the one before it under the same key."""
 
     def __init__(self) -> None:
-        self.longer = self.shorter = 0
+        self.steps = self.longer = self.shorter = 0
         self._latest: dict[int, tuple[int, int]] = {}  # a history's length and its call's number, by the key's hash
         self._shrink: tuple[int, int] | None = None
 
@@ -84,6 +89,7 @@ class _Lengths:
             self._latest.clear()
         length_before, number_before = self._latest.get(hash(key), (length, number))
         self._latest[hash(key)] = length, number
+        self.steps += number_before != number
         if length > length_before:
             self.longer += 1
         elif length < length_before:

@@ -10,7 +10,7 @@ from ...model.price import Price, PriceFunction
 from ...observer import Observer
 from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
-from ...safety.fingerprint import digest
+from ...safety.fingerprint import Sealed, digest
 from .order import Item
 from .pieces import Piece, Place, pieces_of
 from .readers import PassedOver, RecordedCall, Unreadable, read
@@ -128,26 +128,26 @@ def _scaled(price: Price, share: float) -> Price:
     return Price(price.input * share, price.read * share, write, hour, tiers)
 
 
-class _Duplicates:
+class _Duplicates(Sealed):
     """Exporters retry, and exports overlap. In time order, a record's copy comes among those of its own moment."""
 
     def __init__(self) -> None:
         self._moment = math.nan
         self._first: Piece | None = None  # most moments have one record, which is then never hashed
-        self._hashes: set[bytes] = set()
+        self._digests: set[bytes] = set()
 
     def repeats(self, piece: Piece, call: RecordedCall) -> bool:
         if call.plain and call.conversation is None:
             return False  # with no id, these may be two samples of one prompt
         if call.at != self._moment:
-            self._moment, self._first, self._hashes = call.at, piece, set()
+            self._moment, self._first, self._digests = call.at, piece, set()
             return False
         if self._first:
-            self._hashes.add(digest(self._first.as_bytes().strip()))
+            self._digests.add(digest(self._first.as_bytes().strip()))
             self._first = None
         hashed = digest(piece.as_bytes().strip())
-        if hashed in self._hashes:
+        if hashed in self._digests:
             return True
-        if len(self._hashes) < _MAX_TIED:
-            self._hashes.add(hashed)
+        if len(self._digests) < _MAX_TIED:
+            self._digests.add(hashed)
         return False

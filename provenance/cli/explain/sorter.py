@@ -16,7 +16,7 @@ from .direction import Direction
 from .order import Item
 from .pieces import Piece, Place, pieces_of
 from .readers import BatchResult, PassedOver, RecordedCall, read
-from .readers.batch import history_text
+from .readers.batch import prompt_text
 from .records import parse_lazily, reread
 from .sources import Source
 from .spool import Spool
@@ -27,8 +27,8 @@ _TABLES = """
     CREATE TABLE pieces (at, source, line, entry, start, length, spooled, batch_id);
     CREATE TABLE results (batch_id, start, length);
     CREATE INDEX results_by_id ON results (batch_id);
-    CREATE TABLE repeated (history);
-    CREATE INDEX repeated_by_history ON repeated (history);
+    CREATE TABLE repeated (prompt);
+    CREATE INDEX repeated_by_prompt ON repeated (prompt);
     CREATE TEMP TABLE backwards (source INTEGER PRIMARY KEY);
 """
 # Calls of the same time, or of none, stay in their file's order, or go against it if the file runs newest first.
@@ -107,7 +107,7 @@ class Sorter:
             batch_id = _hidden(outcome.batch_id)
             if outcome.is_batch_result:
                 self._has_repeated = True
-                index.execute("INSERT INTO repeated VALUES (?)", (_hidden(history_text(outcome)),))
+                index.execute("INSERT INTO repeated VALUES (?)", (_hidden(prompt_text(outcome)),))
         position = self._keep(piece.as_bytes()) if piece.start is None else (piece.start, len(piece.content))
         at = direction.last_time  # a piece without one stays beside the piece before it
         row = (at, *piece.place, *position, piece.start is None, batch_id)
@@ -142,8 +142,8 @@ class Sorter:
         """Whether this is a line of a batch's input that a result holds too. Vertex AI's have no id to join by."""
         if not self._has_repeated or call.usage or call.failed or not math.isnan(call.at):
             return False
-        query = "DELETE FROM repeated WHERE rowid = (SELECT rowid FROM repeated WHERE history = ?)"
-        return index.execute(query, (_hidden(history_text(call)),)).rowcount > 0
+        query = "DELETE FROM repeated WHERE rowid = (SELECT rowid FROM repeated WHERE prompt = ?)"
+        return index.execute(query, (_hidden(prompt_text(call)),)).rowcount > 0
 
 
 def _hidden(id: str | None) -> bytes | None:

@@ -11,7 +11,7 @@ from .. import printable
 from .spool import Spool, SpoolReader
 
 _LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:\.\d+)?\Z", re.IGNORECASE)
-_ROTATED = re.compile(r"(.+)\.(\d{1,4})(?:\.gz)?")
+_ROTATED = re.compile(r"(.+\.(?:log|out|jsonl|ndjson))\.(\d{1,4})(?:\.gz)?")  # not `.json`: downloads count up
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
 _BUFFER = 1 << 20
 

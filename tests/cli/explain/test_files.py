@@ -117,6 +117,23 @@ def test_rotated_files_without_times_are_read_oldest_first(explain, tmp_path, by
     assert explain(flags=[*paths, "--json"]).json == explain(lines(log)).json
 
 
+def test_numbered_downloads_keep_their_order(explain, tmp_path):
+    paths = [tmp_path / name for name in ("body.json", "body.json.1", "body.json.2")]
+    for turns, path in enumerate(paths):
+        path.write_text(json.dumps(gpt(turns)))
+    assert [found(report) for report in explain(flags=[*paths, "--json"]).json] == [[]]
+
+
+@pytest.mark.parametrize("id", [None, 1])
+def test_one_undo_in_a_full_window_does_not_reverse_the_log(explain, id):
+    bodies = [gpt(turns) for turns in (2, 3, 4, 5)]
+    for turns, each in enumerate(bodies):
+        del each["messages"][1 : 1 + 2 * turns]
+    bodies.append(bodies[-1] | {"messages": bodies[-1]["messages"][:-2]})
+    result = explain(lines({"request": body, "conversation": id} for body in bodies))
+    assert not result.errors and {kind for report in result.json for kind, _ in found(report)} == {"messages_removed"}
+
+
 def test_a_compaction_is_not_taken_for_newest_first(explain):
     compacted = gpt(5)
     del compacted["messages"][2:8]

@@ -256,6 +256,13 @@ def test_a_batchs_input_is_not_counted_beside_results_that_repeat_it(explain, se
     assert explain(lines(given), lines(results[1:]), flags=SUMMARY).json["requests"]["value"] == 4
 
 
+def test_a_batchs_input_is_told_from_a_result_with_another_system_prompt(explain):
+    log = served([claude(0, system) for system in ("Be brief. " * 500, "Use a table. " * 500)], MarkerCache())
+    given = [{"request": item["request"]} for item in log]
+    result = given[1] | {"processed_time": iso(1), "response": message(log[1])}
+    assert explain(lines(given), lines([result])).json == explain(lines(given[:1]), lines([result])).json
+
+
 def spans(ticking, content=True):
     """As pydantic-ai and the OpenTelemetry SDK write them, for a loop of three requests."""
     exporter, provider = InMemorySpanExporter(), TracerProvider()

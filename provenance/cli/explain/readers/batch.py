@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from ....formats import FORMATS, read_body
+from ....safety.limits import Refused
 from .answers import read_answer
 from .call import BatchResult, RecordedCall
 from .exchange import Exchange, to_call
@@ -43,12 +45,16 @@ def read(record: dict[str, Any]) -> RecordedCall | BatchResult:
     return call
 
 
-def history_text(call: RecordedCall) -> str | None:
-    """The same for a request and for its repetition in a result, where keys may be reordered and nulls added."""
+def prompt_text(call: RecordedCall) -> str | None:
+    """The same for a request and for its repetition in a result, where keys may be reordered and nulls added.
+
+    Tools are only counted, as a service may rewrite their schemas.
+    """
     try:
-        written = json.dumps(list(call.history), skipkeys=True, default=str)
+        request = read_body(call.body, FORMATS[call.format])
+        written = json.dumps([len(request.tools), *request.system, *request.messages], skipkeys=True, default=str)
         return json.dumps(json.loads(written, object_hook=_without_nulls), sort_keys=True)
-    except (ValueError, RecursionError):
+    except (ValueError, RecursionError, Refused):
         return None
 
 
