@@ -57,9 +57,10 @@ class Makeup(Sealed):
 
 def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
     """Goes through all of it. Of `earlier`, only the names of the tools that were called are taken."""
-    calls = dict.fromkeys(earlier.calls if earlier else (), 0)
-    weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
-    makeup = Makeup(weights, _tool_shares(new), _section_shares(new), calls, b"", {}, {}, 0)
+    makeup = _empty()
+    makeup.weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
+    makeup.tools, makeup.sections = _tool_shares(new), _section_shares(new)
+    makeup.calls = dict.fromkeys(earlier.calls if earlier else (), 0)
     _add_contents(makeup, _system_blocks(new))
     _add_messages(makeup, new.messages.items, 0)
     return makeup
@@ -90,6 +91,10 @@ def makeup_after(earlier: Makeup, found: Comparison) -> Makeup:
     makeup.weights[SYSTEM] = new.system.weight
     _add_messages(makeup, new.messages.items, start)
     return makeup
+
+
+def _empty() -> Makeup:
+    return Makeup(weights={}, tools=(), sections=(), calls={}, contents=b"", repeats={}, switches={}, memory=0)
 
 
 def _system_blocks(request: Observation) -> list[tuple[Piece, Row]]:
@@ -126,7 +131,7 @@ def _remove_start(makeup: Makeup, messages: list[Message], cut: int) -> None:
     end = cut
     while end < len(messages) and not _begins_a_step(messages[end - 1], messages[end]):
         end += 1
-    gone = Makeup({}, (), (), {}, b"", {}, {}, 0)
+    gone = _empty()
     _add_messages(gone, messages[:end], 0)
     _subtract(makeup.weights, gone.weights)
     _subtract(makeup.switches, gone.switches)

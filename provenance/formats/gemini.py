@@ -6,7 +6,7 @@ The service takes every key in camel case and in snake case, and clients use bot
 
 import re
 from base64 import urlsafe_b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..model.usage import Usage
@@ -107,7 +107,7 @@ def _blocks_of(content: object) -> list[Any]:
     turn = fields_of(content)
     if "parts" in turn or "role" in turn:
         content = turn.get("parts")
-    if type(content) is dict and not content:
+    if type(content) is not list and isinstance(content, Mapping) and not content:
         return []
     blocks = []
     for given in _as_list(content):

@@ -66,8 +66,9 @@ class Reader(Sealed):
         tools = reduce_tools(request.tools, earlier.tools if earlier else None, names, budget)
         system = reduce_text(request.system, host.sections, earlier.system if earlier else None, names, budget)
         settings = reduce_settings(request.settings, format.name, host, earlier.settings if earlier else None, names)
+        prompt = system  # only DeepSeek Harness sends a newer one in the history
         observation = Observation(
-            format.name, host.source, settings, tools, system, system, messages, request.leading_system_count
+            format.name, host.source, settings, tools, system, prompt, messages, request.leading_system_count
         )
         observation.opening = self._opening(request, format, messages, earlier)
         observation.context_window = host.context_window

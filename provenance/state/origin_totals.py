@@ -74,7 +74,7 @@ class OriginTotals:
         return self._rows.setdefault(row, Amount())
 
     def _go_on_with(self, tools: Shares, sections: Shares) -> None:
-        if self._unsplit_names > _MAX_ROWS:
+        if self._unsplit_names > _MAX_ROWS and (tools, sections) != (self._tools, self._sections):
             self._split()
         self._tools, self._sections = tools, sections
         self._head = {TOOLS: self._waiting(TOOLS, tools), SYSTEM: self._waiting(SYSTEM, sections)}

@@ -114,3 +114,20 @@ def test_what_has_only_moved_is_not_read_closely_again(monkeypatch, format, vari
     monkeypatch.setattr(tools, "_reduce_tool", lambda *_: pytest.fail("a tool was read again"))
     assert all(observer.observe("c", each, format).observed for each in later)
     assert len(read) == 2 * len(later)
+
+
+@pytest.mark.parametrize("markers", [0, 2])
+def test_a_message_that_comes_again_and_again_does_not_spoil_its_neighbours(monkeypatch, markers):
+    singly, item_digest = [], blocks.item_digest
+    monkeypatch.setattr(blocks, "item_digest", lambda *given: singly.append(1) or item_digest(*given))
+    observer, history = Observer(), []
+    for turn in range(80):
+        history += [assistant(f"Answer {turn}"), user([block("continue")])]
+        if turn == 30:
+            history[2] = assistant("Pruned")
+        sent = history.copy()
+        for at in (-1, -3)[: min(markers, turn + 1)]:
+            sent[at] = user([block("continue", **MARKER)])
+        singly.clear()
+        observer.observe("c", json.loads(json.dumps(body("anthropic", sent))), "anthropic")
+    assert 2 <= len(singly) <= 12

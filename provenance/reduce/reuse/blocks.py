@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Generic
 
 from ...model.observation import Item, ItemList
@@ -14,6 +15,7 @@ _MAX_ITEMS = 64
 _MAX_BYTES = 100_000  # keeps the buffer in the processor's cache
 _MOVED_ITEMS = 10
 _SMALL_BYTES = 16_000
+_NOTHING = 0  # in place of the digest of the item before a block
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -83,36 +85,43 @@ def _add_after_a_change(
     blocks: Blocks[Item], values: Sequence[Any], start: int, moved: Blocks[Item], reduce: Callable[[Any], Item]
 ) -> None:
     """The `moved` blocks may turn up among the values from `start` on, whole or in part."""
-    by_first_item = {block.item_digests[0]: at for at, block in enumerate(moved)}
-    known = _by_digest(moved[:1])
+    known: _Known[Item] = _Known()
+    known.add(moved[0])
     others = moved[1:]  # indexed only for an item that is not in the first; by then most have turned up whole
-    next_place = 0
+    by_first_item = {block.item_digests[0]: at for at, block in enumerate(others)}
+    before = _NOTHING
     while start < len(values):
         alone, digest, bytes_read = item_digest(values, start)
-        at = by_first_item.pop(digest, 0)
-        if at and (end := _add_unchanged(blocks, values, start, moved[at:])) > start:
-            start = end
+        at = by_first_item.pop(digest, None)
+        if at is not None and (end := _add_unchanged(blocks, values, start, moved[at + 1 :])) > start:
+            start, before = end, _NOTHING
             continue
-        if others and digest not in known:
-            taken = set(blocks)
-            known |= _by_digest([block for block in others if block not in taken])
+        if others and digest not in known.items:
+            for block in set(others).difference(blocks):
+                known.add(block)
             others = []
-        if digest in known:
-            place, item = known[digest]
-            _add_moved(blocks, item, digest, bytes_read)
-            blocks[-1].restless |= place != next_place and place > 0
-            next_place = place + 1
+        if digest in known.items:
+            _add_moved(blocks, known.items[digest], digest, bytes_read)
+            blocks[-1].restless |= not known.follows(before, digest)
         else:
             _add_new(blocks, reduce(alone[0]), digest, bytes_read)
-        start += 1
+        start, before = start + 1, digest
 
 
-def _by_digest(blocks: Blocks[Item]) -> dict[int, tuple[int, Item]]:
-    """Each item, with its place in its block."""
-    found: dict[int, tuple[int, Item]] = {}
-    for block in blocks:
-        found.update(zip(block.item_digests, enumerate(block.items), strict=True))
-    return found
+class _Known(Generic[Item]):
+    """The items of some blocks, by digest. One may stand in several places, as "continue" does."""
+
+    def __init__(self) -> None:
+        self.items: dict[int, Item] = {}
+        self._neighbours: set[tuple[int, int]] = set()
+
+    def add(self, block: CachedBlock[Item]) -> None:
+        self.items.update(zip(block.item_digests, block.items, strict=True))
+        self._neighbours.update(pairwise([_NOTHING, *block.item_digests]))
+
+    def follows(self, before: int, digest: int) -> bool:
+        """Whether it came after that one then too, or began a block."""
+        return (before, digest) in self._neighbours or (_NOTHING, digest) in self._neighbours
 
 
 def _add_moved(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
