@@ -160,6 +160,14 @@ def test_uninstall_needs_no_backup(host, dsh):
     assert dsh("uninstall")[0] == 0 and "provenance" not in (host.profile / "package.json").read_text()
 
 
+def test_uninstall_without_a_backup_keeps_the_list_of_bundles(home, dsh):
+    manifest = home / "profiles" / "sdk" / "package.json"
+    manifest.parent.mkdir(parents=True, exist_ok=True)
+    manifest.write_text(json.dumps({"dsh": {"profile": {"bundles": ["context-provenance"]}}}))
+    assert dsh("uninstall", "--profile", "sdk")[0] == 0
+    assert json.loads(manifest.read_text()) == {"dsh": {"profile": {"bundles": []}}}
+
+
 def test_what_is_wrong_gets_its_cure_and_changes_nothing(home, dsh, tmp_path, monkeypatch):
     truncated = tmp_path / "libpython.so"
     truncated.write_bytes(Path(record_python(None)["libpython"]).read_bytes()[:100_000])
