@@ -13,6 +13,7 @@ TABLES = {
     "memory": core.memory,
     "adapters": adapters.table,
     "init": clients.table,
+    "init-parts": clients.parts,
     "dsh-step": dsh.step,
     "dsh-load": dsh.load,
     "explain": command.explain,

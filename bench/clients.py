@@ -9,12 +9,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import median
 from threading import Thread
 from timeit import repeat
 from typing import Any
+from unittest.mock import patch
 
 import aiohttp
 import anthropic
@@ -28,6 +30,9 @@ from botocore.awsrequest import AWSRequest
 from google import genai
 
 import provenance
+from provenance.hosts.http import exchange
+from provenance.reduce import Reader
+from provenance.state.registry import Registry
 from tests.builders.workloads import Body, conversation, usages
 
 STEPS, CONVERSATIONS = 12, 6
@@ -35,23 +40,64 @@ Send = Callable[[Body], object]
 _SEAMS = [(each.Client, "send") for each in (httpx, httpx2)]
 _SEAMS += [(aiohttp.ClientSession, "_request"), (requests.Session, "send")]
 _SEAMS += [(botocore.httpsession.URLLib3Session, "send")]
+_STAGES = {
+    "Hashing and parsing": (exchange, "read_request"),
+    "Reducing": (Reader, "read"),
+    "Matching and comparing": (Registry, "record"),
+    "The account": (provenance.Call, "usage"),
+}
 
 
 def table(seed: int) -> Iterator[str]:
     yield "| `init()` through | Library alone, ms | With it | Added |\n|---|---|---|---|"
+    with _model() as (url, runner, session):
+        for label, format, send in _clients(url, runner, session):
+            alone, observed = _compare(format, send, seed)
+            yield f"| {label} | {alone:.2f} | {observed:.2f} | {observed / alone - 1:.1%} |"
+        yield "\n| Not a model's request, through | Added, µs |\n|---|---|"
+        yield from _other_traffic(session)
+    yield f"\n| Added to a program's start by | ms |\n|---|---|\n| `provenance run` | {_added_to_start():.0f} |"
+
+
+def parts(seed: int) -> Iterator[str]:
+    """Where the added time goes, timed in place: a loop of its own would find the processor's caches warm."""
+    yield f"| `init()` through | Library alone, ms | Added | {' | '.join(_STAGES)} |\n" + "|---" * 7 + "|"
+    with _model() as (url, runner, session):
+        for label, format, send in _clients(url, runner, session):
+            with ExitStack() as timers:
+                stages = [timers.enter_context(_timed(*stage)) for stage in _STAGES.values()]
+                alone, observed = _compare(format, send, seed)
+            cells = [alone, observed - alone, *map(median, stages)]
+            yield f"| {label} | {' | '.join(f'{each:.2f}' for each in cells)} |"
+
+
+@contextmanager
+def _timed(owner: object, name: str) -> Iterator[list[float]]:
+    """Collects the milliseconds of each call."""
+    function = getattr(owner, name)
+    samples: list[float] = []
+
+    def timing(*args: object, **options: object) -> object:
+        start = time.perf_counter()
+        result = function(*args, **options)
+        samples.append(1000 * (time.perf_counter() - start))
+        return result
+
+    with patch.object(owner, name, timing):
+        yield samples
+
+
+@contextmanager
+def _model() -> Iterator[tuple[str, asyncio.Runner, aiohttp.ClientSession]]:
+    """Its URL, and what aiohttp needs to call it."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server, asyncio.Runner() as runner:
         Thread(target=server.serve_forever, daemon=True).start()
         session = runner.run(_session())
         try:
-            for label, format, send in _clients(f"http://127.0.0.1:{server.server_port}", runner, session):
-                alone, observed = _compare(format, send, seed)
-                yield f"| {label} | {alone:.2f} | {observed:.2f} | {observed / alone - 1:.1%} |"
-            yield "\n| Not a model's request, through | Added, µs |\n|---|---|"
-            yield from _other_traffic(session)
+            yield f"http://127.0.0.1:{server.server_port}", runner, session
         finally:
             runner.run(session.close())
             server.shutdown()
-    yield f"\n| Added to a program's start by | ms |\n|---|---|\n| `provenance run` | {_added_to_start():.0f} |"
 
 
 def _added_to_start() -> float:

@@ -116,6 +116,10 @@ def whole_log(seed: int) -> Iterator[str]:
         found = _costs(json.loads(_run(*_EXPLAIN, path, "--summary", "--json", times=1).output))
         cells = [f"${found[name]:.2f} ({found[name] / dollars - 1:+.1%})" for name, dollars in truth.items()]
         yield _row("`provenance explain`", _run(*_EXPLAIN, path), *cells)
+        first = Path(scratch, "first.jsonl")
+        with path.open("rb") as log:
+            first.write_bytes(log.readline())
+        yield _row("The same, on the first request alone", _run(*_EXPLAIN, first))
         peer = os.environ.get("LLMPROF_PYTHON")
         if peer:
             yield _row("llmprof", _run(peer, "-c", _LLMPROF, path, times=1))
