@@ -18,8 +18,17 @@ CUT = {"type": "cut"}  # says that the middle of an event was dropped
 Read = Callable[[dict[str, Any]], None]
 
 _GAP = b"\0"  # stands for what was dropped; no JSON holds it
-# A key cannot match inside a JSON string, whose quotes are escaped.
-_MATTERS = re.compile(rb'"(?:(?:usage|usageMetadata|error)"\s*+:\s*+\{|(?:server|mcp)_tool_use"|response\.created")')
+# A key cannot match inside a JSON string, whose quotes are escaped. Choices that each begin with a letter are quickest.
+_MATTERS = re.compile(
+    rb"""
+    "(?: usage(?:Metadata)?" \s*+ : \s*+ \{
+       | error" \s*+ : \s*+ \{
+       | server_tool_use"
+       | mcp_tool_use"
+       | response\.created"
+    )""",
+    re.VERBOSE,
+)
 _WANTED_KEY = re.compile(rb'"(?:usage|usageMetadata|provider|context_management|input_transformations)"\s*+:\s*+')
 _EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 _DATA = re.compile(rb"(?:^|(?<=[\r\n]))data:([^\r\n]*+)")
@@ -64,9 +73,8 @@ class _ServerSentEvents:
 
     def write(self, piece: bytes) -> None:
         buffer = self._buffer
-        if not buffer and piece.endswith(b"\n\n"):  # nearly every chunk of a stream
-            self._finished(piece)
-            return
+        if not buffer and piece.endswith(b"\n\n") and not _may_matter(piece):
+            return  # nearly every chunk of a stream
         start = max(0, len(buffer) - 2)
         buffer += piece
         last_end = max(buffer.rfind(ending, start) for ending in (b"\n\n", b"\n\r\n", b"\r\r"))
@@ -127,7 +135,8 @@ class _AwsMessages:
 
 
 def _may_matter(text: bytes) -> bool:
-    return b"[DONE]" in text or _GAP in text or _MATTERS.search(text) is not None
+    """Runs for each chunk of a stream, so it avoids `bytes in bytes`, which first tries its operand as a number."""
+    return text.find(b"[DONE]") >= 0 or _GAP[0] in text or _MATTERS.search(text) is not None
 
 
 def _drop_middle(buffer: bytearray) -> None:

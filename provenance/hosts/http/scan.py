@@ -61,6 +61,9 @@ class Scanner:
                 return
             self.cut |= chunk.startswith(_GZIP)  # the caller has asked its client for the raw bytes
             self._framing = events.framing(chunk[0], self._read)
+        if len(chunk) <= events.KEEP:
+            self._framing.write(chunk)
+            return
         for start in range(0, len(chunk), events.KEEP):
             self._framing.write(chunk[start : start + events.KEEP])
 
