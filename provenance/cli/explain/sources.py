@@ -10,8 +10,14 @@ from io import BufferedReader
 from .. import printable
 from .spool import Spool, SpoolReader
 
-_LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:\.\d+)?\Z", re.IGNORECASE)
-_ROTATED = re.compile(r"(.+\.(?:log|out|jsonl|ndjson))\.(\d{1,4})(?:\.gz)?")  # not `.json`: downloads count up
+_STAMP = r"[._-]\d[\dT:._-]*"  # what rotation adds to a name: a number, or a date
+_LOG_NAME = re.compile(rf"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:{_STAMP})?\Z", re.IGNORECASE)
+_ROTATING = r"\.(?:log|out|jsonl|ndjson)"  # not `.json`: downloads count up
+_ROTATED = (
+    re.compile(rf"(?P<stem>.+)(?P<ending>{_ROTATING})(?P<stamp>{_STAMP})(?:\.gz)?"),
+    re.compile(rf"(?P<stem>.+?)(?P<stamp>{_STAMP})(?P<ending>{_ROTATING})(?:\.gz)?"),
+)
+_NUMBER, _DATE = re.compile(r"\.(\d{1,4})"), re.compile(r"[._-]\d{4}-?\d\d-?\d\d")
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
 _BUFFER = 1 << 20
 
@@ -52,14 +58,20 @@ def find_sources(paths: list[str], spool: Spool) -> tuple[list[Source], int]:
 
 
 def _oldest_first(sources: list[Source]) -> list[Source]:
-    """Rotation gives the higher number to the older file, and none to the newest: app.log.2, app.log.1, app.log."""
+    """Rotation leaves the newest file its plain name. Older ones have a date, or a number that grows with age."""
     places = {source.name: place for place, source in enumerate(sources)}
 
-    def age(place: int) -> tuple[int, int]:
-        rotated = _ROTATED.fullmatch(sources[place].name)
-        if rotated and rotated[1] in places:
-            return places[rotated[1]], -int(rotated[2])
-        return place, 1
+    def age(place: int) -> tuple[int, int, list[str]]:
+        for pattern in _ROTATED:
+            parts = pattern.fullmatch(sources[place].name)
+            newest = places.get(parts["stem"] + parts["ending"]) if parts else None
+            if parts is None or newest is None:
+                continue
+            if number := _NUMBER.fullmatch(parts["stamp"]):
+                return newest, -int(number[1]), []
+            if _DATE.match(parts["stamp"]):
+                return newest, 0, _by_number(parts["stamp"])
+        return place, 1, []
 
     return [sources[place] for place in sorted(range(len(sources)), key=age)]
 
