@@ -59,7 +59,10 @@ class Runner:
 @pytest.fixture
 def run(tmp_path, truthful):  # noqa: F811
     runner = Runner(tmp_path, truthful.url)
+    # A shell's background job ignores Ctrl-C, and the programs would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield runner
+    signal.signal(signal.SIGINT, inherited)
     for process in runner.started:
         if process.poll() is None:
             with suppress(ProcessLookupError):
