@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from .model.change import Kind
-from .model.evidence import Unavailable
 from .model.kinds import KINDS
 from .observer import Observer
+from .report.gate import NAME_THEM, known_share, why_unknown
 
 _NOTHING_OBSERVED = "Nothing was observed. Is the observer attached to the client or agent under test?"
-_NAME_THEM = "Name the conversations, each agent's apart: `with observer.conversation(id):`"
+_NAME_THEM = f"{NAME_THEM}: `with observer.conversation(id):`"
 
 
 def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> None:
@@ -44,7 +44,8 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
 def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     """Fails, with the summary, if more than this share of all prompt tokens was paid again.
 
-    `rounding` and `below_minimum` do not count. It also fails if no request had cache counts in its usage.
+    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if over a third of the requests had
+    no cache counts, or most went on from a history that matched none before.
     """
     __tracebackhide__ = True
     if not 0 <= percent <= 100:
@@ -52,10 +53,10 @@ def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     summary = observer.summary()
     if not summary.requests.value:
         raise AssertionError(_NOTHING_OBSERVED)
-    if isinstance(summary.account, Unavailable):
-        raise AssertionError(f"Cannot tell what was paid again. {summary.account.note}")
-    share = summary.account.paid_again_share()
+    share = known_share(summary)
     if share > percent:
         raise AssertionError(
             f"{share:.2f}% of the prompt tokens were paid again, and {percent:g}% is allowed.\n{summary}"
         )
+    if reason := why_unknown(summary):
+        raise AssertionError(f"Cannot tell what was paid again. {reason}")

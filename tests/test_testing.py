@@ -61,3 +61,50 @@ def test_the_share_paid_again():
     assert_paid_again_at_most(observer, 40)
     with pytest.raises(AssertionError, match=r"(?s)40.00% of the prompt tokens.*Do: move what ticks"):
         assert_paid_again_at_most(observer, 39)
+
+
+def counted(observer, conversation, history, read=0):
+    observer.observe(conversation, body(FORMAT, history), FORMAT).usage(usage(FORMAT, 4_000, read))
+
+
+def test_one_counted_request_does_not_speak_for_many_without_counts():
+    observer = observed(*(chat(1 + 2 * step) for step in range(5)))
+    counted(observer, "title", [user("Give it a title.")])
+    with pytest.raises(AssertionError, match=r"Cannot tell.*Only 1 of 6 requests had cache counts"):
+        assert_paid_again_at_most(observer, 100)
+
+
+def test_requests_that_could_not_be_observed_are_not_counted_ones():
+    observer = Observer()
+    counted(observer, "title", [user("Give it a title.")])
+    for _ in range(3):
+        observer.observe("c", {"messages": 7}, FORMAT)
+    with pytest.raises(AssertionError, match="Only 1 of 4"):
+        assert_paid_again_at_most(observer, 100)
+
+
+def test_failed_requests_and_one_without_counts_leave_the_share_known():
+    observer = observed(chat(1))
+    counted(observer, "c", chat(3), read=3_968)
+    for name in "def":
+        observer.observe(name, body(FORMAT, chat(1)), FORMAT).no_usage("failed")
+    assert_paid_again_at_most(observer, 5)
+
+
+def test_histories_that_match_nothing_give_no_all_clear():
+    observer = Observer()
+    for step in range(6):
+        stamped = [each | {"content": f"[{step} min] {each['content']}"} for each in chat(1 + 2 * step)]
+        counted(observer, None, stamped, read=3_968)
+    assert observer.summary().unmatchedRequests.value == 5
+    assert str(observer.summary()).startswith("What was paid for twice is unknown. 5 of 6 requests")
+    with pytest.raises(AssertionError, match=r"Cannot tell.*Name the conversations"):
+        assert_paid_again_at_most(observer, 100)
+
+
+@pytest.mark.parametrize(("examples", "prefill"), [([], []), (chat(4), []), (chat(4), [assistant("{")])])
+def test_one_shot_calls_need_no_earlier_request(examples, prefill):
+    observer = Observer()
+    for step in range(6):
+        counted(observer, None, [*examples, user(f"Sort ticket {step}."), *prefill], read=3_968 if step else 0)
+    assert_paid_again_at_most(observer, 5)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 from . import say
 
 if TYPE_CHECKING:  # `--help` loads this module, and should not wait for pydantic
-    from ..model.evidence import Unavailable
-    from ..report.schema import Account
+    from ..report.schema import Summary
 
 FAILED = 3  # apart from 1, which says that the input was bad, and 2, which says that the arguments were
 
@@ -21,15 +20,17 @@ def add_option(command: ArgumentParser) -> None:
     )
 
 
-def status(account: "Account | Unavailable", limit: float | None) -> int:
-    """0, or `FAILED` with the reason on standard error. Takes a summary's account."""
+def status(summary: "Summary", limit: float | None) -> int:
+    """0, or `FAILED` with the reason on standard error."""
     if limit is None:
         return 0
-    share = account.paid_again_share() if hasattr(account, "paid_again_share") else None
-    if share is None:
-        reason = "no request has cache counts in its usage, so --fail-over has nothing to check"
-    elif share > limit:
+    from ..report.gate import known_share, why_unknown
+
+    share = known_share(summary)
+    if share > limit:
         reason = f"{_just_over(share, limit)}% of the prompt tokens were paid again, and --fail-over allows {limit:g}%"
+    elif unknown := why_unknown(summary):
+        reason = f"--fail-over cannot tell what was paid again. {unknown}"
     else:
         return 0
     say(f"provenance: {reason}")

@@ -12,7 +12,7 @@ from .findings import Fields
 from .origins import bounded_rows
 from .schema import Summary
 
-_COUNTS = ("conversations", "doubtfulConversations", "requests", "comparedRequests")
+_COUNTS = ("conversations", "doubtfulConversations", "requests", "comparedRequests", "unmatchedRequests")
 _ACCOUNT_SUMS = ("requests", "promptTokens", "readTokens", "newTokens")
 _ROW_SUMS = ("tokens", "times", "cost", "unmarkedTokens", "longerLifetimeSavesTokens", "longerLifetimeSavesCost")
 _OF_ONE_CONVERSATION = ("conversation", "firstRequest", "request")

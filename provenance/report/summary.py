@@ -26,6 +26,7 @@ def summary_of(registry: Registry) -> Summary:
             "doubtfulConversations": labelled("Estimated", registry.doubtful(), "observer"),
             "requests": labelled("Observed", process.requests, "observer"),
             "comparedRequests": labelled(status, process.compared, "observer"),
+            "unmatchedRequests": labelled("Estimated", process.unmatched, "observer"),
             "withoutUsage": labelled("Observed", no_usage, "observer"),
             "findings": [finding_fields(finding) for finding in process.findings.slots.values()],
             "findingCounts": labelled(status, process.findings.counts.copy(), "observer"),

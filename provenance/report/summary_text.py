@@ -16,6 +16,7 @@ from .account_text import (
     totals_line,
 )
 from .fields import SummaryFields
+from .gate import mostly_unmatched
 from .wording import counted, in_short, listed, money, origin_words, percent, sentence
 
 _ROWS, _FINDINGS, _ORIGINS, _NAMES = 4, 3, 5, 2
@@ -55,6 +56,8 @@ def headline(summary: SummaryFields) -> str:
     elif account.requests.value < _NEARLY_ALL * (requests - summary.withoutUsage.value.get("failed", 0)):
         counts = f"Only {account.requests.value:,} of {requests:,} requests had cache counts"
         answer = f"{counts}, so what the others paid for twice is unknown."
+    elif unmatched := mostly_unmatched(summary):
+        answer = f"What was paid for twice is unknown. {unmatched}"
     elif not summary.comparedRequests.value:
         answer = f"None of {counted(requests, 'request')} had an earlier one to be compared with."
     else:

@@ -6,6 +6,7 @@ from ..analysis.account.sharing import Overlap, overlap_of
 from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
 from .conversation import Conversation
+from .races import Race
 
 _MAX_CANDIDATES = 3
 _SAMPLES = 3  # of a text's stretches that are looked up
@@ -17,8 +18,8 @@ class Neighbours(Sealed):
     def __init__(self) -> None:
         self._latest_with = WeakValueDictionary[int, Conversation]()
 
-    def meet(self, conversation: Conversation, new: Observation) -> Overlap | None:
-        """Also lets later conversations find this one."""
+    def meet(self, conversation: Conversation, new: Observation) -> tuple[Overlap | None, Race | None]:
+        """The overlap, and the other request's race. Also lets later conversations find this one."""
         candidates: dict[Conversation, None] = {}
         for key in _keys(new):
             other = self._latest_with.get(key)
@@ -26,11 +27,11 @@ class Neighbours(Sealed):
                 candidates[other] = None
             self._latest_with[key] = conversation
         overlaps = [
-            overlap_of(other.current.observation, other.current.exchange.request, new)
+            (overlap_of(other.current.observation, other.current.exchange.request, new), other.current.exchange.race)
             for other in list(candidates)[:_MAX_CANDIDATES]
             if other.current and other.current.observation.settings.route == new.settings.route
         ]
-        return max(overlaps, key=lambda overlap: (overlap.repeated, -len(overlap.breaks)), default=None)
+        return max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
 
 
 def _keys(request: Observation) -> list[int]:

@@ -5,12 +5,14 @@ from dataclasses import replace
 from ..analysis.account.settle import settle
 from ..analysis.account.sharing import sent_at_once, settle_first
 from ..model.account import Entry
-from ..model.observation import Settings
+from ..model.observation import Observation, Settings
 from ..model.usage import NoUsage, Usage
 from .conversation import Conversation
 from .findings import FindingLog
+from .matching import has_answer
 from .neighbours import Neighbours
 from .origin_totals import OriginTotals
+from .races import race_of
 from .routes import RouteRecord, Routes
 from .totals import Payer, Totals
 from .turn import Exchange
@@ -23,7 +25,7 @@ class ProcessBooks:
         self.findings = FindingLog(capacity)
         self.conversations = 0
         self.any_matched = False  # whether a conversation has had no id
-        self.requests = self.compared = 0
+        self.requests = self.compared = self.unmatched = 0
         self.no_usage: dict[NoUsage, int] = {}
         self._totals = Totals(keeps_changes=capacity > 0)
         self._origins = OriginTotals()  # of the requests in the account
@@ -55,7 +57,16 @@ class ProcessBooks:
         if exchange.route is not self._latest_route:
             exchange.follows_another |= self._note_other_model(exchange.route, observation.settings)
         if exchange.step is None:
-            exchange.overlap = self._neighbours.meet(conversation, observation)
+            self._note_first(exchange, conversation, observation)
+
+    def _note_first(self, exchange: Exchange, conversation: Conversation, observation: Observation) -> None:
+        overlap, others = self._neighbours.meet(conversation, observation)
+        exchange.overlap = overlap
+        exchange.race, exchange.opens_race = race_of(exchange.request, overlap, others)
+        if conversation.status == "Estimated":
+            # Answers that another request has too are examples, and one at the very end is a prefill.
+            shared = overlap.messages if overlap else 0
+            self.unmatched += has_answer(observation.messages.items[shared:-1])
 
     def _note_other_model(self, route: RouteRecord, settings: Settings) -> bool:
         """Whether the last request went to the same unknown server, which may hold one model at a time."""
@@ -76,6 +87,10 @@ class ProcessBooks:
         route.gives_zero |= exchange.request.history.gives_zero
         route.has_read |= entry.read > 0
         entry = _with_what_others_show(entry, exchange, usage, route)
+        if exchange.race and exchange.opens_race:
+            exchange.race.add_opener(entry, self._totals)
+        elif exchange.race:
+            entry = exchange.race.add_other(entry)
         if exchange.follows_another and exchange.basis:
             route.note_after_another(entry, payer, exchange.request)
         self._totals.add(entry, payer)

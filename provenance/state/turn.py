@@ -14,6 +14,7 @@ from ..model.observation import Observation
 from ..model.usage import NoUsage
 from ..safety.fingerprint import Sealed
 from .findings import StoredFinding
+from .races import Race
 from .routes import RouteRecord
 
 
@@ -56,6 +57,8 @@ class Exchange(Sealed):
     basis_unanswered: bool = False
     in_summary: bool = False  # though it is not in its conversation's account
     overlap: Overlap | None = None
+    race: Race | None = None  # if it is a first request
+    opens_race: bool = False
 
 
 @dataclass(slots=True)

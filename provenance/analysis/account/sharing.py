@@ -33,6 +33,7 @@ class Overlap:
     breaks: list[Break]  # ahead of something that is repeated; places are in the other request
     end: Place  # of what both begin with, but for those breaks
     unanswered: bool  # the other had no usage yet
+    messages: int  # how many both begin with
 
 
 def overlap_of(old: Observation, other: Outcome, new: Observation) -> Overlap:
@@ -41,13 +42,14 @@ def overlap_of(old: Observation, other: Outcome, new: Observation) -> Overlap:
     if 2 * tools < new.tools.weight:
         tools = 0
     system = _repeated_weight(old.system, new.system)
-    history, end, history_breaks = _common_history(old, new)
+    shared = shared_prefix(old.messages.items, new.messages.items)
+    history, end, history_breaks = _common_history(old, new, shared)
     breaks = [each for each in breaks_of(compare_heads(old, new)) if each.certain]
     if new.system.weight > SIZEABLE and not system and history < SIZEABLE:  # another agent, with the same tools
         system_first = new.settings.rules.system_first
         breaks = [each for each in breaks if each.part != "system"]
         tools, history, end = 0 if system_first else tools, 0, Place("system")
-    return Overlap(other, tools + system + history, breaks + history_breaks, end, other.usage is None)
+    return Overlap(other, tools + system + history, breaks + history_breaks, end, other.usage is None, shared)
 
 
 def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap, route_reads: bool) -> Entry:
@@ -60,9 +62,8 @@ def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap,
     surely_repeated = repeated - _SPLIT_ERROR * min(repeated, entry.prompt - repeated)
     if surely_repeated < rules_of(request).minimum or tokens <= max(ROUNDING, step_size(request)) + doubt:
         return entry
-    pause = request.pause_since(overlap.other)
-    if pause is not None and pause > (lifetime_of(overlap.other) or _AN_HOUR):
-        loss = _expired(tokens, pause, request, usage, overlap)
+    if has_expired(request, overlap):
+        loss = _expired(tokens, request, usage, overlap)
     else:
         loss = _loss(tokens, request, usage, overlap, route_reads)
     if loss is None:
@@ -70,6 +71,10 @@ def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap,
     shared = replace(entry, new=entry.new - tokens, losses=[loss])
     add_prices(shared, request, usage)
     return shared
+
+
+def has_expired(request: Outcome, overlap: Overlap) -> bool:
+    return (request.pause_since(overlap.other) or 0) > (lifetime_of(overlap.other) or _AN_HOUR)
 
 
 def sent_at_once(request: Outcome, other: Outcome, unanswered: bool) -> bool:
@@ -105,9 +110,8 @@ def _common_blocks_weight(old: Text, new: Text) -> int:
     return new.weight * sum(block[1] for block in new.blocks if block in present) // max(1, new.characters)
 
 
-def _common_history(old: Observation, new: Observation) -> tuple[int, Place, list[Break]]:
+def _common_history(old: Observation, new: Observation, shared: int) -> tuple[int, Place, list[Break]]:
     before, after = old.messages.items, new.messages.items
-    shared = shared_prefix(before, after)
     common = sum([message.weight for message in after[:shared]])
     if shared == min(len(before), len(after)):
         return common, Place("messages", common), []
@@ -129,8 +133,9 @@ def _common_history(old: Observation, new: Observation) -> tuple[int, Place, lis
     return repeated, Place("messages", repeated), [found]
 
 
-def _expired(tokens: int, pause: float, request: Outcome, usage: Usage, overlap: Overlap) -> Loss | None:
+def _expired(tokens: int, request: Outcome, usage: Usage, overlap: Overlap) -> Loss | None:
     """None unless it was written again, and the longer lifetime would have kept it, as for a job on a timer."""
+    pause = request.pause_since(overlap.other) or 0
     longer, other = rules_of(request).longer_lifetime, Ruler.of(overlap.other)
     if not (longer and pause <= longer and usage.write and needs_markers(request)) or overlap.breaks:
         return None

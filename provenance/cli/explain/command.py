@@ -73,7 +73,7 @@ class _Attempt:
             sys.stdout.flush()
         except BrokenPipeError:  # the gate still holds if the output goes through `head`
             discard(sys.stdout)
-        return gate.status(summary.account, options.fail_over) or int(self.remarks.has_problems)
+        return gate.status(summary, options.fail_over) or int(self.remarks.has_problems)
 
 
 def _recorder() -> "Recorder":

@@ -44,7 +44,7 @@ def run(options: Namespace) -> int:
     failure = _report(results, options)
     if options.fail_over is not None:
         with suppress(ValueError):  # `_report` has told of a summary that cannot be read
-            failure = gate.status(results.summary().account, options.fail_over) or failure
+            failure = gate.status(results.summary(), options.fail_over) or failure
     if status < 0:
         die_of(-status)
     return status or failure
