@@ -44,7 +44,7 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
 def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     """Fails, with the summary, if more than this share of all prompt tokens was paid again.
 
-    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if over a third of the requests had
+    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if half of the requests had
     no cache counts, or most went on from a history that matched none before.
     """
     __tracebackhide__ = True

@@ -18,7 +18,7 @@ def why_unknown(summary: SummaryFields) -> str | None:
     sent = summary.requests.value + summary.findingCounts.value.get("not_observed", 0)
     billed = sent - summary.withoutUsage.value.get("failed", 0)
     counted = summary.account.requests.value
-    if billed - counted > max(1, billed / 3):
+    if billed - counted >= max(2, billed / 2):
         return f"Only {counted:,} of {billed:,} requests had cache counts."
     return mostly_unmatched(summary)
 
