@@ -10,14 +10,14 @@ from io import BufferedReader
 from .. import printable
 from .spool import Spool, SpoolReader
 
-_STAMP = r"[._-]\d[\dT:._-]*"  # what rotation adds to a name: a number, or a date
-_LOG_NAME = re.compile(rf"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:{_STAMP})?\Z", re.IGNORECASE)
-_ROTATING = r"\.(?:log|out|jsonl|ndjson)"  # not `.json`: downloads count up
-_ROTATED = (
-    re.compile(rf"(?P<stem>.+)(?P<ending>{_ROTATING})(?P<stamp>{_STAMP})(?:\.gz)?"),
-    re.compile(rf"(?P<stem>.+?)(?P<stamp>{_STAMP})(?P<ending>{_ROTATING})(?:\.gz)?"),
-)
-_NUMBER, _DATE = re.compile(r"\.(\d{1,4})"), re.compile(r"[._-]\d{4}-?\d\d-?\d\d")
+_LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:[._-]\d[\dT:._-]*)?\Z", re.IGNORECASE)
+_ENDING = r"(?P<ending>\.(?:log|out|jsonl|ndjson))"  # not `.json`: downloads count up
+_NUMBER = r"\.(?P<number>\d{1,4})"
+_DATE = r"[._-](?P<date>\d{4}-?\d\d-?\d\d[\dT:._-]*)"
+_ROTATED = [
+    re.compile(rf"(?P<stem>.+?){first}{second}(?:\.gz)?")
+    for first, second in ((_ENDING, _DATE), (_ENDING, _NUMBER), (_DATE, _ENDING), (_NUMBER, _ENDING))
+]
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
 _BUFFER = 1 << 20
 
@@ -62,15 +62,12 @@ def _oldest_first(sources: list[Source]) -> list[Source]:
     places = {source.name: place for place, source in enumerate(sources)}
 
     def age(place: int) -> tuple[int, int, list[str]]:
-        for pattern in _ROTATED:
-            parts = pattern.fullmatch(sources[place].name)
-            newest = places.get(parts["stem"] + parts["ending"]) if parts else None
-            if parts is None or newest is None:
-                continue
-            if number := _NUMBER.fullmatch(parts["stamp"]):
-                return newest, -int(number[1]), []
-            if _DATE.match(parts["stamp"]):
-                return newest, 0, _by_number(parts["stamp"])
+        for parts in filter(None, (pattern.fullmatch(sources[place].name) for pattern in _ROTATED)):
+            plain, stamp = parts["stem"] + parts["ending"], parts.groupdict()
+            if plain not in places and not parts.string.startswith(plain):
+                continue  # part.1.log and part.2.log alone may well count up
+            group = places.setdefault(plain, place)
+            return group, -int(stamp.get("number", 0)), _by_number(stamp.get("date", ""))
         return place, 1, []
 
     return [sources[place] for place in sorted(range(len(sources)), key=age)]

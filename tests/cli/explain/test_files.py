@@ -109,19 +109,21 @@ def test_two_requests_newest_first_without_times(explain, make, id, between):
 
 @pytest.mark.parametrize("by_folder", [False, True])
 @pytest.mark.parametrize(
-    "older",
+    "names",
     [
-        ("app.log.10", "app.log.2", "app.log.1"),
-        ("app.10.log", "app.2.log", "app.1.log"),
-        ("app.log.2025-12-31", "app.log.2026-01-01", "app.log.2026-01-01_13-05"),
-        ("app.log-20251231", "app.log-20260101", "app.log-20260102"),
-        ("app-2025-12-31.log", "app-2026-01-01.2.log", "app-2026-01-01.10.log"),
+        "app.log.10 app.log.2 app.log.1 app.log",
+        "app.log.10 app.log.3 app.log.2 app.log.1",
+        "worker-1.10.log worker-1.2.log worker-1.1.log worker-1.log",
+        "part.1.log part.2.log part.3.log part.4.log",
+        "app.log.2025-12-31 app.log.2026-01-01 app.log.2026-01-01_13-05 app.log",
+        "app.log-20251231 app.log-20260101 app.log-20260102 app.log",
+        "app-2025-12-31.log app-2026-01-01.2.log app-2026-01-01.10.log app.log",
     ],
 )
-def test_rotated_files_without_times_are_read_oldest_first(explain, tmp_path, by_folder, older):
+def test_rotated_files_without_times_are_read_oldest_first(explain, tmp_path, by_folder, names):
     log, folder = without("at", clock_log()), tmp_path / "logs"
     folder.mkdir()
-    for name, record in zip([*older, "app.log"], log, strict=True):
+    for name, record in zip(names.split(), log, strict=True):
         (folder / name).write_text(lines([record]))
     paths = [folder] if by_folder else sorted(folder.iterdir())
     assert explain(flags=[*paths, "--json"]).json == explain(lines(log)).json
