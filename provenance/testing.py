@@ -44,8 +44,8 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
 def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     """Fails, with the summary, if more than this share of all prompt tokens was paid again.
 
-    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if half of the requests had
-    no cache counts, or most went on from a history that matched none before.
+    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if no request had cache counts, or
+    over a third of the tokens are in the summary's `unjudgedTokens`.
     """
     __tracebackhide__ = True
     if not 0 <= percent <= 100:
@@ -58,5 +58,5 @@ def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
         raise AssertionError(
             f"{share:.2f}% of the prompt tokens were paid again, and {percent:g}% is allowed.\n{summary}"
         )
-    if reason := why_unknown(summary):
+    if reason := why_unknown(summary, percent):
         raise AssertionError(f"Cannot tell what was paid again. {reason}")

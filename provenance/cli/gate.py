@@ -29,7 +29,7 @@ def status(summary: "Summary", limit: float | None) -> int:
     share = known_share(summary)
     if share > limit:
         reason = f"{_just_over(share, limit)}% of the prompt tokens were paid again, and --fail-over allows {limit:g}%"
-    elif unknown := why_unknown(summary):
+    elif unknown := why_unknown(summary, limit):
         reason = f"--fail-over cannot tell what was paid again. {unknown}"
     else:
         return 0

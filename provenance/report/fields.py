@@ -163,7 +163,7 @@ class SummaryFields(Model):
     doubtfulConversations: Known[int]  # live ones without an id that may be another's continuation
     requests: Known[int]
     comparedRequests: Known[int]
-    unmatchedRequests: Known[int]  # without an id, and with earlier answers that no other request had
+    unjudgedTokens: Known[dict[Literal["uncounted", "unmatched"], int]]  # may have been paid again unseen
     withoutUsage: Known[dict[NoUsage, int]]  # requests, where an adapter knows why
     account: Account | Unavailable
     origins: Known[list[OriginRow]] | Unavailable

@@ -1,31 +1,37 @@
 """When a summary cannot show that little was paid again. A gate must then fail, and no headline may be an all-clear."""
 
-from ..model.evidence import Unavailable
+from .account_fields import Account
 from .fields import SummaryFields
+from .wording import percent
 
 NAME_THEM = "Name the conversations, each agent's apart"
+_TOO_MUCH = 1 / 3  # of the prompt tokens. Some doubt is usual: a stream is cancelled, or a log begins midway
 
 
 def known_share(summary: SummaryFields) -> float:
     """Percent of the counted prompt tokens that were seen to be paid again."""
-    return 0 if isinstance(summary.account, Unavailable) else summary.account.paid_again_share()
+    return summary.account.paid_again_share() if isinstance(summary.account, Account) else 0
 
 
-def why_unknown(summary: SummaryFields) -> str | None:
-    """One request may lack counts, as some servers leave out a cold one's 0."""
-    if isinstance(summary.account, Unavailable):
+def why_unknown(summary: SummaryFields, limit: float) -> str | None:
+    """Why more than `limit` percent may have been paid again, though that was not seen."""
+    if not isinstance(summary.account, Account):
         return summary.account.note
-    sent = summary.requests.value + summary.findingCounts.value.get("not_observed", 0)
-    billed = sent - summary.withoutUsage.value.get("failed", 0)
-    counted = summary.account.requests.value
-    if billed - counted >= max(2, billed / 2):
-        return f"Only {counted:,} of {billed:,} requests had cache counts."
-    return mostly_unmatched(summary)
+    unseen = summary.findingCounts.value.get("not_observed", 0)
+    if unseen >= max(2, summary.requests.value):
+        return f"{unseen:,} requests could not be observed."
+    room = (limit - known_share(summary)) / 100
+    return what_is_unjudged(summary, summary.account, allowed=max(_TOO_MUCH, room))
 
 
-def mostly_unmatched(summary: SummaryFields) -> str | None:
-    """What such a request repeats is counted as new."""
-    unmatched, requests = summary.unmatchedRequests.value, summary.requests.value
-    if unmatched > max(1, requests / 2):
-        return f"{unmatched:,} of {requests:,} requests went on from a history that matched none before. {NAME_THEM}."
-    return None
+def what_is_unjudged(summary: SummaryFields, account: Account, allowed: float) -> str | None:
+    """None unless more than the allowed share of the prompt tokens may have been paid again unseen."""
+    tokens = summary.unjudgedTokens.value
+    uncounted, unmatched = tokens.get("uncounted", 0), tokens.get("unmatched", 0)
+    prompt = account.promptTokens.value + uncounted
+    if uncounted + unmatched <= allowed * prompt:
+        return None
+    about = f"About {percent(max(uncounted, unmatched), prompt)} of the prompt tokens"
+    if uncounted > unmatched:
+        return f"{about} were repeated in requests without cache counts."
+    return f"{about} were in unread histories that matched no earlier request. {NAME_THEM}."

@@ -12,7 +12,7 @@ from .findings import Fields
 from .origins import bounded_rows
 from .schema import Summary
 
-_COUNTS = ("conversations", "doubtfulConversations", "requests", "comparedRequests", "unmatchedRequests")
+_COUNTS = ("conversations", "doubtfulConversations", "requests", "comparedRequests")
 _ACCOUNT_SUMS = ("requests", "promptTokens", "readTokens", "newTokens")
 _ROW_SUMS = ("tokens", "times", "cost", "unmarkedTokens", "longerLifetimeSavesTokens", "longerLifetimeSavesCost")
 _OF_ONE_CONVERSATION = ("conversation", "firstRequest", "request")
@@ -29,7 +29,7 @@ def merged(summaries: Sequence[Summary]) -> Summary:
         return join(known) if known else parts[0][name]
 
     fields = {name: section(name, _sum) for name in _COUNTS}
-    fields |= {name: section(name, _sum_by_key) for name in ("withoutUsage", "findingCounts")}
+    fields |= {name: section(name, _sum_by_key) for name in ("withoutUsage", "unjudgedTokens", "findingCounts")}
     fields |= {"account": section("account", _account), "origins": section("origins", _origins)}
     fields |= {
         "unusedTools": section("unusedTools", _unused_tools),

@@ -16,11 +16,11 @@ from .account_text import (
     totals_line,
 )
 from .fields import SummaryFields
-from .gate import mostly_unmatched
+from .gate import what_is_unjudged
 from .wording import counted, in_short, listed, money, origin_words, percent, sentence
 
 _ROWS, _FINDINGS, _ORIGINS, _NAMES = 4, 3, 5, 2
-_NEARLY_ALL = 0.9  # of the requests must be in the account for an all-clear
+_NEARLY_ALL = 0.9  # of the requests, and of their tokens, must be in the account for an all-clear
 _NO_ALL_CLEAR = ("content_repeated", "prompt_truncated")
 _ANY = 0  # no conversation has this number, so each finding says whose it is
 
@@ -56,8 +56,8 @@ def headline(summary: SummaryFields) -> str:
     elif account.requests.value < _NEARLY_ALL * (requests - summary.withoutUsage.value.get("failed", 0)):
         counts = f"Only {account.requests.value:,} of {requests:,} requests had cache counts"
         answer = f"{counts}, so what the others paid for twice is unknown."
-    elif unmatched := mostly_unmatched(summary):
-        answer = f"What was paid for twice is unknown. {unmatched}"
+    elif unjudged := what_is_unjudged(summary, account, allowed=1 - _NEARLY_ALL):
+        answer = f"What was paid for twice is partly unknown. {unjudged} [Estimated]"
     elif not summary.comparedRequests.value:
         answer = f"None of {counted(requests, 'request')} had an earlier one to be compared with."
     else:

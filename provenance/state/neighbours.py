@@ -26,10 +26,11 @@ class Neighbours(Sealed):
             if other is not None and other is not conversation:
                 candidates[other] = None
             self._latest_with[key] = conversation
+        turns = [other.current for other in list(candidates)[:_MAX_CANDIDATES] if other.current]
         overlaps = [
-            (overlap_of(other.current.observation, other.current.exchange.request, new), other.current.exchange.race)
-            for other in list(candidates)[:_MAX_CANDIDATES]
-            if other.current and other.current.observation.settings.route == new.settings.route
+            (overlap_of(turn.observation, turn.exchange.request, new), turn.exchange.race)
+            for turn in turns
+            if turn.observation.settings.route == new.settings.route and turn.exchange.no_usage != "failed"
         ]
         return max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
 

@@ -9,13 +9,13 @@ from ..model.observation import Observation, Settings
 from ..model.usage import NoUsage, Usage
 from .conversation import Conversation
 from .findings import FindingLog
-from .matching import has_answer
 from .neighbours import Neighbours
 from .origin_totals import OriginTotals
-from .races import race_of
+from .races import Race, race_of
 from .routes import RouteRecord, Routes
 from .totals import Payer, Totals
 from .turn import Exchange
+from .unjudged import Unjudged, weight_of_earlier_turns
 
 _REPEATS_FOR_CACHE_OFF = 3
 
@@ -25,7 +25,8 @@ class ProcessBooks:
         self.findings = FindingLog(capacity)
         self.conversations = 0
         self.any_matched = False  # whether a conversation has had no id
-        self.requests = self.compared = self.unmatched = 0
+        self.requests = self.compared = 0
+        self.unjudged = Unjudged()
         self.no_usage: dict[NoUsage, int] = {}
         self._totals = Totals(keeps_changes=capacity > 0)
         self._origins = OriginTotals()  # of the requests in the account
@@ -58,15 +59,14 @@ class ProcessBooks:
             exchange.follows_another |= self._note_other_model(exchange.route, observation.settings)
         if exchange.step is None:
             self._note_first(exchange, conversation, observation)
+        self.unjudged.await_counts(exchange)
 
     def _note_first(self, exchange: Exchange, conversation: Conversation, observation: Observation) -> None:
         overlap, others = self._neighbours.meet(conversation, observation)
         exchange.overlap = overlap
         exchange.race, exchange.opens_race = race_of(exchange.request, overlap, others)
         if conversation.status == "Estimated":
-            # Answers that another request has too are examples, and one at the very end is a prefill.
-            shared = overlap.messages if overlap else 0
-            self.unmatched += has_answer(observation.messages.items[shared:-1])
+            exchange.earlier_turns = weight_of_earlier_turns(observation, overlap)
 
     def _note_other_model(self, route: RouteRecord, settings: Settings) -> bool:
         """Whether the last request went to the same unknown server, which may hold one model at a time."""
@@ -87,16 +87,21 @@ class ProcessBooks:
         route.gives_zero |= exchange.request.history.gives_zero
         route.has_read |= entry.read > 0
         entry = _with_what_others_show(entry, exchange, usage, route)
-        if exchange.race and exchange.opens_race:
-            exchange.race.add_opener(entry, self._totals)
-        elif exchange.race:
-            entry = exchange.race.add_other(entry)
+        self.unjudged.stop_waiting(exchange)
+        if exchange.race:
+            entry = self._as_first(entry, exchange, exchange.race, usage)
         if exchange.follows_another and exchange.basis:
             route.note_after_another(entry, payer, exchange.request)
         self._totals.add(entry, payer)
         if tally and tally.complete:
             self._origins.add(exchange, tally, entry)
         exchange.overlap = None
+        return entry
+
+    def _as_first(self, entry: Entry, exchange: Exchange, race: Race, usage: Usage) -> Entry:
+        entry = race.with_opener(entry, exchange.request, usage) if exchange.opens_race else race.with_other(entry)
+        if exchange.status == "Estimated":
+            self.unjudged.add_unmatched(exchange, entry)
         return entry
 
     def _entry(self, exchange: Exchange, usage: Usage, route: RouteRecord) -> Entry | None:

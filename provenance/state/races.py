@@ -2,45 +2,60 @@
 
 from dataclasses import dataclass, replace
 
+from ..analysis.account.money import add_prices
 from ..analysis.account.records import Outcome
-from ..analysis.account.sharing import Overlap, has_expired, sent_at_once
-from ..model.account import Entry
-from .totals import Totals
+from ..analysis.account.sharing import AT_ONCE, Overlap, has_expired, sent_at_once
+from ..model.account import Entry, Loss
+from ..model.usage import Usage
 
 _NEARLY_ALL = 0.75  # of what is shared, as that is an estimate
 
 
 @dataclass(slots=True, eq=False)
 class Race:
-    """The opener was sent first. If it read what it shares with the others, one of them must have overtaken it."""
+    """The opener was sent first. Of those that are cold, the first to be answered pays nothing again."""
 
     warm: int  # the weight that the opener could read from an earlier conversation
-    opener_read: int = 0
-    first_miss: Entry | None = None
+    opener_read: int | None = None  # None until it is answered
+    closed_at: float = 0  # when that was, if its time was recorded
+    first_miss: Entry | None = None  # of the others
 
-    def add_opener(self, entry: Entry, totals: Totals) -> None:
+    def is_open_to(self, request: Outcome) -> bool:
+        return self.opener_read is None or (request.recorded and request.at < self.closed_at)
+
+    def with_opener(self, entry: Entry, request: Outcome, usage: Usage) -> Entry:
+        """The entry, with a loss if another was let off and this one is cold too."""
         self.opener_read = entry.read
-        if self.first_miss and self._overtook(self.first_miss):
-            totals.count_as_new(self.first_miss.losses[0])
+        self.closed_at = request.answered_at or request.at + AT_ONCE
+        miss = self.first_miss
+        if miss is None or _has_read_after(miss, entry.read) or entry.losses or not entry.new:
+            return entry
+        tokens = min(entry.new, miss.read + miss.losses[0].tokens - entry.read)
+        charged = replace(entry, new=entry.new - tokens, losses=[Loss("concurrent", tokens)])
+        add_prices(charged, request, usage)
+        return charged
 
-    def add_other(self, entry: Entry) -> Entry:
-        """The entry, without its loss if it is known by now that this request was the one that had to be cold."""
+    def with_other(self, entry: Entry) -> Entry:
+        """The entry, without its loss if this is the first request that was found cold."""
         if self.first_miss or [loss.cause for loss in entry.losses] != ["concurrent"]:
             return entry
         self.first_miss = entry
-        if self._overtook(entry):
+        if self.opener_read is None or _has_read_after(entry, self.opener_read):
             return replace(entry, new=entry.prompt - entry.read, losses=())
         return entry
-
-    def _overtook(self, miss: Entry) -> bool:
-        return self.opener_read - miss.read >= _NEARLY_ALL * miss.losses[0].tokens
 
 
 def race_of(request: Outcome, overlap: Overlap | None, others: Race | None) -> tuple[Race, bool]:
     """A first request's race, and whether it opens it. `others` is that of the request that it overlaps."""
     if overlap is None or has_expired(request, overlap):
         return Race(warm=0), True
-    was_cold = others is not None and others.warm < _NEARLY_ALL * overlap.repeated
-    if others and was_cold and sent_at_once(request, overlap.other, overlap.unanswered):
-        return others, False
+    if others and others.is_open_to(request) and sent_at_once(request, overlap.other, overlap.unanswered):
+        was_cold = others.warm < _NEARLY_ALL * overlap.repeated
+        if was_cold:
+            return others, False
     return Race(warm=overlap.repeated), True
+
+
+def _has_read_after(miss: Entry, read: int) -> bool:
+    """Whether a request with this read got what the other missed."""
+    return read - miss.read >= _NEARLY_ALL * miss.losses[0].tokens

@@ -78,13 +78,19 @@ class Totals:
 
     def move(self, part: Row, cause: Cause) -> None:
         """Gives a cause to a part of what was `unexplained`."""
-        if taken := self._take(part.loss, part.times):
-            self._add_row(replace(part, loss=replace(taken, cause=cause)))
-
-    def count_as_new(self, loss: Loss) -> None:
-        """Takes back a loss that could not have been avoided after all."""
-        if taken := self._take(loss, times=1):
-            self.new += taken.tokens
+        key = _key(part.loss, None)
+        source = self.rows.get(key)
+        if source is None:
+            return
+        moved = replace(part, loss=replace(part.loss, cause=cause, tokens=min(part.loss.tokens, source.loss.tokens)))
+        source.loss.tokens -= moved.loss.tokens
+        source.times = max(1, source.times - part.times)
+        if source.loss.cost is not None and moved.loss.cost is not None:
+            moved.loss.cost = min(moved.loss.cost, source.loss.cost)
+            source.loss.cost -= moved.loss.cost
+        if not source.loss.tokens:
+            del self.rows[key]
+        self._add_row(moved)
 
     def copy(self) -> "Totals":
         other = Totals(self.keeps_changes)
@@ -92,22 +98,6 @@ class Totals:
             setattr(other, name, getattr(self, name))
         other.rows = {key: replace(row, loss=row.loss.copy()) for key, row in self.rows.items()}
         return other
-
-    def _take(self, loss: Loss, times: int) -> Loss | None:
-        """Takes as much of the loss out of its row as is there."""
-        key = _key(loss, None)
-        source = self.rows.get(key)
-        if source is None:
-            return None
-        taken = replace(loss, tokens=min(loss.tokens, source.loss.tokens))
-        source.loss.tokens -= taken.tokens
-        source.times = max(1, source.times - times)
-        if source.loss.cost is not None and taken.cost is not None:
-            taken.cost = min(taken.cost, source.loss.cost)
-            source.loss.cost -= taken.cost
-        if not source.loss.tokens:
-            del self.rows[key]
-        return taken
 
     def _add_losses(self, entry: Entry, payer: Payer) -> None:
         for loss in entry.now_cache_off:

@@ -21,7 +21,7 @@ from .ruler import Ruler, needs_markers, rules_of, step_size
 
 _SPLIT_ERROR = 0.2  # of the smaller part, when a count is split in two by weight
 _AN_HOUR = 3_600  # the lifetime that is assumed where none is stated
-_AT_ONCE = 2  # seconds, where a log does not say when an answer began
+AT_ONCE = 2  # seconds, where a log does not say when an answer began
 
 
 @dataclass(slots=True)
@@ -86,7 +86,7 @@ def sent_at_once(request: Outcome, other: Outcome, unanswered: bool) -> bool:
     if other.answered_at is not None:
         return request.at < other.answered_at
     pause = request.pause_since(other)
-    return pause is not None and pause < _AT_ONCE
+    return pause is not None and pause < AT_ONCE
 
 
 def _repeated_weight(old: Text, new: Text) -> int:

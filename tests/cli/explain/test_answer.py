@@ -106,7 +106,7 @@ def test_the_gate(explain):
     unmeasured = explain(lines(without("usage", clock_log())), flags=["--fail-over", "5"])
     assert unmeasured.status == 3 and "cannot tell what was paid again" in unmeasured.errors
     partly = explain(lines(clock_log()[:1] + without("usage", clock_log()[1:])), flags=["--fail-over", "5"])
-    assert partly.status == 3 and "Only 1 of 4 requests had cache counts" in partly.errors
+    assert partly.status == 3 and "repeated in requests without cache counts" in partly.errors
 
 
 def test_the_gate_holds_though_nobody_reads_the_output():
