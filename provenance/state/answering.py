@@ -60,7 +60,7 @@ def note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBo
             del counts[before]
     if reason:
         counts[reason] = counts.get(reason, 0) + 1
-    if reason == "failed":  # so it was not paid for
+    if reason == "failed":  # a failed request is not billed, so it leaves no doubt
         process.unjudged.stop_waiting(exchange)
     elif before == "failed":
         process.unjudged.await_counts(exchange)

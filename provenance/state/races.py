@@ -21,6 +21,7 @@ class Race:
     first_miss: Entry | None = None  # of the others
 
     def is_open_to(self, request: Outcome) -> bool:
+        """Whether it was sent before the opener's answer. Only numbers are kept, as the opener may be forgotten."""
         return self.opener_read is None or (request.recorded and request.at < self.closed_at)
 
     def with_opener(self, entry: Entry, request: Outcome, usage: Usage) -> Entry:
@@ -49,11 +50,15 @@ def race_of(request: Outcome, overlap: Overlap | None, others: Race | None) -> t
     """A first request's race, and whether it opens it. `others` is that of the request that it overlaps."""
     if overlap is None or has_expired(request, overlap):
         return Race(warm=0), True
-    if others and others.is_open_to(request) and sent_at_once(request, overlap.other, overlap.unanswered):
-        was_cold = others.warm < _NEARLY_ALL * overlap.repeated
-        if was_cold:
-            return others, False
+    if others and _joins(others, request, overlap):
+        return others, False
     return Race(warm=overlap.repeated), True
+
+
+def _joins(race: Race, request: Outcome, overlap: Overlap) -> bool:
+    if race.warm >= _NEARLY_ALL * overlap.repeated:
+        return False  # the prefix was in the cache already, so none had to be cold
+    return race.is_open_to(request) and sent_at_once(request, overlap.other, overlap.unanswered)
 
 
 def _has_read_after(miss: Entry, read: int) -> bool:

@@ -60,7 +60,7 @@ class Exchange(Sealed):
     race: Race | None = None  # if it is a first request
     opens_race: bool = False
     uncounted: float = 0  # the tokens that it repeats, for as long as it has no cache counts
-    earlier_turns: int = 0  # the weight of those that matched no other request
+    earlier_turns: int = 0  # if it has no id: the weight of its old messages that matched no other request
 
 
 @dataclass(slots=True)

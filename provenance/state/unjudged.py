@@ -18,9 +18,8 @@ class Unjudged:
             repeated = max(0, exchange.request.shape.weight - exchange.step.added)
         else:
             repeated = exchange.overlap.repeated if exchange.overlap else 0
-        tokens = _if_cacheable(repeated * USUAL_RATE, exchange)
-        self.uncounted += tokens - exchange.uncounted
-        exchange.uncounted = tokens
+        exchange.uncounted = _if_cacheable(repeated * USUAL_RATE, exchange)
+        self.uncounted += exchange.uncounted
 
     def stop_waiting(self, exchange: Exchange) -> None:
         self.uncounted -= exchange.uncounted
@@ -43,9 +42,10 @@ def _if_cacheable(tokens: float, exchange: Exchange) -> float:
 
 
 def weight_of_earlier_turns(request: Observation, overlap: Overlap | None) -> int:
-    """What stands ahead of the last answer, and is not the other request's too, as examples would be.
+    """The weight of the messages ahead of the last answer, which an earlier request may have had in another form.
 
-    An answer at the very end is a prefill. With no other request like this one, nothing can have been repeated.
+    Those that it shares with the other request are left out, as they may be examples. An answer at the very end is
+    a prefill. With no other request like this one, nothing can have been repeated.
     """
     if overlap is None:
         return 0

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from io import BufferedReader
 
@@ -62,15 +62,28 @@ def _oldest_first(sources: list[Source]) -> list[Source]:
     places = {source.name: place for place, source in enumerate(sources)}
 
     def age(place: int) -> tuple[int, int, list[str]]:
-        for parts in filter(None, (pattern.fullmatch(sources[place].name) for pattern in _ROTATED)):
-            plain, stamp = parts["stem"] + parts["ending"], parts.groupdict()
-            if plain not in places and not parts.string.startswith(plain):
-                continue  # part.1.log and part.2.log alone may well count up
-            group = places.setdefault(plain, place)
-            return group, -int(stamp.get("number", 0)), _by_number(stamp.get("date", ""))
-        return place, 1, []
+        rotated = _as_rotated(sources[place].name, places)
+        if rotated is None:
+            return place, 1, []
+        plain, number, date = rotated
+        group = places.setdefault(plain, place)  # if the plain file is missing, its older ones still stay together
+        return group, -number, _by_number(date)
 
     return [sources[place] for place in sorted(range(len(sources)), key=age)]
+
+
+def _as_rotated(name: str, names: Container[str]) -> tuple[str, int, str] | None:
+    """The plain name that this file once had, with the number or the date that rotation gave it."""
+    for pattern in _ROTATED:
+        parts = pattern.fullmatch(name)
+        if parts is None:
+            continue
+        plain = parts["stem"] + parts["ending"]
+        # Without a part.log beside them, part.1.log and part.2.log may well count up.
+        if name.startswith(plain) or plain in names:
+            found = parts.groupdict()
+            return plain, int(found.get("number", 0)), found.get("date", "")
+    return None
 
 
 def _with_bodies(sources: list[Source]) -> list[Source]:
