@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
     with ExitStack() as cleanup:
         spool = cleanup.enter_context(closing(Spool()))
         sources, other_files = find_sources(options.paths or ["-"], spool)
-        settings = Settings(options.format, price, one_body_each(sources))
+        settings = Settings(options.format, price, one_body_each(sources), names=not options.no_names)
         with closing(Progress()) as progress:
             try:
                 attempt = _Attempt(options, settings, sources, cleanup)

@@ -27,6 +27,7 @@ class Settings:
     format: str | None
     price: PriceFunction | None
     in_turn: bool  # all calls are one conversation
+    names: bool
 
 
 def one_body_each(sources: list[Source]) -> bool:
@@ -55,6 +56,7 @@ class Replay:
         self._settings, self._remarks, self._deliver = settings, remarks, deliver
         self._forgotten: list[Report] = []
         self.observer = Observer(
+            names=settings.names,
             on_finding=self._check,
             price=settings.price and self._price,
             on_request=on_request,

@@ -17,6 +17,7 @@ def add_to(commands: Commands) -> None:
     extent.add_argument("--summary", action="store_true", help="print only the summary")
     extent.add_argument("--all", action="store_true", help="print every conversation, not just the dearest")
     explain.add_argument("--json", action="store_true", help="print a list of all reports, or the summary, as JSON")
+    explain.add_argument("--no-names", action="store_true", help="withhold the names of models, tools and the like")
     page.add_option(explain)
     gate.add_option(explain)
     money.add_option(explain)

@@ -144,3 +144,10 @@ def test_the_gate_holds_when_nobody_reads_the_remarks(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
         process.stdout.close()
     assert process.returncode == 3
+
+
+def test_names_can_be_withheld(explain, tmp_path):
+    page = tmp_path / "page.html"
+    for flags in ((), ("--json",), SUMMARY):
+        assert "claude-sonnet" not in explain(lines(clock_log()), flags=[*flags, "--no-names", "--html", page]).out
+    assert "claude-sonnet" not in page.read_text() and "claude-sonnet" in explain(lines(clock_log())).out
