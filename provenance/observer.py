@@ -8,12 +8,12 @@ import time
 import weakref
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from .call import Call, seconds
 from .callbacks import Callbacks, check_callback
 from .formats import HostFacts
-from .model.change import Change, Rewrite
+from .model.change import Change, Missing, Rewrite
 from .model.compaction import CompactionAudit, CompactionEvent, Failure, edited_paths_lost, is_lossy
 from .model.evidence import Unavailable
 from .model.price import Price, PriceFunction
@@ -144,6 +144,13 @@ class Observer:
         """A request of an unknown conversation was lost, so each one's next comparison is Estimated."""
         with self._registry.lock:
             self._registry.gaps += 1
+
+    def note_missing(self, what: Missing, count: int = 1) -> None:
+        """Traffic is known to have escaped the observer, so the summary gives no all-clear and passes no gate."""
+        if what in get_args(Missing) and type(count) is int and count > 0:
+            with self._registry.lock:
+                missing = self._registry.process.missing
+                missing[what] = missing.get(what, 0) + count
 
     def note_shared(self, conversation: object) -> None:
         """The id may stand for several users, so `report(id)` no longer answers. `reports()` still has its report."""

@@ -40,6 +40,8 @@ class Entry:
     new: int
     losses: Sequence[Loss] = ()
     cost: float | None = None
+    output: int | None = None  # tokens of the answer, reasoning included
+    output_cost: float | None = None
     read_cost: float = 0.0  # the part of `cost` that is for what was read
     # What the longer lifetime would have added to this request's writes: in tokens at the input price, and in dollars.
     surcharge: float = 0.0

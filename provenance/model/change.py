@@ -27,6 +27,9 @@ Kind = Literal[
     "large_addition",
     "prompt_truncated",
     "summary_lossy",
+    "request_repeated",
+    "window_full",
+    "count_implausible",
     "cache_missed",
     "not_observed",
 ]
@@ -74,9 +77,12 @@ Origin = Literal[
     "media",
     "summary",
 ]
-Action = Literal["added", "replaced", "removed", "dropped"]
+Action = Literal["added", "replaced", "removed", "dropped", "truncated", "omitted"]
 Category = Literal["workspace-root", "workspace-nested", "outside-workspace"]
 Verdict = Literal["cold", "reused", "broken", "expired", "uncached", "unexplained"]
+# What is known to have escaped the observer. `unread`: a model request in a format that it does not read.
+Missing = Literal["process", "connection", "record", "unread"]
+Doubt = Literal["uncounted", "unanswered", "unmatched", "forgotten"]  # why the account cannot judge some tokens
 Part = Literal["route", "settings", "tools", "system", "messages"]
 Rewrite = Literal["compacted", "pruned", "folded"]  # what a host says it did to a message; folded: into its prompt
 
@@ -93,6 +99,7 @@ class Change:
     category: Category | None = None
     added: tuple[str, ...] | None = None
     removed: tuple[str, ...] | None = None
+    dropped: tuple[str, ...] | None = None
     verdict: Verdict | None = None
     cause: Cause | None = None
     origin: Origin | None = None
@@ -105,6 +112,9 @@ class Change:
     count: int | None = None
     places: int | None = None
     offset: int | None = None
+    block: int | None = None
+    line: int | None = None
+    grown: int | None = None
     tokens: int | None = None
 
     @property
@@ -113,5 +123,5 @@ class Change:
         return _what_changed(self)
 
 
-_SLOT_FIELDS = "kind name detail sections action category added removed verdict cause origin reason".split()
+_SLOT_FIELDS = "kind name detail sections action category added removed dropped verdict cause origin reason".split()
 _what_changed = attrgetter(*_SLOT_FIELDS)

@@ -93,6 +93,24 @@ KINDS: dict[Kind, KindRow] = {
         "tell the summariser to list every file that was edited",
         advisory=True,
     ),
+    "request_repeated": KindRow(
+        None,
+        "the same request was sent {count} times",
+        "cap the retries, and raise the client's time limit if the answer takes longer",
+        advisory=True,
+    ),
+    "window_full": KindRow(
+        None,
+        "the prompt fills the model's context window",
+        "compact or trim the history sooner, or raise the context length",
+        advisory=True,
+    ),
+    "count_implausible": KindRow(
+        None,
+        "the provider counted {tokens} prompt tokens, far more than the request can have",
+        "check the provider's bill; this request is left out of the account",
+        advisory=True,
+    ),
     "cache_missed": KindRow(None, "{tokens} tokens were paid again, as {cause}", "see its cause"),
     "not_observed": KindRow(None, "not observed: {reason}", "see its reason"),
 }

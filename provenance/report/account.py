@@ -36,6 +36,8 @@ def account_fields(totals: Totals, why_none: str) -> Any:
         "paidAgain": labelled("Estimated", [_row_fields(row, totals) for row in rows], _SOURCE),
         "cost": labelled("Estimated", dollars(totals.cost) if is_priced else None, "prices", "No price is known."),
         "unpricedTokens": labelled("Observed", totals.unpriced, _SOURCE) if is_priced and totals.unpriced else None,
+        "outputTokens": labelled("Observed", totals.output, _SOURCE, "No usage has counted an answer."),
+        "outputCost": labelled("Estimated", dollars(totals.output_cost), "prices", "No price is known."),
     }
 
 

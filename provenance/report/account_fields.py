@@ -4,6 +4,8 @@ from ..model.change import Action, Category, Cause, Detail, Kind, Origin, Verdic
 from ..model.evidence import Known, Model, Unavailable, optional
 from ..safety.limits import Reason
 
+_NO_OUTPUT = Unavailable(source="usage", note="The answers were not counted.")
+
 
 class FindingValue(Model):
     kind: Kind
@@ -22,11 +24,15 @@ class FindingValue(Model):
     count: int | None = optional()
     places: int | None = optional()
     offset: int | None = optional()
+    block: int | None = optional()  # of the newer request's system prompt or message, from 0
+    line: int | None = optional()  # in that block, from 1
+    grown: int | None = optional()  # estimated tokens by which the part grew; negative if it shrank
     sections: list[str] | None = optional()
     action: Action | None = optional()
     category: Category | None = optional()
     added: list[str] | None = optional()
     removed: list[str] | None = optional()
+    dropped: list[str] | None = optional()
     origin: Origin | None = optional()
     verdict: Verdict | None = optional()
     cause: Cause | None = optional()
@@ -69,6 +75,15 @@ class Account(Model):
     paidAgain: Known[list[PaidAgain]]
     cost: Known[float] | Unavailable
     unpricedTokens: Known[int] | None = optional()  # the prompt tokens that `cost` leaves out, if it has a value
+    outputTokens: Known[int] | Unavailable = _NO_OUTPUT  # of the answers, reasoning included
+    outputCost: Known[float] | Unavailable = _NO_OUTPUT  # `cost` is that of the prompts alone
+
+    @property
+    def bill(self) -> float | None:
+        """US dollars for the prompts, and for the answers as far as they are known."""
+        if isinstance(self.cost, Unavailable):
+            return None
+        return self.cost.value + (self.outputCost.value if isinstance(self.outputCost, Known) else 0)
 
     def paid_again_share(self) -> float:
         """Percent of the prompt tokens, `rounding` and `below_minimum` aside."""

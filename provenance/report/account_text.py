@@ -6,6 +6,7 @@ from ..model.change import Origin
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
 from .account_fields import Account, FindingValue, OriginRow, PaidAgain
+from .hints import NO_HINTS, Hints
 from .wording import (
     When,
     by_agent,
@@ -51,7 +52,9 @@ def account_headline(account: Account | Unavailable) -> str | None:
     return f"{paid}, {share}since {row_clause(rows[0])}{agent}. [Estimated]"
 
 
-def row_lines(rows: Sequence[PaidAgain], most: int | None, own: int | None, when: When = str) -> list[str]:
+def row_lines(
+    rows: Sequence[PaidAgain], most: int | None, own: int | None, when: When = str, hints: Hints = NO_HINTS
+) -> list[str]:
     shown, rest = rows[:most], rows[most:] if most else ()
     tokens = [f"{row.tokens:,}" for row in shown]
     costs = ["" if row.cost is None else f"  {money(row.cost)}" for row in shown]
@@ -59,7 +62,8 @@ def row_lines(rows: Sequence[PaidAgain], most: int | None, own: int | None, when
     lines: list[str] = []
     for row, count, cost in zip(shown, tokens, costs, strict=True):
         figures = f"{count:>{widths[0]}}{cost:>{widths[1]}}  "
-        lines += figures + row_line(row, own, when), " " * len(figures) + f"Do: {row_cure(row)}"
+        lines.append(figures + row_line(row, own, when))
+        lines += [" " * len(figures) + line for line in hints.under(row, row_cure(row))]
     if rest:
         lines.append(f"and {sum(row.tokens for row in rest):,} tokens for {counted(len(rest), 'smaller cause')}")
     return lines
@@ -86,13 +90,15 @@ def other_findings(findings: Sequence[Known[FindingValue]], rows: Sequence[PaidA
     return [each for each in findings if each.value.kind != "cache_missed" and _what(each.value) not in given]
 
 
-def finding_lines(findings: Sequence[Known[FindingValue]], own: int | None, when: When = str) -> list[str]:
+def finding_lines(
+    findings: Sequence[Known[FindingValue]], own: int | None, when: When = str, hints: Hints = NO_HINTS
+) -> list[str]:
     """An advisory finding has a "Do" line. Any other that is no row of the account has cost nothing."""
     lines = []
     for finding in findings:
         lines.append(finding_line(finding, own, when))
         if KINDS[finding.value.kind].advisory:
-            lines.append(f"  Do: {cure(finding.value)}.")
+            lines += [f"  {line}" for line in hints.under(finding.value, f"{cure(finding.value)}.")]
     return lines
 
 

@@ -177,7 +177,7 @@ def _token_delta(turn: Turn, old: Versus) -> Any:
 
 def _why_no_account(latest: Turn | None) -> str:
     if latest and latest.exchange.no_usage:
-        return NO_USAGE[latest.exchange.no_usage]
+        return NO_USAGE.get(latest.exchange.no_usage, NO_COUNTS)
     return NO_COUNTS
 
 

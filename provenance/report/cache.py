@@ -31,7 +31,7 @@ def cache_fields(turn: Turn | None, serial: int, no_pair: Unavailable) -> Fields
 
 def why_no_usage(exchange: Exchange | None) -> str:
     if exchange and exchange.no_usage:
-        return NO_USAGE[exchange.no_usage]
+        return NO_USAGE.get(exchange.no_usage, "No usage came.")
     if exchange and exchange.answered:
         return "The usage has no prompt count that makes sense."
     return "No usage has arrived for this request."

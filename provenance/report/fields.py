@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..model.change import Category, Kind, Part, Verdict
+from ..model.change import Category, Doubt, Kind, Missing, Part, Verdict
 from ..model.compaction import CompactionAudit, Ledger
 from ..model.evidence import Known, Model, Unavailable, optional
 from ..model.usage import NoUsage
@@ -163,7 +163,9 @@ class SummaryFields(Model):
     doubtfulConversations: Known[int]  # live ones without an id that may be another's continuation
     requests: Known[int]
     comparedRequests: Known[int]
-    unjudgedTokens: Known[dict[Literal["uncounted", "unmatched"], int]]  # may have been paid again unseen
+    unjudgedTokens: Known[dict[Doubt, int]]  # may have been paid again unseen
+    missing: Known[dict[Missing, int]] = Known(status="Observed", value={}, source="observer")
+    models: Known[dict[str, int]] | Unavailable = Unavailable(source="observer", note="They were not recorded.")
     withoutUsage: Known[dict[NoUsage, int]]  # requests, where an adapter knows why
     account: Account | Unavailable
     origins: Known[list[OriginRow]] | Unavailable

@@ -28,6 +28,8 @@ def summary_of(registry: Registry) -> Summary:
             "requests": labelled("Observed", process.requests, "observer"),
             "comparedRequests": labelled(status, process.compared, "observer"),
             "unjudgedTokens": labelled("Estimated", _unjudged(process.unjudged), "observer"),
+            "missing": labelled("Observed", process.missing.copy(), "observer"),
+            "models": labelled("Observed", process.models.copy(), "observer"),
             "withoutUsage": labelled("Observed", no_usage, "observer"),
             "findings": [finding_fields(finding) for finding in process.findings.slots.values()],
             "findingCounts": labelled(status, process.findings.counts.copy(), "observer"),
@@ -35,7 +37,7 @@ def summary_of(registry: Registry) -> Summary:
         amounts, calls, prompt, priced = origins.rows(), origins.calls.copy(), origins.prompt, origins.priced
         repeated = _waste(origins.repeated, priced)
 
-    why_none = NO_USAGE[max(no_usage, key=no_usage.__getitem__)] if no_usage else NO_COUNTS
+    why_none = NO_USAGE.get(max(no_usage, key=no_usage.__getitem__), NO_COUNTS) if no_usage else NO_COUNTS
     fields["account"] = account_fields(totals, why_none)
     fields |= dict.fromkeys(("origins", "unusedTools", "repeatedContent"), _NO_ORIGINS)
     if prompt:

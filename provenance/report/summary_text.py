@@ -16,7 +16,8 @@ from .account_text import (
     totals_line,
 )
 from .fields import SummaryFields
-from .gate import what_is_unjudged
+from .gate import what_is_missing, what_is_unjudged
+from .hints import NO_HINTS, Hints
 from .wording import counted, in_short, listed, money, origin_words, percent, sentence
 
 _ROWS, _FINDINGS, _ORIGINS, _NAMES = 4, 3, 5, 2
@@ -25,11 +26,12 @@ _NO_ALL_CLEAR = ("content_repeated", "prompt_truncated")
 _ANY = 0  # no conversation has this number, so each finding says whose it is
 
 
-def summary_text(summary: SummaryFields) -> str:
+def summary_text(summary: SummaryFields, hints: Hints = NO_HINTS) -> str:
     rows = costly_rows(summary.account)
     own = _ANY if summary.conversations.value > 1 else None
     findings = ranked_findings(summary, rows[:_ROWS])
-    lines = [headline(summary), *row_lines(rows, _ROWS, own), *finding_lines(findings[:_FINDINGS], own)]
+    lines = [headline(summary), *row_lines(rows, _ROWS, own, hints=hints)]
+    lines += finding_lines(findings[:_FINDINGS], own, hints=hints)
     if len(findings) > _FINDINGS:
         lines.append(f"and {counted(len(findings) - _FINDINGS, 'more finding')}")
     return "\n  ".join(lines + _totals(summary) + _origins(summary))
@@ -56,7 +58,7 @@ def headline(summary: SummaryFields) -> str:
     elif account.requests.value < _NEARLY_ALL * (requests - summary.withoutUsage.value.get("failed", 0)):
         counts = f"Only {account.requests.value:,} of {requests:,} requests had cache counts"
         answer = f"{counts}, so what the others paid for twice is unknown."
-    elif unjudged := what_is_unjudged(summary, account, allowed=1 - _NEARLY_ALL):
+    elif unjudged := what_is_missing(summary) or what_is_unjudged(summary, account, allowed=1 - _NEARLY_ALL):
         answer = f"What was paid for twice is partly unknown. {unjudged} [Estimated]"
     elif not summary.comparedRequests.value:
         answer = f"None of {counted(requests, 'request')} had an earlier one to be compared with."

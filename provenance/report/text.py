@@ -16,20 +16,21 @@ from .account_text import (
 from .bar import bar
 from .compaction_text import compaction_lines
 from .fields import Finding, ReportFields
+from .hints import NO_HINTS, Hints
 from .wording import When, counted, money, origin_words, percent, sentence
 
 _ROWS, _FINDINGS = 5, 12  # that are shown unless everything is asked for
 
 
-def report_text(report: ReportFields, *, when: When = str, everything: bool = False) -> str:
+def report_text(report: ReportFields, *, when: When = str, everything: bool = False, hints: Hints = NO_HINTS) -> str:
     """`when` shows a request's number, as with its time."""
     rows = costly_rows(report.account)
     findings = other_findings(findings_to_show(report), rows if everything else rows[:_ROWS])
-    lines = [headline(report, when), *row_lines(rows, None if everything else _ROWS, report.conversation, when)]
+    lines = [headline(report, when), *row_lines(rows, None if everything else _ROWS, report.conversation, when, hints)]
     if len(findings) > _FINDINGS and not everything:
         lines.append(f"{counted(len(findings) - _FINDINGS, 'earlier finding')} left out")
         findings = findings[-_FINDINGS:]
-    lines += finding_lines(findings, report.conversation, when)
+    lines += finding_lines(findings, report.conversation, when, hints)
     lines += _latest_request(report, when)
     if isinstance(report.account, Account) and report.account.requests.value > 1:
         lines.append(totals_line(report.account))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..analysis.account.settle import settle
 from ..analysis.account.sharing import sent_at_once, settle_first
 from ..model.account import Entry
+from ..model.change import Missing
 from ..model.observation import Observation, Settings
 from ..model.usage import NoUsage, Usage
 from .conversation import Conversation
@@ -18,6 +19,7 @@ from .turn import Exchange
 from .unjudged import Unjudged, weight_of_earlier_turns
 
 _REPEATS_FOR_CACHE_OFF = 3
+_MAX_MODELS = 64
 
 
 class ProcessBooks:
@@ -28,6 +30,8 @@ class ProcessBooks:
         self.requests = self.compared = 0
         self.unjudged = Unjudged()
         self.no_usage: dict[NoUsage, int] = {}
+        self.missing: dict[Missing, int] = {}
+        self.models: dict[str, int] = {}  # requests by the model's shown name
         self._totals = Totals(keeps_changes=capacity > 0)
         self._origins = OriginTotals()  # of the requests in the account
         self._uncounted_origins = OriginTotals()  # of those whose usage had no cache counts
@@ -51,6 +55,7 @@ class ProcessBooks:
             return  # a retry, or no request of this process
         observation = conversation.current.observation
         self.requests += 1
+        self._count_model(observation.settings.model)
         self.compared += exchange.step is not None
         exchange.route = self._routes.record_of(observation.settings.route)
         exchange.follows_another = exchange.route.last_conversation != conversation.serial
@@ -60,6 +65,10 @@ class ProcessBooks:
         if exchange.step is None:
             self._note_first(exchange, conversation, observation)
         self.unjudged.await_counts(exchange)
+
+    def _count_model(self, model: str | None) -> None:
+        if model and (model in self.models or len(self.models) < _MAX_MODELS):
+            self.models[model] = self.models.get(model, 0) + 1
 
     def _note_first(self, exchange: Exchange, conversation: Conversation, observation: Observation) -> None:
         overlap, others = self._neighbours.meet(conversation, observation)

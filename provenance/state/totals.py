@@ -46,6 +46,8 @@ class Totals:
         "cost",
         "keeps_changes",
         "new",
+        "output",
+        "output_cost",
         "prompt",
         "read",
         "requests",
@@ -60,6 +62,8 @@ class Totals:
         self.requests = self.prompt = self.read = self.new = 0
         self.unpriced = 0  # prompt tokens of models without a price
         self.cost = self.surcharge = self.surcharge_cost = 0.0
+        self.output: int | None = None
+        self.output_cost: float | None = None
         self.rows: dict[tuple[object, ...], Row] = {}
 
     def add(self, entry: Entry, payer: Payer) -> None:
@@ -73,6 +77,10 @@ class Totals:
         else:
             self.cost += entry.cost
             self.surcharge_cost += entry.surcharge_cost
+        if entry.output is not None:
+            self.output = (self.output or 0) + entry.output
+        if entry.output_cost is not None:
+            self.output_cost = (self.output_cost or 0) + entry.output_cost
         if entry.losses:
             self._add_losses(entry, payer)
 
