@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from .spaced import SpacedPaths
 from .text import HAN_RUN, split, tidy
 from .values import MAX_LENGTH, MAX_WORD_LENGTH, MAX_WORDS, NUMBER, Category, find
 
@@ -77,6 +78,7 @@ class SummaryIndex(Index):
 
     def __init__(self, text: str) -> None:
         super().__init__(text)
+        self.text, self.spaced = text, SpacedPaths(text)
         self.lines = {line: fold(line) for line in text.lower().split("\n")}
         pathlike = self.paths | {word for word in self.words if "." in word or "/" in word}
         self.path_ends = {ELIDED_START.sub("", slashed(word)) for word in pathlike}
@@ -101,10 +103,15 @@ class SummaryIndex(Index):
     def grade_path(self, path: str) -> Grade:
         path = path.replace("\\", "/")
         name = path.rpartition("/")[2]
-        if name.isascii() and " " not in name and fold(name) not in self.folded:  # for speed: then no end is there
+        if name.isascii() and " " not in name and fold(name) not in self.folded and not self.spaced.holds(name):
+            # For speed: without its name, no end of it is there.
             return "altered" if fold(path) in self.folded else "lost"
+        if self.spaced.holds(path) and path not in self.text:
+            return "altered"
         ends = tails(path)
         if any(end in self.path_ends or (SEVERAL_WORDS.search(end) and end in self.exact) for end in ends):
             return "shortened"
-        respelled = fold(path) in self.folded or not self.folded_path_ends.isdisjoint(map(fold, ends))
-        return "altered" if respelled else "lost"
+        if fold(path) in self.folded or not self.folded_path_ends.isdisjoint(map(fold, ends)):
+            return "altered"
+        files = [end for end in ends if "." in end and path.endswith(f"/{end}")]
+        return "altered" if any(self.spaced.holds(end, is_end=True) for end in files) else "lost"
