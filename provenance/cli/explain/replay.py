@@ -98,6 +98,8 @@ class Replay:
         elif recorded.usage:
             began = recorded.answered_at if recorded.answered_at >= recorded.at else None
             call.usage(recorded.usage, response=recorded.response, at=began)
+        if not call.observed:
+            self.observer.note_missing("record")
         self._place = None
         self._starts.setdefault(call.conversation, piece.place)
         self.requests += 1
@@ -105,6 +107,7 @@ class Replay:
     def _lose(self, place: Place, error: Unreadable) -> None:
         self._remarks.complain(place, str(error))
         self.unread += 1
+        self.observer.note_missing("record")
         if error.conversation is None:
             self.observer.note_gap()
         else:

@@ -151,3 +151,10 @@ def test_names_can_be_withheld(explain, tmp_path):
     for flags in ((), ("--json",), SUMMARY):
         assert "claude-sonnet" not in explain(lines(clock_log()), flags=[*flags, "--no-names", "--html", page]).out
     assert "claude-sonnet" not in page.read_text() and "claude-sonnet" in explain(lines(clock_log())).out
+
+
+@pytest.mark.parametrize("bad", ["{broken", '{"request": {}, "conversation": "c"}'])
+def test_a_record_that_could_not_be_read_fails_the_gate(explain, bad):
+    healthy = lines(served([claude(turn) for turn in range(9)], MarkerCache()))
+    assert explain(healthy, flags=["--fail-over", 50]).status == 0
+    assert explain(f"{healthy}{bad}\n", flags=["--fail-over", 50]).status == 3

@@ -324,3 +324,28 @@ def test_another_services_messages_are_passed_over(explain, body):
     sent = [("chat/completions", gpt(0)), ("messages", body), ("chat/completions", gpt(1))]
     result = explain(lines({"request": {"url": f"https://a.example/v1/{path}", "body": each}} for path, each in sent))
     assert (result.status, result.errors) == (0, "Passed over 1 entry: not a model call.\n")
+
+
+def refusal(name, message="No."):
+    return {"status": "failure", "error_information": {"error_class": name}, "error_str": message}
+
+
+@pytest.mark.parametrize(
+    ("record", "failed"),
+    [
+        (pair(clock_log()[0]) | {"response": {"status_code": 529}}, True),
+        (pair(clock_log()[0]) | {"response": {"status_code": 0}}, False),
+        (pair(clock_log()[0]) | {"response": None}, False),
+        (litellm(clock_log()[0], **refusal("RateLimitError")), True),
+        (litellm(clock_log()[0], **refusal("Timeout")), False),
+    ],
+    ids=range(5),
+)
+def test_a_request_that_got_no_response_did_not_fail(record, failed):
+    assert readers.read(record).failed is failed
+
+
+def test_bedrocks_cache_counts_may_stand_only_beside_the_body(explain):
+    bare = [{"outputBodyJson": {"usage": {"input_tokens": item["usage"]["input_tokens"]}}} for item in clock_log()]
+    result = explain(lines(map(invocation, clock_log(), bare)), flags=SUMMARY)
+    assert figures(result.json) == figures(explain(lines(clock_log()), flags=SUMMARY).json)

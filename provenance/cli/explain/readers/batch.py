@@ -67,5 +67,5 @@ def _result(record: dict[str, Any]) -> BatchResult:
     response = response or mapping(record, "result", "message") or mapping(record, "modelOutput")
     usage, _ = read_answer(response)
     answered = any(record.get(key) for key in ("response", "result", "error", "status"))
-    model = response.get("modelVersion") or response.get("model")
-    return BatchResult(str(record.get("custom_id", record.get("key"))), usage, model, failed=answered and not usage)
+    response = response or mapping(record, "result", "error") or {"error": record.get("error") or record.get("status")}
+    return BatchResult(str(record.get("custom_id", record.get("key"))), usage, response, failed=answered and not usage)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from ....formats import read_usage
 from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
 from .exchange import Exchange, is_request, to_call
 from .values import mapping, parsed, seconds, sequence, text
@@ -14,6 +15,7 @@ _COUNTS = {
     "inputTokens": "inputTokenCount",
     "cacheReadInputTokens": "cacheReadInputTokenCount",
     "cacheWriteInputTokens": "cacheWriteInputTokenCount",
+    "outputTokens": "outputTokenCount",
 }
 
 
@@ -67,6 +69,15 @@ def read(record: dict[str, Any]) -> RecordedCall:
     call.host.model = model or None
     call.host.provider, call.host.endpoint = "aws", text(record.get("region"))
     call.at, call.failed = seconds(record.get("timestamp")), bool(record.get("errorCode"))
-    if not call.usage and not call.failed and "inputTokenCount" in given:
-        call.usage = {name: given[logged] for name, logged in _COUNTS.items() if logged in given}
+    if not call.failed:
+        call.usage = _fuller(call.usage, given | mapping(record, "output"))
     return call
+
+
+def _fuller(in_body: object, beside: dict[str, Any]) -> object:
+    """By the operation, the cache counts stand in the response's body, beside it, or in both places."""
+    logged = {name: beside[key] for name, key in _COUNTS.items() if beside.get(key) is not None}
+    counts = read_usage(in_body)
+    if counts and (counts.read is not None or "cacheReadInputTokens" not in logged):
+        return in_body
+    return logged if "inputTokens" in logged else in_body

@@ -1,6 +1,7 @@
 """What a reader makes of a record."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,12 @@ from ....formats import FORMATS, HostFacts
 from .values import sequence
 
 NOT_A_MODEL_CALL = "not a model call"
+_NO_RESPONSE = re.compile("timeout|connect|cancel|interrupt|GeneratorExit", re.IGNORECASE)
+
+
+def is_refusal(error_class: object) -> bool:
+    """For logs that give an exception in place of a status: whether it stands for the provider's own answer."""
+    return not _NO_RESPONSE.search(str(error_class))
 
 
 class PassedOver(Exception):
@@ -33,7 +40,7 @@ class RecordedCall:
     answered_at: float = math.nan  # when the response began
     usage: object = None
     response: object = None  # its body, or the fields of it that explain a miss
-    failed: bool = False
+    failed: bool = False  # the provider refused it. One that got no response may have been billed
     batched: bool = False
     batch_id: str | None = None  # which of a batch's results is this request's
     plain: bool = False  # a body, or this command's own wrapper: no tool gave it an id
@@ -58,10 +65,11 @@ class BatchResult:
 
     id: str
     usage: object
-    model: object  # a request may leave that to its batch
+    response: dict[str, Any]
     failed: bool
 
     def answer(self, call: RecordedCall) -> None:
-        call.usage, call.failed = self.usage, self.failed
-        if isinstance(self.model, str) and "model" not in call.body:
-            call.host.model = self.model
+        call.usage, call.response, call.failed = self.usage, self.response, self.failed
+        model = self.response.get("modelVersion") or self.response.get("model")
+        if isinstance(model, str) and "model" not in call.body:  # a request may leave that to its batch
+            call.host.model = model

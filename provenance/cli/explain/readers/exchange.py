@@ -1,6 +1,5 @@
 """From an HTTP request and its response to a call. Every log of traffic comes through here."""
 
-import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -86,13 +85,9 @@ def to_call(exchange: Exchange) -> RecordedCall:
     route = formats.route(url.path) if url.path else None
     host = host_facts(url, exchange.headers)
     host.model = route.model if route else None
-    failed = not usage and _is_failure(number(exchange.status))
+    failed = not usage and number(exchange.status) >= 300  # a HAR file has 0 where no response came
     format = route.format if route and _may_be(route.format, body) else formats.recognise(body, usage)
     return RecordedCall(body, format, host, usage=usage, response=response, failed=failed)
-
-
-def _is_failure(status: float) -> bool:
-    return not math.isnan(status) and not 200 <= status < 300
 
 
 def _is_for_other_model(body: dict[str, Any]) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, is_refusal
 from .exchange import host_facts, split_url
 from .values import mapping, parsed, seconds, sequence, text
 
@@ -39,9 +39,11 @@ def read(record: dict[str, Any]) -> RecordedCall:
     body = mapping(record, "model_parameters") | {"model": model} | _prompt(messages, format)
     call = RecordedCall(body, format, host, session, seconds(record.get("startTime")))
     call.answered_at = seconds(record.get("completionStartTime"))
-    call.failed = record.get("status") == "failure"
-    call.response = mapping(record, "response")
-    call.usage = None if call.failed else _usage(record)
+    if record.get("status") == "failure":
+        call.failed = is_refusal(mapping(record, "error_information").get("error_class"))
+        call.response = {"error": {"message": record.get("error_str")}}
+    else:
+        call.usage, call.response = _usage(record), mapping(record, "response")
     return call
 
 

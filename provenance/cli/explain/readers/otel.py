@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ....formats import HostFacts, provider_of
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, is_refusal
 from .values import mapping, number, parsed, seconds, sequence, text
 
 ENTRIES_UNDER = ("resourceSpans",)
@@ -13,6 +13,12 @@ _MODEL_CALLS = ("chat", "generate_content", "text_completion")
 _PROVIDERS = {"gcp": "google", "gemini": "google", "vertex_ai": "google", "az": "azure", "bedrock": "aws"}
 _SETTINGS = ("model", "max_tokens", "temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 _MEDIA = ("blob", "uri", "file", "binary", "image-url", "audio-url", "video-url", "document-url")
+_WRITES = (
+    "cache_write.input_tokens",
+    "cache_creation.input_tokens",
+    "cache_creation_input_tokens",
+    "details.cache_write_tokens",
+)
 _ERRORS = ("ERROR", "STATUS_CODE_ERROR", 2)
 _NO_CONTENT = "the span has no gen_ai.input.messages with content; turn on the instrumentation's content capture"
 
@@ -48,8 +54,12 @@ def read(record: dict[str, Any]) -> RecordedCall:
     call.at = seconds(record.get("start_time", record.get("startTimeUnixNano")))
     call.answered_at = call.at + number(attributes.get("gen_ai.response.time_to_first_chunk"))
     call.usage = _usage(attributes)
+    call.response = {"id": attributes.get("gen_ai.response.id")}
     status = mapping(record, "status")
-    call.failed = not call.usage and status.get("status_code", status.get("code")) in _ERRORS
+    if not call.usage and status.get("status_code", status.get("code")) in _ERRORS:
+        message = text(status.get("description") or status.get("message")) or ""
+        call.failed = is_refusal(attributes.get("error.type") or message.partition(":")[0])
+        call.response = {"error": {"message": message}}
     return call
 
 
@@ -148,9 +158,15 @@ def _usage(attributes: dict[str, Any]) -> object:
 
     prompt = count("input_tokens", "prompt_tokens")  # by the conventions, with the cached ones
     read = count("cache_read.input_tokens", "cache_read_input_tokens", "details.cache_read_tokens")
-    write = count("cache_creation.input_tokens", "cache_creation_input_tokens", "details.cache_write_tokens")
+    write = count(*_WRITES)
     if prompt is None:
         return None
     if read is None and "logfire.json_schema" in attributes:
         read = 0  # pydantic-ai leaves a zero out; other instrumentation may not record the cache at all
-    return {"prompt_tokens": prompt, "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": write}}
+    for_an_hour = attributes.get("anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": count("output_tokens", "completion_tokens"),
+        "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": write},
+        "cache_creation": {"ephemeral_1h_input_tokens": for_an_hour},
+    }
