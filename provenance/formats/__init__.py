@@ -5,9 +5,12 @@ it, and how its usage is counted. `table.py` lists them. A reader only points in
 the reading.
 """
 
+from .errors import failure_of
 from .format import Format, Route
 from .request import HostFacts, Request
+from .response import response_fields
 from .table import FORMATS, provider_of, read_body, recognise, route
+from .unread import unread_api
 from .usage import read_usage
 
 __all__ = [
@@ -16,9 +19,12 @@ __all__ = [
     "HostFacts",
     "Request",
     "Route",
+    "failure_of",
     "provider_of",
     "read_body",
     "read_usage",
     "recognise",
+    "response_fields",
     "route",
+    "unread_api",
 ]

@@ -17,19 +17,33 @@ from .format import (
 from .request import Request
 
 _NOT_SETTINGS = NOT_SETTINGS | {"messages", "system", "thread", "fallback_credit_token"}
+_BILLING_BLOCK = "x-anthropic-billing-header:"
 _OWN_KEYS = {"system", "stop_sequences", "anthropic_version", "output_config", "mcp_servers"}
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 
 
 def _read(body: Body) -> Request:
-    thread = body.get("thread")
-    if not (isinstance(thread, dict) and thread.get("type") == "continue"):
-        thread = None
-    request = take_apart(body, required_list(body.get("messages")), body.get("system"), _NOT_SETTINGS, thread)
+    thread = fields_of(body.get("thread"))
+    continued = thread.get("previous_message_id", thread) if thread.get("type") == "continue" else None
+    request = take_apart(body, required_list(body.get("messages")), body.get("system"), _NOT_SETTINGS, continued)
     model = body.get("model")
     if "metadata" in body and type(model) is str and "deepseek" in model:  # which has a cache for each user
         request.settings["user_id"] = fields_of(body["metadata"]).get("user_id")
     return request
+
+
+def drop_billing_block(request: Request) -> None:
+    """Claude Code opens its system prompt with a block that differs in each request, which Anthropic's own API strips.
+
+    Any other server takes it as part of the prompt, so it stays for another maker's model.
+    """
+    model = request.settings.get("model")
+    if not (request.system and type(model) is str and model.startswith("claude")):
+        return
+    blocks = fields_of(request.system[0]).get("content", [])
+    text = fields_of(blocks[0]).get("text") if type(blocks) is list and blocks else None
+    if type(text) is str and text.startswith(_BILLING_BLOCK):
+        request.system = [{"content": blocks[1:]}, *request.system[1:]]
 
 
 def _fits(body: Json) -> bool:

@@ -5,7 +5,7 @@ from .builtin import members
 from .format import Body
 
 _MAX_TOKENS = 1_000_000_000
-_JUNK = -1
+JUNK = -1
 
 
 def usage_fields(value: object) -> Body:
@@ -17,10 +17,10 @@ def usage_fields(value: object) -> Body:
 def count(value: object) -> int | None:
     """None if it is absent, and negative if it makes no sense."""
     if type(value) is int:
-        return value if 0 <= value <= _MAX_TOKENS else _JUNK
+        return value if 0 <= value <= _MAX_TOKENS else JUNK
     if type(value) is float and value.is_integer():
         return count(int(value))
-    return None if value is None else _JUNK
+    return None if value is None else JUNK
 
 
 def largest(*values: object) -> int | None:
@@ -30,8 +30,8 @@ def largest(*values: object) -> int | None:
         if value is None:
             continue
         number = count(value) or 0
-        if number == _JUNK:
-            return _JUNK
+        if number == JUNK:
+            return JUNK
         if best is None or number > best:
             best = number
     return best
@@ -39,9 +39,9 @@ def largest(*values: object) -> int | None:
 
 def including_cached(prompt: int | None, read: int | None, write: int | None) -> Usage | None:
     """For a provider whose input count includes what was read and written."""
-    if not prompt or prompt == _JUNK:  # no prompt is empty: servers that do not count say 0
+    if not prompt or prompt == JUNK:  # no prompt is empty: servers that do not count say 0
         return None
-    if read == _JUNK or write == _JUNK or (read or 0) + (write or 0) > prompt:
+    if read == JUNK or write == JUNK or (read or 0) + (write or 0) > prompt:
         return Usage(prompt, None, None, contradictory=True)
     return Usage(prompt, read, write)
 
@@ -49,7 +49,7 @@ def including_cached(prompt: int | None, read: int | None, write: int | None) ->
 def excluding_cached(uncached: object, cached: object, written: object) -> Usage | None:
     """For a provider that counts the three apart."""
     rest, read, write = count(uncached), count(cached), count(written)
-    if rest is None or _JUNK in (rest, read, write):
+    if rest is None or JUNK in (rest, read, write):
         return None
     return including_cached(rest + (read or 0) + (write or 0), read, write)
 

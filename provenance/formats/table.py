@@ -41,13 +41,16 @@ def format_named(name: object) -> Format:
     return FORMATS[name]
 
 
-def read_body(body: object, format: Format) -> Request:
+def read_body(body: object, format: Format, provider: str | None = None) -> Request:
     given = body if type(body) is dict else members(body)
     if given is None:
         raise Refused("malformed")
     if "extra_body" in given:
         given = {**given, **fields_of(given["extra_body"])}
-    return format.read(given)
+    request = format.read(given)
+    if format is anthropic.FORMAT and provider in ("anthropic", None):
+        anthropic.drop_billing_block(request)
+    return request
 
 
 def route(path: str) -> Route | None:

@@ -1,10 +1,10 @@
 """Reads token counts from any usage. Its shape decides, as gateways and frameworks mix formats."""
 
 from ..model.usage import Usage
-from ..safety.fingerprint import fingerprint
 from . import anthropic, bedrock_converse, dsh, gemini, openai_chat, openai_responses
-from .counts import count, including_cached, largest, usage_fields, with_hour_writes
+from .counts import JUNK, count, including_cached, largest, usage_fields, with_hour_writes
 from .format import Body
+from .response import add_response, service_tier
 
 _SERVICE_TIERS = ("", "priority_", "flex_")
 
@@ -41,13 +41,24 @@ _CONVERSE_KEYS = {
     "cacheReadInputTokenCount",
     "cacheWriteInputTokenCount",
 }
+# What an answer took is under one of these.
+_OUTPUT_KEYS = """completion_tokens output_tokens outputTokens candidatesTokenCount candidates_token_count
+    total_output_tokens""".split()
+_THOUGHT_KEYS = ("thoughtsTokenCount", "thoughts_token_count", "total_thought_tokens")  # Gemini counts them apart
+_TIER_KEYS = ("speed", "service_tier", "serviceTier", "trafficType", "traffic_type")
 
 
 def read_usage(given: object, response: object = None) -> Usage | None:
-    """None if there is no prompt count to trust. Of the `response`, only three fields are read."""
-    usage = _counts(usage_fields(given))
-    if usage and response is not None:
-        _add_response(usage, usage_fields(response))
+    """None if there is no prompt count to trust. Of the `response`, only the fields in `response.py` are read."""
+    fields = usage_fields(given)
+    usage = _counts(fields)
+    if usage is None:
+        return None
+    if usage.output is None:
+        usage.output = _output(fields, usage)
+    usage.service_tier = service_tier(*map(fields.get, _TIER_KEYS))
+    if response is not None:
+        add_response(usage, response)
     return usage
 
 
@@ -62,15 +73,19 @@ def _counts(given: Body) -> Usage | None:
     return bedrock_converse.FORMAT.read_usage(given)
 
 
-def _add_response(usage: Usage, response: Body) -> None:
-    if type(host := response.get("provider")) is str:  # a router names the host that served
-        usage.serving_host = fingerprint(host)
-    edits = usage_fields(response.get("context_management")).get("applied_edits")
-    if (isinstance(edits, list) and edits) or _dropped_thinking(response.get("input_transformations")):
-        usage.edited_by_server = True
+def _output(given: Body, usage: Usage) -> int | None:
+    answer, thoughts = largest(*map(given.get, _OUTPUT_KEYS)), largest(*map(given.get, _THOUGHT_KEYS))
+    if answer is None and thoughts is None:
+        return None
+    if JUNK in (answer, thoughts):
+        return None
+    return (answer or 0) + (thoughts or _reasoning_left_out(given, usage))
 
 
-def _dropped_thinking(transformations: object) -> bool:
-    if not isinstance(transformations, list):
-        return False
-    return any(usage_fields(each).get("type") == "thinking_dropped" for each in transformations)
+def _reasoning_left_out(given: Body, usage: Usage) -> int:
+    """xAI, and Gemini in OpenAI's format, have reasoning in the total alone. Some gateways add the cache's counts."""
+    total, answer = count(given.get("total_tokens")), count(given.get("completion_tokens"))
+    if total is None or answer is None:
+        return 0
+    rest, read, write = total - usage.prompt - answer, usage.read or 0, usage.write or 0
+    return 0 if rest in (read, write, read + write) or usage.contradictory else max(rest, 0)

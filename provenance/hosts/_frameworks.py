@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from ..formats import HostFacts, provider_of
+from ..formats import HostFacts, failure_of, provider_of
+from ..model.usage import NoUsage
 from ..observer import Observer
+from ..safety.guard import contained
 
 INSPECT_NAME = "context_provenance"
 INSPECT_DESCRIPTION = "Says what changed between this conversation's requests, and what that cost in prompt cache."
@@ -40,6 +42,15 @@ def beta_header(flags: object, *headers: object) -> str | None:
         if isinstance(given, Mapping):
             found += [given[name] for name in given if str(name).lower() == "anthropic-beta"]
     return ",".join(flag for flag in found if isinstance(flag, str)) or None
+
+
+def why_failed(error: BaseException) -> NoUsage:
+    """Clients put the provider's message in their exception's."""
+    if not isinstance(error, Exception):  # cancelled, interrupted, or a stream that was left
+        return "closed_early"
+    with contained():
+        return failure_of(getattr(error, "status_code", None), error)
+    return "failed"
 
 
 def inspected(observer: Observer, conversation: object, branch: str | None) -> str:

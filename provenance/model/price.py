@@ -1,4 +1,4 @@
-"""What a prompt token costs. The core is given prices, and imports no price library."""
+"""What a token costs. The core is given prices, and imports no price library."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Price:
-    """US dollars for a million prompt tokens."""
+    """US dollars for a million tokens."""
 
     input: float
     read: float
     write: float | None = None  # None if writing to the cache costs no more than input
     write_for_an_hour: float | None = None
     tiers: tuple[tuple[int, "Price"], ...] = ()  # rising: a prompt longer than this many tokens has that price
+    output: float | None = None  # None if it is not known
 
     def for_prompt(self, tokens: int) -> "Price":
         price = self

@@ -1,12 +1,14 @@
-"""What a provider said about one request's prompt."""
+"""What a provider said about one request."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from ..safety.fingerprint import Sealed
 
-# Why an adapter knows that no usage will come.
-NoUsage = Literal["not_requested", "closed_early", "failed", "background", "out_of_reach"]
+# Why an adapter knows that no usage will come. "too_long" is a failure too: the request did not fit the model's window.
+NoUsage = Literal["not_requested", "closed_early", "failed", "too_long", "background", "out_of_reach"]
+# How a request was served, where that sets its price.
+ServiceTier = Literal["standard", "batch", "flex", "priority", "fast", "ultrafast"]
 
 
 @dataclass(slots=True, repr=False)
@@ -20,6 +22,10 @@ class Usage(Sealed):
     provider: str | None = None  # a fixed word, if the shape of the usage gives it away
     serving_host: bytes | None = None
     edited_by_server: bool = False
+    output: int | None = None  # reasoning included
+    cut_by_length: bool = False  # the answer stopped at the limit on output, or at the end of the window
+    response_id: bytes | None = None  # equals the `server_history` of a request that continues this response
+    service_tier: ServiceTier | None = None
 
     @property
     def written_lifetime(self) -> int | None:

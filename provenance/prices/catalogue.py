@@ -10,7 +10,7 @@ from .lookup import find_model, types
 
 MAX_MODELS = 1_024  # remembered at a time
 _MAX_NAME = 300
-_RATES = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
+_RATES = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
 _DATES = 1_577_836_800, 7_258_118_400  # 2020 to 2200: a time outside is counted from a log's start, and is no date
 _DAY = 86_400
 
@@ -74,11 +74,11 @@ class _Tariff:
 
 
 def _price(rates: list[Any], tokens: int, claude: bool, tiers: tuple[tuple[int, Price], ...] = ()) -> Price:
-    plain, read, write, hour = (_dollars(rate, tokens) for rate in rates)
+    plain, read, write, hour, output = (_dollars(rate, tokens) for rate in rates)
     plain = plain or 0.0
     if claude and write and hour is None:
         hour = 2 * plain  # Anthropic's rule, which the catalogue leaves out for some resellers
-    return Price(plain, plain if read is None else read, write, hour, tiers)
+    return Price(plain, plain if read is None else read, write, hour, tiers, output)
 
 
 def _dollars(rate: Any, tokens: int) -> float | None:

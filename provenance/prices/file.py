@@ -16,9 +16,10 @@ class _Rates(BaseModel, extra="forbid"):
     read: _Dollars
     write: _Dollars | None = None
     write_for_an_hour: _Dollars | None = None
+    output: _Dollars | None = None
 
     def price(self, tiers: tuple[tuple[int, Price], ...] = ()) -> Price:
-        return Price(self.input, self.read, self.write, self.write_for_an_hour, tiers)
+        return Price(self.input, self.read, self.write, self.write_for_an_hour, tiers, self.output)
 
 
 class _Entry(_Rates):

@@ -1,5 +1,6 @@
 """The route and the top-level settings. Only names that a format lists, and the words listed here, can be shown."""
 
+import re
 from typing import Any
 
 from ..analysis.providers import rules_for
@@ -22,6 +23,12 @@ _WORDS = frozenset(
     """none off minimal low medium high xhigh max auto any required tool function allowed_tools enabled disabled
     adaptive between_tools default flex scale priority standard standard_only fast ultrafast concise detailed text
     json_object json_schema in_memory 24h""".split()
+)
+# Clients and gateways add keys of their own to trace a request, such as Codex's `client_metadata`. No model sees them.
+_TRACING = re.compile(
+    r"meta(?:data)?$|trac(?:e|ing)|telemetry|tags$|labels$|headers$|timestamp|nonce|idempotency"
+    r"|(?:request|turn|call|run|span|event|message|generation|correlation)[_-]?id$",
+    re.IGNORECASE,
 )
 _LARGEST_FLAG = 100_000_000  # a longer number could be a secret
 
@@ -85,7 +92,7 @@ def _values_and_flags(given: Json) -> tuple[dict[str, bytes], Flags]:
         if key in SETTINGS:
             values[key] = fingerprint((content, splitter.key_order if key in _SCHEMAS else None))
             flags |= _flags(key, content)
-        else:
+        elif not _TRACING.search(str(key)):
             unknown.append(fingerprint((key, content)))
     if unknown:
         values["other"] = fingerprint(sorted(unknown))

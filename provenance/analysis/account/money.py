@@ -15,11 +15,14 @@ _NOT_WRITTEN = ("no_marker", "below_minimum", "never_cached", "marker_ignored")
 
 
 def add_prices(entry: Entry, request: Outcome, usage: Usage) -> None:
+    entry.output = usage.output
     if usage.write or entry.losses:
         _weigh_longer_lifetime(entry, request, usage)
     if request.price is None:
         return
     price = request.price.for_prompt(entry.prompt)
+    if usage.output is not None and price.output is not None:
+        entry.output_cost = usage.output * price.output / _MILLION
     written = usage.write or 0
     write_price = _write_price(price, request, usage)
     entry.read_cost = entry.read * price.read / _MILLION

@@ -1,6 +1,5 @@
 """The handler's hooks, and the inspect tool."""
 
-from asyncio import CancelledError
 from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -13,7 +12,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from ...formats import HostFacts
 from ...observer import Call, Observer
 from ...safety.guard import contained
-from .._frameworks import INSPECT_DESCRIPTION, INSPECT_NAME, NOT_SEEN, UNNAMED, inspected
+from .._frameworks import INSPECT_DESCRIPTION, INSPECT_NAME, NOT_SEEN, UNNAMED, inspected, why_failed
 from ..adapter import Adapter, Claim
 from .body import read_request
 from .places import Place
@@ -115,10 +114,10 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
         with contained():
             if run := self._models.pop(_key(run_id), None):
                 run.claim.release()
-                given_up = isinstance(error, GeneratorExit | CancelledError | KeyboardInterrupt)
-                run.call.no_usage("closed_early" if given_up else "failed")
+                reason = why_failed(error)
+                run.call.no_usage(reason)
                 if run.compaction:
-                    run.compaction.provider_failed = not given_up
+                    run.compaction.provider_failed = reason != "closed_early"
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **given: Any) -> None:
         if not self.attached:
@@ -204,6 +203,6 @@ def _give_usage(run: _ModelRun, response: Any) -> None:
         if type(given.get(key)) is dict and count in given[key]:
             usage = given[key]
     if usage:
-        run.call.usage(usage, response={key: given.get(key) for key in ("provider", "context_management")})
+        run.call.usage(usage, response=given)
     elif run.streamed:
         run.call.no_usage("not_requested")

@@ -11,15 +11,14 @@ from ...analysis.providers import rules_for
 from ...formats import HostFacts
 from ...observer import Call
 from ...safety.guard import contained
-from .._frameworks import beta_header, describe_route
+from .._frameworks import beta_header, describe_route, why_failed
 from ..adapter import Adapter, Claim
 from .body import read_request
 from .runs import Run
 from .settings import FAMILIES, read_settings
 
 SOURCE = "Model.request"
-_COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens")
-_RESPONSE_FIELDS = {"downstream_provider": "provider", "input_transformations": "input_transformations"}
+_COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "cache_write_1h_tokens", "output_tokens")
 _WIRE_FORMATS = {"anthropic": "anthropic", "bedrock": "bedrock-converse", "google": "gemini"}
 
 
@@ -74,7 +73,7 @@ class _Exchange:
                 yield
         except BaseException as error:
             if self._call:
-                self._call.no_usage("failed" if isinstance(error, Exception) else "closed_early")
+                self._call.no_usage(why_failed(error))
             raise
 
     def answered_by(self, response: Any) -> None:
@@ -95,7 +94,14 @@ class _Exchange:
             if self._zero_left_out:
                 counts["cache_read_tokens"] = counts["cache_read_tokens"] or 0
             details = response.provider_details or {}
-            self._call.usage(counts, response={field: details.get(key) for key, field in _RESPONSE_FIELDS.items()})
+            fields = {
+                "id": response.provider_response_id,
+                "finish_reason": response.finish_reason,
+                "provider": details.get("downstream_provider"),
+                "service_tier": details.get("service_tier") or details.get("traffic_type"),
+                "input_transformations": details.get("input_transformations"),
+            }
+            self._call.usage(counts, response=fields)
 
     def _observe(self, response: Any) -> None:
         observer, run = self._adapter.observer, self._run

@@ -1,0 +1,44 @@
+"""What a request carries besides its prompt gives no finding."""
+
+import json
+
+import pytest
+
+from provenance import Observer
+from provenance.formats import HostFacts
+
+ASK = [{"role": "user", "content": "Which files changed?"}]
+
+
+def kinds(bodies, format, provider=None):
+    observer = Observer()
+    for body in bodies:
+        observer.observe("c", body, format, host=HostFacts(provider=provider))
+    return [finding["value"]["kind"] for finding in json.loads(observer.report("c").model_dump_json())["findings"]]
+
+
+def billed(model, first=True):
+    for checksum in ("9b19c", "8b4b5"):
+        texts = [f"x-anthropic-billing-header: cc_version=2.1; cch={checksum};", "You review code."]
+        system = [{"type": "text", "text": text} for text in (texts if first else texts[::-1])]
+        yield {"model": model, "system": system, "messages": ASK}
+
+
+@pytest.mark.parametrize("provider", ["anthropic", None])
+def test_anthropic_strips_the_billing_block(provider):
+    assert kinds(billed("claude-opus-5-6"), "anthropic", provider) == []
+
+
+def test_the_billing_block_is_a_change_anywhere_else():
+    assert kinds(billed("claude-opus-5-6", first=False), "anthropic", "anthropic") == ["system_changed"]
+    assert kinds(billed("qwen3-coder"), "anthropic") == ["system_changed"]
+
+
+@pytest.mark.parametrize("key", ["client_metadata", "litellm_trace_id", "requestId", "turn_id", "trace", "tags"])
+def test_keys_that_trace_a_request(key):
+    assert kinds([{"model": "gpt-5.5", "input": ASK, key: {"turn": n}} for n in range(2)], "openai-responses") == []
+
+
+@pytest.mark.parametrize("key", ["cache_salt", "lora_id", "repetition_penalty"])
+def test_other_unknown_keys_are_settings(key):
+    assert kinds([{"model": "m", "messages": ASK, key: n} for n in range(2)], "openai-chat") == ["setting_changed"]
