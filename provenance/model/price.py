@@ -3,6 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+_DISCOUNTED = ("batch", "flex")
+_DISCOUNT = 0.5  # OpenAI, Anthropic, Google and Amazon all ask half for these
+
 
 @dataclass(frozen=True, slots=True)
 class Price:
@@ -11,9 +14,10 @@ class Price:
     input: float
     read: float
     write: float | None = None  # None if writing to the cache costs no more than input
-    write_for_an_hour: float | None = None
+    write_for_an_hour: float | None = None  # or for longer
     tiers: tuple[tuple[int, "Price"], ...] = ()  # rising: a prompt longer than this many tokens has that price
     output: float | None = None  # None if it is not known
+    services: tuple[tuple[str, "Price"], ...] = ()  # by service tier, such as "priority"
 
     def for_prompt(self, tokens: int) -> "Price":
         price = self
@@ -21,6 +25,17 @@ class Price:
             if tokens > longer_than:
                 price = tier
         return price
+
+    def for_service(self, service: str | None) -> "Price":
+        for name, price in self.services:
+            if name == service:
+                return price
+        return self._scaled(_DISCOUNT) if service in _DISCOUNTED else self
+
+    def _scaled(self, share: float) -> "Price":
+        write, hour, output = (rate and rate * share for rate in (self.write, self.write_for_an_hour, self.output))
+        tiers = tuple((longer_than, tier._scaled(share)) for longer_than, tier in self.tiers)
+        return Price(self.input * share, self.read * share, write, hour, tiers, output)
 
 
 # Takes the model, the provider if it is known, and the time in seconds or NaN. Gives None for an unknown model.
