@@ -49,7 +49,7 @@ class ProvenanceCapability(AbstractCapability[Any]):
 
     def get_default_conversation_id(self, run_id: str) -> None:
         with contained():
-            runs.note_start(run_id)
+            runs.note_start(self.observer, run_id)
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         own = copy(self)

@@ -44,15 +44,18 @@ class Run:
 
 _enclosing = ContextVar[tuple[Run, ...]]("provenance_runs", default=())
 _named_by_caller = ContextVar[str | None]("provenance_named_run", default=None)  # the run that is starting, if so
+# What a `with` named where each run was started. `locate` runs in another task, beyond a generator's block.
+_names = ContextVar[dict[tuple[Observer, str], object]]("provenance_run_names")
 # A lock, and the turns by the fingerprint of their agent's name, the latest last. They go with their conversation.
 _turns = WeakKeyDictionary[object, tuple[Any, dict[bytes, _Turn]]]()
 
 
-def note_start(run_id: str) -> None:
+def note_start(observer: Observer, run_id: str) -> None:
     """Notes whether the caller passed `conversation_id=`. No hook is told, so this looks at `Agent.iter`'s arguments.
 
     If they cannot be found, the id counts as inherited, which never mixes two users.
     """
+    _names.set(_names.get({}) | {(observer, run_id): observer.current_conversation})
     for frame, _ in walk_stack(sys._getframe(1)):
         if frame.f_code.co_name == "iter" and frame.f_globals.get("__name__") == "pydantic_ai.agent":
             arguments = frame.f_locals
@@ -62,7 +65,8 @@ def note_start(run_id: str) -> None:
 
 
 def locate(observer: Observer, ctx: Any) -> Run:
-    name, given_id = observer.current_conversation, as_id(ctx.conversation_id)
+    name = _names.get({}).pop((observer, ctx.run_id), observer.current_conversation)
+    given_id = as_id(ctx.conversation_id)
     run = Run(observer, ctx.run_id, given_id, name, agent=getattr(ctx.agent, "name", None))
     for outer in reversed(_enclosing.get()):
         if outer.observer is observer and outer.id != run.id and _is_subagent(run, outer):

@@ -246,14 +246,13 @@ def test_a_bare_request_during_a_stream_is_observed(model, observer):
     assert "closed" in observer.reports()[0].cache.promptTokens.note
 
 
-def test_a_generators_block_names_the_events_that_it_streams(model, observer):
+def test_interleaved_event_streams_are_named_by_their_ids(model, observer):
     model.script = tool_then_text
     agent = create_agent(chat(model), [lookup], system_prompt=PROMPT)
 
     async def stream(user):
-        with observer.conversation(user):
-            async for event in agent.astream_events({"messages": [user]}, config(observer, None)):
-                yield event
+        async for event in agent.astream_events({"messages": [user]}, config(observer, user)):
+            yield event
 
     async def main():
         streams = [stream("ann"), stream("bob")]

@@ -157,14 +157,13 @@ def test_generators_name_their_own_runs_and_no_later_one(model, observer):
     assert all_kinds(observer) == []
 
 
-def test_a_generators_block_names_the_events_that_it_streams(model, observer):
+def test_interleaved_event_streams_are_named_by_their_ids(model, observer):
     agent = personal_agent(model, observer)
 
     async def stream(user):
-        with observer.conversation(user):
-            async with agent.run_stream_events(user) as events:
-                async for event in events:
-                    yield event
+        async with agent.run_stream_events(user, conversation_id=user) as events:
+            async for event in events:
+                yield event
 
     async def main():
         streams = [stream("ann"), stream("bob")]
