@@ -1,0 +1,28 @@
+"""Makes a small repository, and chats about it with the `aider` command."""
+
+import subprocess
+from pathlib import Path
+
+from shop import CLAUDE, CONVERSATIONS, POLICY, VARIANT
+
+Path("repository").mkdir()
+names = [f"part_{number}.py" for number in range(12)]
+for number, name in enumerate(names):
+    steps = "".join(f"def step_{number}_{n}(order):\n    return step_{n}_{number}(order)\n\n" for n in range(12))
+    Path("repository", name).write_text(steps)
+Path("repository/policy.py").write_text(f'POLICY = """{POLICY}"""\n')
+for step in ("init -q", "config user.name test", "config user.email test@example.invalid", "add .", "commit -qm Start"):
+    subprocess.run(["git", *step.split()], cwd="repository", check=True)
+
+command = [
+    *f"aider --model {'anthropic/' + CLAUDE if VARIANT in ('claude', 'marked') else 'openai/gpt-4.1'}".split(),
+    *"--yes-always --no-gitignore --no-pretty --no-fancy-input --no-show-model-warnings --no-detect-urls".split(),
+    *([] if VARIANT in ("claude", "stream") else ["--no-stream"]),
+    *(["--cache-prompts"] if VARIANT == "marked" else []),
+    *([] if VARIANT == "map" else ["--map-tokens", "0"]),
+    # aider
+    "policy.py",
+]
+for questions in CONVERSATIONS:
+    lines = [" ".join(text.split()) + f" See step_{at}_{at + 3}." for at, text in enumerate(questions)]
+    subprocess.run(command, input="\n".join([*lines, "/exit\n"]), text=True, cwd="repository", check=True)
