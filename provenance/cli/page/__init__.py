@@ -42,11 +42,13 @@ def check(path: str) -> None:
         raise _not_written(path, error) from None
 
 
-def write_page(path: str, summary: "Summary", recorder: "Recorder", *, unread: int = 0) -> None:
+def write_page(
+    path: str, summary: "Summary", recorder: "Recorder", *, unread: int = 0, baseline: "Summary | None" = None
+) -> None:
     """`unread` is the number of records or files that could not be read, which the page owns up to."""
     from .document import document
 
-    page = document(summary, recorder.recording(), unread)
+    page = document(summary, recorder.recording(), unread, baseline)
     try:
         Path(path).write_text(page, encoding="utf-8")
     except OSError as error:

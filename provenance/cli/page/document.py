@@ -13,6 +13,7 @@ from ...report.account_text import costly_rows
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import headline, left_out_lines, waste_lines
 from ...report.wording import counted, in_short
+from ..baseline.comparison import compare
 from . import answer
 from .colours import Palette
 from .figures import Figure, figure, name_of
@@ -23,7 +24,7 @@ _DEAREST_DRAWN = 4
 _FIXES_IN_VIEW = 5  # the rest are folded away
 
 
-def document(summary: Summary, recording: Recording, unread: int) -> str:
+def document(summary: Summary, recording: Recording, unread: int, baseline: Summary | None = None) -> str:
     account = summary.account
     rows = costly_rows(account)
     palette = Palette(summary, recording.everything.bars)
@@ -34,6 +35,7 @@ def document(summary: Summary, recording: Recording, unread: int) -> str:
     return _render(
         headline=headline(summary),
         gaps=_gaps(summary, unread),
+        comparison=compare(baseline, summary) if baseline else None,
         fixes=fixes[:_FIXES_IN_VIEW],
         smaller_fixes=fixes[_FIXES_IN_VIEW:],
         findings=answer.findings(summary, rows),

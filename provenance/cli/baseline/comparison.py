@@ -1,0 +1,179 @@
+"""Sets two summaries side by side: the bill, then the causes, then the context."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+
+from ...model.evidence import Known
+from ...report.account_text import costly_rows
+from ...report.schema import Account, PaidAgain, Summary
+from ...report.wording import row_clause
+from .context import context
+from .rows import Row, Section, Trend, count_row, money_row, trend
+
+_BILL: dict[Trend, str] = {
+    "rose": "the bill rose from {0.before} to {0.after}",
+    "fell": "the bill fell from {0.before} to {0.after}",
+    "same": "the bill stayed at {0.after}",
+}
+_TOKENS: dict[Trend, str] = {
+    "rose": "the prompts grew from {0.before} to {0.after} tokens",
+    "fell": "the prompts shrank from {0.before} to {0.after} tokens",
+    "same": "the prompts stayed at {0.after} tokens",
+}
+_PAID_TWICE: dict[Trend | None, str] = {
+    "rose": "paid twice rose from {} to {}",
+    "fell": "paid twice fell from {} to {}",
+    "same": "paid twice stayed at {1}",
+    None: "paid twice was {} and is now {}",  # the ranges overlap
+}
+_WIDE = 2  # points between the bounds of the share paid twice, from which both are given
+_CAUSES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Comparison:
+    headline: str
+    sections: list[Section]
+
+    def __str__(self) -> str:
+        heading = Row("", "Baseline", "Now", "")
+        rows = [row for section in self.sections for row in section.rows]
+        _, *widths = (max(map(len, column)) for column in zip(*map(astuple, [heading, *rows]), strict=True))
+
+        def line(row: Row) -> str:
+            figures = f"{row.before:>{widths[0]}}  {row.after:>{widths[1]}}  {row.change:>{widths[2]}}"
+            return f"  {figures}  {row.label}".rstrip()
+
+        lines = [f"{self.headline} [Estimated]"]
+        for section in self.sections:
+            lines.append(line(heading) if section is self.sections[0] else f"{section.title}:")
+            lines += [*map(line, section.rows), *(f"  {note}" for note in section.notes)]
+        return "\n  ".join(lines)
+
+
+def compare(before: Summary, after: Summary) -> Comparison:
+    old, new = before.account, after.account
+    if not isinstance(old, Account):
+        return Comparison("The baseline has no cache counts, so there is no bill to compare with.", [])
+    if not isinstance(new, Account):
+        return Comparison("This run has no cache counts, so its bill cannot be compared with the baseline's.", [])
+    sections = [
+        Section("In all", _totals(old, new), list(_limits(before, after, old, new))),
+        _causes(before, after),
+        context(before, after),
+    ]
+    return Comparison(_headline(before, after, old, new), [each for each in sections if each.rows or each.notes])
+
+
+def _headline(before: Summary, after: Summary, old: Account, new: Account) -> str:
+    bills = _bills(old, new)
+    amounts = bills or (old.promptTokens.value, new.promptTokens.value)
+    whole, each = _in_all_and_each(old, new, amounts, is_money=bool(bills))
+    first = (_BILL if bills else _TOKENS)[trend(*amounts)].format(whole) + _bracketed(whole)
+    sentences = [f"Against the baseline, {first}; {_paid_twice(before, after)}."]
+    if old.requests.value != new.requests.value:
+        requests = f"Requests went from {old.requests.value:,} to {new.requests.value:,}"
+        sentences.append(f"{requests}, and the mean for one from {each.before} to {each.after}{_bracketed(each)}.")
+    if _has_gaps(before) or _has_gaps(after):
+        sentences.append("Some requests are left out of these figures.")
+    return " ".join(sentences)
+
+
+def _bracketed(row: Row) -> str:
+    return f" ({row.change})" if row.change else ""
+
+
+def _bills(old: Account, new: Account) -> tuple[float, float] | None:
+    """None unless every model has a price. The answers count only if both summaries have their cost."""
+    if not isinstance(old.cost, Known) or not isinstance(new.cost, Known) or old.unpricedTokens or new.unpricedTokens:
+        return None
+    if isinstance(old.outputCost, Known) and isinstance(new.outputCost, Known):
+        return old.cost.value + old.outputCost.value, new.cost.value + new.outputCost.value
+    return old.cost.value, new.cost.value
+
+
+def _in_all_and_each(old: Account, new: Account, amounts: tuple[float, float], is_money: bool) -> list[Row]:
+    means = amounts[0] / old.requests.value, amounts[1] / new.requests.value
+    if is_money:
+        return [money_row("bill", *amounts), money_row("bill for each request", *means)]
+    return [count_row("prompt tokens", *amounts), count_row("prompt tokens for each request", *means)]
+
+
+def _totals(old: Account, new: Account) -> list[Row]:
+    bills, prompts = _bills(old, new), (old.promptTokens.value, new.promptTokens.value)
+    unread = prompts[0] - old.readTokens.value, prompts[1] - new.readTokens.value
+    rows = _in_all_and_each(old, new, bills, is_money=True) if bills else []
+    rows.append(count_row("requests", old.requests.value, new.requests.value))
+    rows += [count_row("prompt tokens", *prompts)] if bills else _in_all_and_each(old, new, prompts, is_money=False)
+    rows.append(count_row("prompt tokens not read from the cache", *unread))
+    if isinstance(old.outputTokens, Known) and isinstance(new.outputTokens, Known):
+        rows.append(count_row("output tokens", old.outputTokens.value, new.outputTokens.value))
+    return rows
+
+
+def _limits(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[str]:
+    """What keeps the two from being alike."""
+    if not _bills(old, new):
+        yield "Tokens are compared instead of the bill, which needs a price for every model in both runs."
+    elif not isinstance(old.outputCost, Known):
+        yield "The baseline has no cost of output tokens, so both bills are those of the prompts alone."
+    elif not isinstance(new.outputCost, Known):
+        yield "This run has no cost of output tokens, so both bills are those of the prompts alone."
+    if _has_gaps(before):
+        yield "The baseline leaves out requests that had no cache counts or were not observed."
+    if _has_gaps(after):
+        yield "This run leaves out requests that had no cache counts or were not observed."
+
+
+def _has_gaps(summary: Summary) -> bool:
+    """A request that failed was not billed."""
+    counted = summary.account.requests.value if isinstance(summary.account, Account) else 0
+    billed = summary.requests.value - summary.withoutUsage.value.get("failed", 0)
+    return counted < billed or bool(summary.missing.value) or "not_observed" in summary.findingCounts.value
+
+
+def _bounds(summary: Summary) -> tuple[int, int]:
+    """Of the percent that was paid twice, as they are shown."""
+    assert isinstance(summary.account, Account)
+    prompt, unjudged = summary.account.promptTokens.value, summary.unjudgedTokens.value
+    paid = sum(row.tokens for row in costly_rows(summary.account))
+    low, high = 100 * paid / prompt, 100 * (paid + sum(unjudged.values())) / (prompt + unjudged.get("uncounted", 0))
+    return round(low), round(min(100, high) if high - low >= _WIDE else low)
+
+
+def _paid_twice(before: Summary, after: Summary) -> str:
+    """It rose or fell only if that holds wherever the truth lies between the bounds."""
+    old, new = _bounds(before), _bounds(after)
+    way: Trend | None = None
+    if old == new:
+        way = "same"
+    elif old[1] < new[0]:
+        way = "rose"
+    elif new[1] < old[0]:
+        way = "fell"
+    return _PAID_TWICE[way].format(*(f"{low}%" if low == high else f"{low}-{high}%" for low, high in (old, new)))
+
+
+def _causes(before: Summary, after: Summary) -> Section:
+    old, new = _by_cause(before), _by_cause(after)
+    rows = []
+    for key in sorted(old | new, key=lambda key: -max(_tokens(old.get(key, [])), _tokens(new.get(key, [])))):
+        fate = "went" if key not in new else "stayed" if key in old else "came"
+        label = f"{fate}: {row_clause((new.get(key) or old[key])[0])}"
+        rows.append(count_row(label, _tokens(old.get(key, [])), _tokens(new.get(key, []))))
+    notes = [f"Smaller causes not shown: {len(rows) - _CAUSES_SHOWN}."] if rows[_CAUSES_SHOWN:] else []
+    if "models" not in before.model_fields_set and new.keys() - old.keys():
+        notes.append("An earlier version saved the baseline. It found less, so a cause that came may not be new.")
+    return Section("Paid twice, in tokens", rows[:_CAUSES_SHOWN], notes)
+
+
+def _by_cause(summary: Summary) -> dict[object, list[PaidAgain]]:
+    """A change that only moved to another place, name or detail is the same cause still."""
+    found: dict[object, list[PaidAgain]] = {}
+    for row in costly_rows(summary.account):
+        found.setdefault((row.cause, row.by and row.by.kind), []).append(row)
+    return found
+
+
+def _tokens(rows: list[PaidAgain]) -> int:
+    return sum(row.tokens for row in rows)

@@ -1,0 +1,48 @@
+"""A figure of the baseline beside today's, in words that the text and the page share."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Trend = Literal["rose", "fell", "same"]
+
+_SAME = 0.005  # a change that would be shown as 0%
+_MOST_DECIMALS = 6  # as a summary has them
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    before: str
+    after: str
+    change: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: list[Row]
+    notes: list[str]
+
+
+def trend(before: float, after: float) -> Trend:
+    if abs(after - before) <= _SAME * before:
+        return "same"
+    return "rose" if after > before else "fell"
+
+
+def count_row(label: str, before: float, after: float) -> Row:
+    return Row(label, f"{before:,.0f}", f"{after:,.0f}", _change(before, after))
+
+
+def money_row(label: str, before: float, after: float) -> Row:
+    """In cents, or with as many more decimals as it takes to show two digits of each amount, and their difference."""
+    amounts = [10 * abs(after - before)] if trend(before, after) != "same" else []
+    least = min((amount for amount in (before, after, *amounts) if amount > 0), default=1)
+    decimals = next((count for count in range(2, _MOST_DECIMALS) if least * 10**count >= 10), _MOST_DECIMALS)
+    return Row(label, f"${before:,.{decimals}f}", f"${after:,.{decimals}f}", _change(before, after))
+
+
+def _change(before: float, after: float) -> str:
+    if trend(before, after) == "same" or before <= 0:
+        return ""
+    return f"{(after - before) / before:+,.0%}"
