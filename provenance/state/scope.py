@@ -1,12 +1,15 @@
 """Which conversation `with observer.conversation(id)` has named for the code that is running.
 
 A block in a function names what runs inside it, and the tasks started there, until it ends. A context variable carries
-that. A block in a generator stays open while the generator's caller runs, so it names only code that the generator is
-running or waiting for. Any other task that was started while it was open may be anyone's, and is unnamed.
+that. A block in a generator stays open while the generator's caller runs, so it names only the code that the generator
+itself is running. A task or thread that was started while it was open may be the caller's or the generator's, and is
+unnamed.
+
+This code holds the ids as they were given, each until its block ends.
 """
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextvars import ContextVar
 from types import FrameType
 
@@ -33,26 +36,19 @@ class Scopes:
         return entered[-1].conversation if entered else None
 
     def _find(self, entered: Sequence["Block"]) -> "Block | None":
-        starters = {each.runner() for each in entered if each.is_open and each.in_generator}
-        for steps_up, (runner, frames) in enumerate(running.lineage(starters)):
-            in_generator = self._innermost(frames)
-            if steps_up and in_generator not in entered:
-                in_generator = None  # it waits for a task that was started before its block
-            own = [each for each in entered if each.is_open and not each.in_generator and each.runner() is runner]
-            if own and (in_generator is None or own[-1].within is in_generator):
-                return own[-1]
-            if in_generator:
-                return in_generator
-            # This runner's other blocks have ended, or their generators are suspended.
-            entered = [each for each in entered if each.runner() is not runner]
-            if not any(each.in_generator for each in entered):
-                break
-        return _inherited(entered)
+        runner, in_generator = running.runner(), self._running_generator()
+        own = [each for each in entered if each.is_open and not each.in_generator and each.runner() is runner]
+        if own and (in_generator is None or own[-1].within is in_generator):
+            return own[-1]
+        if in_generator:
+            return in_generator
+        # This runner's other blocks have ended, or their generators are suspended.
+        return _inherited([each for each in entered if each.runner() is not runner])
 
-    def _innermost(self, frames: Iterable[FrameType]) -> "Block | None":
-        """The block of the innermost of these frames that is a generator's and has one open."""
+    def _running_generator(self) -> "Block | None":
+        """The block of the innermost generator that is running here and has one open."""
         if self._in_generators:
-            for frame in frames:
+            for frame in running.frames():
                 if blocks := self._in_generators.get(frame):
                     return blocks[-1]
         return None
@@ -60,9 +56,8 @@ class Scopes:
     def _enter(self, block: "Block") -> None:
         if block.generator:
             self._in_generators[block.generator] = (*self._in_generators.get(block.generator, ()), block)
-        elif self._in_generators:
-            _, frames = next(running.lineage())
-            block.within = self._innermost(frames)
+        else:
+            block.within = self._running_generator()
         self._entered.set((*self._still_relevant(block.runner()), block))
 
     def _exit(self, block: "Block") -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import gc
-import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
@@ -137,12 +136,12 @@ def test_a_generator_resumed_in_other_threads_and_contexts():
     assert seen == ["a", "b", "a", "b"]
 
 
-def test_a_generator_that_runs_an_event_loop():
+def test_a_generators_event_loop_may_run_anyones_tasks_so_they_are_unnamed():
     async def two():
         return await asyncio.gather(who_later(), who_later())
 
     a, b = (stream(user, ask=lambda: asyncio.run(two())) for user in "ab")
-    assert [next(a), next(b), next(a)] == [["a", "a"], ["b", "b"], ["a", "a"]]
+    assert [next(a), next(b), next(a)] == [[None, None]] * 3
     assert asyncio.run(two()) == [None, None]
 
 
@@ -165,71 +164,78 @@ async def by_group():
     return task.result()
 
 
-async def by_timeout():
-    return await asyncio.wait_for(asyncio.shield(who_later()), 60)
+async def by_thread():
+    return await asyncio.to_thread(who)
 
 
-AWAITS = [who_later, by_task, by_gather, by_wait, by_group, by_timeout]
+async def by_anyio_thread():
+    return await anyio.to_thread.run_sync(who)
 
 
-@pytest.mark.parametrize("ask", AWAITS)
-def test_async_generators_name_the_tasks_that_they_wait_for(ask):
+HANDED_OFF = [by_task, by_gather, by_wait, by_group, by_thread, by_anyio_thread]
+
+
+def test_async_generators_name_what_they_await():
     async def main():
-        a, b = stream_async("a", ask), stream_async("b", ask)
-        seen = [await anext(a), await ask(), await anext(b), await anext(a, None)]
+        a, b = stream_async("a"), stream_async("b")
+        seen = [await anext(a), who(), await anext(b), await anext(a, None)]
         with observer.conversation("c"):
-            seen += [await ask(), await anext(b)]
+            seen += [who(), await anext(b)]
             await b.aclose()
-            seen.append(await ask())
+            seen.append(who())
         await a.aclose()
-        return [*seen, await ask()]
+        return [*seen, who()]
 
     assert asyncio.run(main()) == ["a", None, "b", "a", "c", "b", "c", None]
 
 
-@pytest.mark.parametrize("in_thread", [asyncio.to_thread, anyio.to_thread.run_sync])
-def test_async_generators_name_the_threads_that_they_wait_for(in_thread, monkeypatch):
-    monkeypatch.setattr("provenance.state.running._PATIENCE", 10_000)  # the machine may be busy
+@pytest.mark.parametrize("ask", HANDED_OFF)
+def test_work_that_is_handed_off_is_unnamed_while_a_generators_block_is_open(ask):
+    async def main():
+        with observer.conversation("caller"):
+            a = stream_async("a", ask)
+            seen = [await ask(), await anext(a), await ask(), await anext(a)]
+            await a.aclose()
+            return [*seen, await ask()]
+
+    assert asyncio.run(main()) == ["caller", None, None, None, "caller"]
+
+
+@pytest.mark.parametrize("ask", HANDED_OFF)
+def test_a_functions_block_names_work_that_it_hands_off_for_a_generator(ask):
+    async def named(user):
+        with observer.conversation(user):
+            return await ask()
+
+    async def generator(user):
+        while True:
+            yield await named(user)
 
     async def main():
-        a, b = (stream_async(user, lambda: in_thread(who)) for user in "ab")
-        return [await anext(a), await in_thread(who), await anext(b), await anext(a), await in_thread(who)]
+        a, b = generator("a"), generator("b")
+        return [await anext(a), await anext(b), await ask(), await anext(a)]
 
-    assert asyncio.run(main()) == ["a", None, "b", "a", None]
+    assert asyncio.run(main()) == ["a", "b", None, "a"]
 
 
-def test_another_thread_is_unnamed_while_a_generator_waits_for_its_own():
-    go, seen = threading.Event(), []
-    readers_own = []
-
-    def own():
-        go.set()
-        readers_own[0].join()
-        return who()
-
-    async def generator():
+def test_a_loops_callback_is_named_by_the_block_that_scheduled_it():
+    async def main():
+        answer = asyncio.get_running_loop().create_future()
         with observer.conversation("a"):
-            yield
-            yield await asyncio.to_thread(own)
+            answer.get_loop().call_soon(lambda: answer.set_result(who()))
+            return await answer
 
-    async def main():
-        a, context = generator(), contextvars.copy_context
-        await anext(a)
-        readers_own.append(threading.Thread(target=context().run, args=(lambda: go.wait() and seen.append(who()),)))
-        readers_own[0].start()
-        return await anext(a)
-
-    assert (asyncio.run(main()), seen) == ("a", [None])
+    assert asyncio.run(main()) == "a"
 
 
 def test_a_background_task_that_may_be_anyones_is_unnamed():
     async def main():
         with observer.conversation("driver"):
-            a = stream_async("a", by_gather)
+            a = stream_async("a")
             await anext(a)
             task = asyncio.create_task(who_later())
             assert await anext(a) == "a"
-            assert task.result() is None
+            assert await task is None
 
     asyncio.run(main())
 
@@ -264,7 +270,7 @@ def test_an_abandoned_async_generator():
             await asyncio.sleep(0)  # the loop finalises it, in a task of its own
             return [*seen, who(), await by_task()]
 
-    assert asyncio.run(main()) == ["outer"] * 4
+    assert asyncio.run(main()) == ["outer", None, "outer", None]
 
 
 @pytest.fixture
@@ -319,18 +325,18 @@ def test_nobody_is_named_for_another(steps):
             if step == "sync":
                 assert next(streams.setdefault(user, stream(user, WAYS[user % len(WAYS)]))) == user
             elif step == "async":
-                assert await anext(async_streams.setdefault(user, stream_async(user, AWAITS[user]))) == user
+                assert await anext(async_streams.setdefault(user, stream_async(user, HANDED_OFF[user]))) is None
             elif step == "close":
                 streams.pop(user, None)
                 async_streams.pop(user, None)
             elif step == "block":
                 with observer.conversation(user):
-                    assert (who(), await AWAITS[user]()) == (user, user)
-                    assert who_in_thread() in (user, None)
+                    assert who() == user
+                    assert {who_in_thread(), await HANDED_OFF[user]()} <= {user, None}
             elif step == "background":
-                background.append(asyncio.create_task(AWAITS[user]()))
+                background.append(asyncio.create_task(HANDED_OFF[user]()))
             else:
-                assert (who(), who_in_thread(), await AWAITS[user]()) == (None, None, None)
+                assert (who(), who_in_thread(), await HANDED_OFF[user]()) == (None, None, None)
         assert not any(name is not None for name in await asyncio.gather(*background))
 
     asyncio.run(main())
