@@ -4,12 +4,16 @@ import heapq
 import io
 import shutil
 import sys
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol
 
+from ...call import Call
 from ...report.account_text import costly_rows
+from ...report.hints import NO_HINTS, Hints, Subject
 from ...report.schema import PaidAgain, Report, Summary
+from ...report.summary_text import summary_text
 from ...report.wording import counted, row_clause
+from ..source import Finder, Program, Records
 from .pieces import Place
 from .remarks import where
 from .sources import Source
@@ -50,10 +54,26 @@ class Dearest:
         return [(report, start) for _, _, report, start in sorted(self._heap, reverse=True)]
 
 
+class Addresses:
+    """Says under a cause where it is in the log, and in the source if `--source` gave any."""
+
+    def __init__(self, sources: list[Source], folders: Sequence[str]) -> None:
+        self._records = Records[Place](lambda place: where(place, sources))
+        self._program, self._finder = Program.in_folders(folders), Finder(source.name for source in sources)
+
+    def see(self, call: Call, body: Mapping[str, Any], format: str, place: Place) -> None:
+        self._records.see(call, body, format, place)
+        if self._program.folders:
+            self._finder.see(call, body, format, self._program)
+
+    def lines(self, subject: Subject) -> list[str]:
+        return self._finder.lines(subject) + self._records.lines(subject)
+
+
 class Output(Protocol):
     def add(self, report: Report, start: Place) -> None: ...
 
-    def print(self, summary: Summary) -> None: ...
+    def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None: ...
 
 
 def _in_full(report: Report, start: Place, sources: list[Source]) -> str:
@@ -82,7 +102,7 @@ class Ranked:
             if best is None or _size(row) > _size(best[0]):
                 self._examples[_cause(row)] = row, report.conversation, start
 
-    def print(self, summary: Summary) -> None:
+    def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:
         shown, count = self._dearest.in_order(), self._dearest.count
         if count > MANY:
             shown = [(report, start) for report, start in shown[:FEW] if any(rank(report))]
@@ -91,7 +111,7 @@ class Ranked:
         if len(shown) < count:
             print(self._left_out(len(shown)), "--all prints each.")
             print(*self._other_causes([report for report, _ in shown]), sep="", end="\n")
-        print(_HEADING, coloured(str(summary)), sep="\n")
+        print(_HEADING, coloured(summary_text(summary, hints)), sep="\n")
 
     def _other_causes(self, shown: list[Report]) -> Iterator[str]:
         """So that a cause in the summary can be looked up in the log, though no one conversation paid most for it."""
@@ -121,12 +141,12 @@ class Everything:
             text = _in_full(report, start, self._sources)
         self._spool.add(text.encode())
 
-    def print(self, summary: Summary) -> None:
+    def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:
         if self._as_json:
             print("[")
         reader = io.BufferedReader(SpoolReader(self._spool, 0, self._spool.size), 1 << 16)
         shutil.copyfileobj(io.TextIOWrapper(reader, "utf-8"), sys.stdout)
-        print("\n]" if self._as_json else f"{_HEADING}\n{coloured(str(summary))}")
+        print("\n]" if self._as_json else f"{_HEADING}\n{coloured(summary_text(summary, hints))}")
 
 
 class SummaryAlone:
@@ -136,5 +156,5 @@ class SummaryAlone:
     def add(self, report: Report, start: Place) -> None:
         pass
 
-    def print(self, summary: Summary) -> None:
-        print(summary.model_dump_json() if self._as_json else coloured(str(summary)))
+    def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:
+        print(summary.model_dump_json() if self._as_json else coloured(summary_text(summary, hints)))

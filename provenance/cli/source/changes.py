@@ -1,0 +1,34 @@
+"""What the observer says of a request, in the terms that this package needs."""
+
+from collections.abc import Sequence
+
+from ...call import Call
+from ...report.findings import change_fields
+from ...report.schema import FindingValue
+
+_SIGNS = {"messages_inserted": 1, "messages_removed": -1}
+
+
+def changes_of(call: Call) -> list[FindingValue]:
+    found = call._exchange.findings if call._exchange else []
+    return [
+        FindingValue.model_validate(change_fields(each.change, each.request, each.request, 1, each.conversation, None))
+        for each in found
+    ]
+
+
+def compared_with(call: Call) -> tuple[int | None, int | None] | None:
+    return (call.conversation, call.request - 1) if call.request and call.request > 1 else None
+
+
+def topic_of(change: FindingValue) -> object:
+    """Equal for the changes that one row or finding sums up."""
+    is_named = change.kind in ("tool_changed", "tool_added", "tool_removed", "setting_changed", "content_repeated")
+    return change.kind, change.detail, change.name if is_named else None
+
+
+def new_index(change: FindingValue, changes: Sequence[FindingValue]) -> int:
+    """A change's index counts in the older request. This is the same place in the newer one."""
+    index = change.index or 0
+    earlier = [each for each in changes if each.index is not None and each.index < index]
+    return max(0, index + sum(_SIGNS.get(each.kind, 0) * (each.count or 1) for each in earlier))

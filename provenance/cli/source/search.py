@@ -1,0 +1,146 @@
+"""Picks the few files that have words from around a change, and ranks the places in them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+from .clues import Clue
+from .files import Disk, File, Place, Program, Use
+from .templates import Fit, Match, Prompt, Source
+
+MAX_PLACES = 3
+_CANDIDATES = 16  # files that are looked at closely
+_NEEDLE = 14  # bytes: long enough to be rare, and short enough that a wrapped line spoils few
+_AROUND = 240  # characters on either side of the change from which needles are taken
+_PLAIN = re.compile(r"[^\W\d_](?:[^\W\d]|[ ,.:：-](?=[^\W\d]))*+[:：]?")  # what a source has no need to escape
+_HEADING = re.compile(r"^[#<].{2,80}$|^.{2,200}[:：] *$", re.MULTILINE)
+_DEFINITION = (
+    r"\b(?:def|function|func|fn|const) +{0}\b|\b[Nn]ame[\"']?(?: *: *str)? *[=:] *[\"']?{0}\b(?![-.(])"
+    r"|[Tt]ool\(\s*[\"']{0}[\"']|\b{0}[\"']? *: *\w*[Tt]ool\("
+)
+
+
+class Answer(NamedTuple):
+    """Places that fit equally well, such as a template's copies in a function and in its async twin."""
+
+    fit: Fit
+    places: tuple[Place, ...]
+
+
+class Search:
+    """In one request's program. `spent` is how many files have been read."""
+
+    def __init__(self, disk: Disk, program: Program) -> None:
+        self._disk, self._program = disk, program
+        self._files: list[File] | None = None
+        self.spent = 0
+
+    def everywhere(self, clue: Clue) -> tuple[list[Answer], list[File]]:
+        """Also returns the files in which to look the next time."""
+        prompt, needles = Prompt(clue), _needles(clue)
+        found: list[tuple[File, Match]] = []
+        for files in self._tiers():
+            found += self._matches(prompt, self._having(needles, files))
+            if any(match.fit <= Fit.IS_NEW_STRING or match.is_phrase for _, match in found):
+                break
+        return _ranked(found), sorted({file for file, _ in found})
+
+    def among(self, clue: Clue, files: Sequence[File]) -> list[Answer]:
+        return _ranked(list(self._matches(Prompt(clue), files))) if files else []
+
+    def definition(self, name: str, description: str = "") -> tuple[Place, ...]:
+        """A tool's. Many things are called `search`, so in a library its description has to be there too."""
+        pattern = re.compile(_DEFINITION.format(re.escape(name)).encode())
+        needles = list(islice(_tiles(description), MAX_PLACES))
+        found: list[tuple[tuple[bool, Use], Place]] = []
+        for file in next(self._tiers()):
+            content = self._read(file)
+            if name.encode() in content:
+                for each in islice(pattern.finditer(content), 2 * MAX_PLACES):
+                    nearby = content[max(0, each.start() - _AROUND) : each.end() + 4 * _AROUND]
+                    is_described = any(needle in nearby for needle in needles)
+                    if is_described or file.is_own:
+                        place = file.path, content.count(b"\n", 0, each.start()) + 1
+                        found.append(((not is_described, file.use), place))
+        return _unless_many([place for rank, place in found if rank == min(found)[0]])
+
+    def _tiers(self) -> Iterator[list[File]]:
+        """Most templates are in the first, which is a small part of all."""
+        self._files = self._files or self._disk.files(self._program)
+        yield [file for file in self._files if file.use <= Use.LIKELY]
+        yield [file for file in self._files if file.use > Use.LIKELY]
+
+    def _read(self, file: File) -> bytes:
+        self.spent += 1
+        return self._disk.read(file.path)
+
+    def _having(self, needles: Sequence[bytes], files: Sequence[File]) -> list[File]:
+        """A needle counts for less, the more files have it."""
+        if len(files) <= _CANDIDATES:
+            return list(files)
+        hits: dict[File, list[bytes]] = {}
+        for file in files:
+            if found := list(filter(self._read(file).__contains__, needles)):
+                hits[file] = found
+        spread = Counter(needle for found in hits.values() for needle in found)
+        best = sorted(hits, key=lambda file: -sum(1 / spread[needle] for needle in hits[file]))
+        own = [file for file in files[: 8 * _CANDIDATES] if file.use <= Use.NEAR_STACK and file.is_own]
+        return sorted({*best[:_CANDIDATES], *own[:_CANDIDATES]})
+
+    def _matches(self, prompt: Prompt, files: Sequence[File]) -> Iterator[tuple[File, Match]]:
+        for file in files:
+            for match in Source(file.path, self._read(file)).matches(prompt):
+                if _is_credible(file, match):
+                    yield file, match
+
+
+def _is_credible(file: File, match: Match) -> bool:
+    if match.fit is Fit.IS_NEW_LINE or file.use is Use.UNLIKELY:
+        return match.is_phrase and (file.use <= Use.LIKELY or match.fit <= Fit.RESUMES_AT)
+    return match.is_phrase or file.is_own or (file.use <= Use.LIKELY and match.fit is Fit.OPENS_AT)
+
+
+def _ranked(found: list[tuple[File, Match]]) -> list[Answer]:
+    """The best of each fit."""
+
+    def rank(each: tuple[File, Match]) -> tuple[int, ...]:
+        file, match = each
+        return match.fit, match.distance, -match.size, file.use, -match.support
+
+    answers = []
+    for fit, group in groupby(sorted(found, key=rank), key=lambda each: each[1].fit):
+        equals = next(groupby(group, key=rank))[1]
+        if places := _unless_many([(file.path, match.line) for file, match in equals]):
+            answers.append(Answer(fit, places))
+    return answers
+
+
+def _unless_many(places: list[Place]) -> tuple[Place, ...]:
+    """Among many files that fit alike, most would be wrong."""
+    return () if len({path for path, _ in places}) > MAX_PLACES else tuple(dict.fromkeys(places))[:MAX_PLACES]
+
+
+def _needles(clue: Clue) -> list[bytes]:
+    """From next to the change. If the value is long, the template's words are in a heading above it, or at the top."""
+    text, end = clue.text, min(clue.end, clue.start + _AROUND)
+    headings = _HEADING.findall(text, 0, clue.start)[-2:]
+    groups = [
+        list(_tiles(text[max(0, clue.start - _AROUND) : clue.start]))[-3:],
+        list(_tiles(text[clue.start : end]))[:3],
+        list(_tiles(text[end : end + _AROUND]))[:1],
+        list(_tiles(text[max(0, clue.end - _AROUND // 4) :][: _AROUND // 4]))[-1:],
+        list(_tiles(text[:_AROUND]))[:2],
+        *(list(_tiles(heading))[-1:] for heading in headings),
+    ]
+    return list(dict.fromkeys(needle for group in groups for needle in group))
+
+
+def _tiles(text: str) -> Iterator[bytes]:
+    """Cuts plain words into needles. Those that end a stretch are kept even if short, as a label may be one word."""
+    for stretch in _PLAIN.findall(text):
+        content = stretch.encode(errors="replace")
+        if len(content) >= _NEEDLE // 3:
+            ends = range(len(content), _NEEDLE - 1, -_NEEDLE) or [len(content)]
+            yield from (content[max(0, end - _NEEDLE) : end] for end in reversed(ends))

@@ -1,0 +1,192 @@
+r"""Finds the fixed text of one source file in a prompt, and says how it stands to the change.
+
+The file is cut into fragments at line ends, quotes, escapes and placeholders. What is left of a template is then in the
+prompt letter for letter, however the source wraps, indents or joins it. What follows a fragment says whether a value
+goes in there:
+
+    f"The time is {now}"      "Notes:\n" + notes      open: a value follows
+    "Be brief."                                       closed: one may follow
+    The time is 12:00                                 neither, as in a saved prompt
+"""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from .clues import Clue
+
+_WORD = r"""[^\s\\"'`{}$%\[\]]++"""
+_FRAGMENT = re.compile(rf"\\.|%(?:\(\w+\))?[sdv]|\$\w+|({_WORD}(?:(?: ++|'(?=(?:[stdm]|re|ve|ll)\b)){_WORD})*+)")
+_OTHER_PLACEHOLDER = re.compile(r"__[A-Z][A-Z_]*__|<<\w+>>|@@\w+@@|<%=|#\{")
+_UNICODE_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+_KEY = re.compile(r"(?:- )?(?:[\w.-]+ ?[:=] ?)?")  # ahead of a value without quotes
+_WITH_KEYS = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".properties")
+
+_SPACE = r"(?:\s|\\[nrt\n])"
+_PLACEHOLDER_AFTER = re.compile(
+    rf"""(?:{_SPACE}|\\?["'`\[])*+(\{{\{{?[- ]*[\w%}}]|\$[a-zA-Z{{(]|%[sdv(]|\[[A-Z_]+\])"""
+)
+_QUOTE_AFTER = re.compile(rf"""({_SPACE}*+)("{{3}}|'{{3}}|["'`])(["']?\s*\+)?""")
+_END_AFTER = re.compile(r"\s*+\Z")
+_KEY_AFTER = re.compile(r"\s*\n\s*+((?:- )?[\w.-]+ ?[:=])")
+_HOLE_BEFORE = re.compile(rf"""(?:\}}|%[sdv]|\$\w+|\+\s*["'`])(?:{_SPACE}|\]|\\")*\Z""")
+_NOT_SENT = re.compile(
+    r"""\s*(?:#|//|/?\*|>>>)[^\n]*["'`]|.*?\b(?:print|raise|throw|console\.\w+|log\w*\.\w+)\b[^"'`]*["'`]"""
+)
+_LABEL = re.compile(r"[:：>=]\Z|\A#")
+_STARTS_CLAUSE = re.compile(r"(?:\A|[^\w\s]|\n)\s*\Z")
+
+_PHRASE = 16  # bytes, from which a fragment of several words is unlikely to be in a prompt by chance
+_GRAM = 6  # characters by which fragments are sifted
+NEXT_TO = 48  # characters: a date or an id may stand between the fixed text and the first character that differs
+_NEARBY = 1_500  # characters of source that count as one template's surroundings
+_NEXT_IN_SOURCE = 300
+
+
+class Fit(IntEnum):
+    """How a fragment stands to the change, the most telling first."""
+
+    OPENS_AT = 0  # a value goes in after it, at the change
+    RESUMES_AT = 1  # a value goes in ahead of it, at the change
+    CLOSES_AT_TICK = 2
+    IS_NEW_STRING = 3  # it is what the change put there
+    OPENS_BEFORE = 4  # the change is further on in the value
+    CLOSES_AT = 5
+    RESUMES_AFTER = 6
+    IS_NEW_LINE = 7  # as a new string, but it may be a line of a document that the prompt quotes
+
+
+class Match(NamedTuple):
+    fit: Fit
+    distance: int  # from the change, in characters
+    size: int
+    is_phrase: bool  # it, or another fragment nearby
+    support: int  # the size of all phrases nearby that are in the prompt
+    line: int
+
+
+class _Fragment(NamedTuple):
+    text: str
+    start: int  # in the source
+    end: int
+
+
+class Prompt:
+    """A clue, made ready for many files."""
+
+    def __init__(self, clue: Clue) -> None:
+        self.clue, text = clue, clue.text
+        self._grams = {text[at : at + _GRAM] for at in range(len(text))}
+
+    def has(self, fragment: str) -> bool:
+        if len(fragment) >= _GRAM and not (fragment[:_GRAM] in self._grams and fragment[-_GRAM:] in self._grams):
+            return False
+        return len(fragment) > 1 and fragment in self.clue.text
+
+
+class Source:
+    def __init__(self, path: str, content: bytes) -> None:
+        text = content.decode("utf-8-sig", "replace").replace("\\'", "'")
+        text = _UNICODE_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)).replace("\n", "\\n"), text)
+        self._text = _OTHER_PLACEHOLDER.sub("{}", text)
+        self._has_keys = path.endswith(_WITH_KEYS)
+
+    def matches(self, prompt: Prompt) -> Iterator[Match]:
+        found = list(self._fragments_in(prompt))
+        phrases = [each for each in found if _is_phrase(each.text)]
+        for fragment in found:
+            if best := min(self._fits(fragment, prompt.clue, phrases), default=None):
+                line_start = self._text.rfind("\n", 0, fragment.start) + 1
+                if not _NOT_SENT.match(self._text, max(line_start, fragment.start - 200), fragment.start):
+                    nearby = {each.text for each in phrases if abs(each.start - fragment.start) < _NEARBY}
+                    line = self._text.count("\n", 0, self._hole(fragment, best[0])) + 1
+                    yield Match(*best, len(fragment.text), bool(nearby), sum(map(len, nearby)), line)
+
+    def _fragments_in(self, prompt: Prompt) -> Iterator[_Fragment]:
+        present: dict[str, str] = {}
+        for text in set(_FRAGMENT.findall(self._text)):
+            key = _KEY.match(text) if self._has_keys and not prompt.has(text) else None
+            value = text[key.end() :] if key else text
+            if prompt.has(value) and sum(map(str.isalpha, value)) > (2 if value.isascii() else 0):
+                present[text] = value
+        if present:
+            for each in _FRAGMENT.finditer(self._text):
+                if value := present.get(each[1], ""):
+                    yield _Fragment(value, each.end() - len(value), each.end())
+
+    def _fits(self, fragment: _Fragment, clue: Clue, phrases: list[_Fragment]) -> Iterator[tuple[Fit, int]]:
+        """Its last copy in the prompt that ends by the change, and its first that reaches into or past it."""
+        text, size, is_phrase = clue.text, len(fragment.text), _is_phrase(fragment.text)
+        before = text.rfind(fragment.text, 0, clue.end)
+        if before >= 0 and (is_phrase or _starts_clause(text, before)):
+            distance = max(0, clue.start - before - size)
+            ending = self._ending(fragment, text[before + size : before + size + NEXT_TO])
+            if ending == "open" and not self._goes_on(fragment, phrases, text[before + size : clue.start]):
+                if distance <= NEXT_TO:
+                    yield Fit.OPENS_AT, distance
+                elif is_phrase or _LABEL.search(fragment.text):
+                    yield Fit.OPENS_BEFORE, distance
+            elif ending == "closed" and distance <= NEXT_TO and (clue.ticks or (is_phrase and distance)):
+                yield Fit.CLOSES_AT_TICK if clue.ticks else Fit.CLOSES_AT, distance
+        after = text.find(fragment.text, max(0, clue.start - size + 1))
+        if after < 0 or not is_phrase:
+            return
+        distance = max(0, after - clue.end)
+        if after > clue.start and _HOLE_BEFORE.search(self._text, max(0, fragment.start - NEXT_TO), fragment.start):
+            yield Fit.RESUMES_AT if distance <= NEXT_TO else Fit.RESUMES_AFTER, distance
+        elif after < clue.end and not clue.ticks:
+            yield (
+                Fit.IS_NEW_STRING if self._is_quoted(fragment, text, after) else Fit.IS_NEW_LINE,
+                max(0, after - clue.start),
+            )
+
+    def _ending(self, fragment: _Fragment, in_prompt: str) -> str | None:
+        """Whatever the prompt has in the same place too is no hole: it is text, or the prompt quotes this file."""
+        source, is_label = self._text, bool(_LABEL.search(fragment.text))
+        if hole := _PLACEHOLDER_AFTER.match(source, fragment.end):
+            return None if hole[1] in in_prompt[: len(hole[0]) + 2] else "open"
+        if quote := _QUOTE_AFTER.match(source, fragment.end):
+            space, mark, plus = quote.groups()
+            if in_prompt.lstrip().startswith(mark + (plus or "")) or (
+                "\n" in space and not self._closes(mark, fragment)
+            ):
+                return None
+            return "open" if space or plus or is_label else "closed"
+        key = _KEY_AFTER.match(source, fragment.end) if self._has_keys else None
+        if _END_AFTER.match(source, fragment.end) or (key and key[1] not in in_prompt):
+            return "open" if is_label else "closed"
+        return None
+
+    def _closes(self, mark: str, fragment: _Fragment) -> bool:
+        """Whether a quote on a later line ends this fragment's string, rather than begins another."""
+        return (
+            mark not in "\"'"
+            and (self._text.count(mark, 0, fragment.end) - self._text.count("\\" + mark, 0, fragment.end)) % 2 == 1
+        )
+
+    def _goes_on(self, fragment: _Fragment, phrases: list[_Fragment], up_to_change: str) -> bool:
+        """Whether the template's next words stand ahead of the change too, so that this hole is not the one."""
+        following = (each for each in phrases if fragment.end < each.start < fragment.end + _NEXT_IN_SOURCE)
+        after = next(following, None)
+        return after is not None and after.text in up_to_change
+
+    def _is_quoted(self, fragment: _Fragment, text: str, at: int) -> bool:
+        """Whether it begins a string of the source."""
+        ahead = self._text[max(0, fragment.start - 8) : fragment.start]
+        opening = re.search(rf"""["'`](?={_SPACE}*\Z)""", ahead)
+        return opening is not None and not text[max(0, at - 8) : at].rstrip().endswith(opening[0])
+
+    def _hole(self, fragment: _Fragment, fit: Fit) -> int:
+        """The line to edit is the placeholder's, which may be below its heading."""
+        hole = _PLACEHOLDER_AFTER.match(self._text, fragment.end) if fit in (Fit.OPENS_AT, Fit.OPENS_BEFORE) else None
+        return hole.start(1) if hole else fragment.start
+
+
+def _is_phrase(text: str) -> bool:
+    return len(text.encode(errors="replace")) >= _PHRASE and (" " in text or not text.isascii() or text[0] == "<")
+
+
+def _starts_clause(text: str, at: int) -> bool:
+    """A word or two in the middle of a sentence are there by chance."""
+    return bool(_STARTS_CLAUSE.search(text[max(0, at - 8) : at]))
