@@ -25,8 +25,8 @@ def agent_script(body, prose):
         return Reply("", [("lookup", {"order": prose[:20]})])
     if "final_answer" in tools:
         return Reply("", [("final_answer", {"answer": prose})])
-    if "[[ ## answer ## ]]" in json.dumps(body):  # DSPy
-        return Reply(f"[[ ## answer ## ]]\n{prose}\n\n[[ ## completed ## ]]")
+    if "<answer>" in last:  # DSPy
+        return Reply(f"<answer>\n{prose}\n</answer>")
     return Reply(prose)
 
 
@@ -35,6 +35,13 @@ def long_task_script(body, prose):
     if len(history(body)) < 2 * 4:
         return Reply("", [("lookup", {"order": prose[:20]})])
     return Reply(prose)
+
+
+def editing_script(body, prose):
+    """Has aider add a line to a file, and gives it a commit message."""
+    if "SEARCH/REPLACE" not in json.dumps(body):
+        return Reply("Add a note")
+    return Reply(f"{prose}\n\npart_0.py\n```python\n<<<<<<< SEARCH\n=======\n# {prose[:30]}\n>>>>>>> REPLACE\n```\n")
 
 
 class Model(HTTPServer):

@@ -21,7 +21,7 @@ PACKAGES = {
     "smolagents": "smolagents[litellm,openai]==1.26.0",
     "google-adk": "google-adk==2.17.1 anthropic litellm",
     "agno": "agno==3.1.10 anthropic openai sqlalchemy",
-    "crewai": "crewai[anthropic]==1.15.44",
+    "crewai": "crewai[anthropic,litellm]==1.15.44",
     "dspy": "dspy==3.5.1",
     "llamaindex": "llama-index-core==0.14.26 llama-index-llms-anthropic llama-index-llms-openai anthropic<1",
     "aider": "aider-chat==0.86.2",

@@ -20,8 +20,8 @@ const lookup = tool({
 
 for (const questions of shop.conversations) {
   const messages = [];
-  for (const content of questions) {
-    messages.push({ role: "user", content });
+  for (const question of questions) {
+    messages.push({ role: "user", content: question });
     const result = streamText({
       model,
       system: shop.policy,

@@ -15,14 +15,14 @@ for step in ("init -q", "config user.name test", "config user.email test@example
     subprocess.run(["git", *step.split()], cwd="repository", check=True)
 
 command = [
-    *f"aider --model {'anthropic/' + CLAUDE if VARIANT in ('claude', 'marked') else 'openai/gpt-4.1'}".split(),
+    *f"aider --model {'anthropic/' + CLAUDE if VARIANT == 'claude' else 'openai/gpt-4.1'}".split(),
     *"--yes-always --no-gitignore --no-pretty --no-fancy-input --no-show-model-warnings --no-detect-urls".split(),
     *([] if VARIANT in ("claude", "stream") else ["--no-stream"]),
-    *(["--cache-prompts"] if VARIANT == "marked" else []),
+    *(["--no-auto-lint", "--file", "part_0.py"] if VARIANT == "edits" else []),
     *([] if VARIANT == "map" else ["--map-tokens", "0"]),
+    *([] if VARIANT == "map" else ["--file", "policy.py"]),
     # aider
-    "policy.py",
 ]
 for questions in CONVERSATIONS:
-    lines = [" ".join(text.split()) + f" See step_{at}_{at + 3}." for at, text in enumerate(questions)]
+    lines = [" ".join(text.split()) + f" See step_{2 * at}_{at + 3}." for at, text in enumerate(questions)]
     subprocess.run(command, input="\n".join([*lines, "/exit\n"]), text=True, cwd="repository", check=True)
