@@ -23,11 +23,11 @@ from .report.schema import Finding, Report, RequestEntry, Summary
 from .report.summary import summary_of
 from .safety.guard import contained
 from .safety.limits import FINDINGS, Reason
+from .scope import Scopes
 from .state.compactions import Compactions
 from .state.conversation import Conversation
 from .state.family import Family
 from .state.registry import Registry, id_key
-from .state.scope import Scopes
 from .state.turn import Sending
 
 __all__ = ["Call", "Finding", "Observer", "Report", "Summary"]

@@ -12,7 +12,6 @@ from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from . import dsh
-from .data import DataSplitter
 from .messages import reduce_message
 from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
@@ -44,7 +43,7 @@ class Reader(Sealed):
             settings = body["settings"]
         else:
             known = format_named(format)
-            request = read_body(body, known)
+            request = read_body(body, known, host.provider)
             if host.model is not None:
                 request.settings["model"] = host.model
             observation = self._reduce(request, known, host, latest)
@@ -75,7 +74,7 @@ class Reader(Sealed):
         observation.on_wire = host.on_wire
         observation.server_prefix = request.server_prefix
         if request.server_history is not None:
-            observation.server_history = fingerprint(DataSplitter(budget).data(request.server_history, 0))
+            observation.server_history = fingerprint(to_builtins(request.server_history, budget))
         if request.system_field is not None:
             observation.system_field = reduce_text(
                 request.system_field, None, earlier.system_field if earlier else None, names, Budget()

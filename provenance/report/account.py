@@ -16,6 +16,7 @@ NO_USAGE: dict[NoUsage, str] = {
     "not_requested": 'A Chat stream has usage only if it is asked for: stream_options={"include_usage": True}.',
     "closed_early": "The stream was closed before its usage came.",
     "failed": "The request failed.",
+    "too_long": "The provider refused the request as too long.",
     "background": "A background response has its usage only once it is fetched.",
     "out_of_reach": "The response's usage was not where it could be read.",
 }

@@ -5,7 +5,7 @@ from ..analysis.advice import large_addition, note_truncation, repeated_tokens
 from ..model.account import Entry
 from ..model.change import Change
 from ..model.kinds import CAUSES
-from ..model.usage import NoUsage, Usage
+from ..model.usage import REFUSED, NoUsage, Usage
 from .conversation import Conversation
 from .findings import StoredFinding
 from .process import ProcessBooks
@@ -60,9 +60,9 @@ def note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBo
             del counts[before]
     if reason:
         counts[reason] = counts.get(reason, 0) + 1
-    if reason == "failed":  # a failed request is not billed, so it leaves no doubt
+    if reason in REFUSED:
         process.unjudged.stop_waiting(exchange)
-    elif before == "failed":
+    elif before in REFUSED:
         process.unjudged.await_counts(exchange)
     exchange.no_usage = reason
 

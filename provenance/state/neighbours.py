@@ -4,6 +4,7 @@ from weakref import WeakValueDictionary
 
 from ..analysis.account.sharing import Overlap, overlap_of
 from ..model.observation import Observation
+from ..model.usage import REFUSED
 from ..safety.fingerprint import Sealed
 from .conversation import Conversation
 from .races import Race
@@ -30,7 +31,7 @@ class Neighbours(Sealed):
         overlaps = [
             (overlap_of(turn.observation, turn.exchange.request, new), turn.exchange.race)
             for turn in turns
-            if turn.observation.settings.route == new.settings.route and turn.exchange.no_usage != "failed"
+            if turn.observation.settings.route == new.settings.route and turn.exchange.no_usage not in REFUSED
         ]
         return max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
 
