@@ -5,10 +5,12 @@ from argparse import Namespace
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
+from ...report.hints import Hints
+from ...report.schema import Summary
 from ...report.wording import counted
-from .. import CommandError, discard, gate, money, page
+from .. import CommandError, baseline, discard, gate, money, page
 from .order import OutOfOrder, as_written
-from .output import Everything, Output, Ranked, SummaryAlone
+from .output import Addresses, Everything, Output, Ranked, SummaryAlone
 from .remarks import Remarks
 from .replay import Replay, Settings, one_body_each
 from .sources import Source, find_sources
@@ -24,6 +26,7 @@ def run(options: Namespace) -> int:
         raise CommandError("give a file or a folder of recorded requests, or pipe one in")
     if options.html is not None:
         page.check(options.html)
+    earlier = baseline.read(options.baseline, names=not options.no_names)
     price = money.price_function(options.prices)
     with ExitStack() as cleanup:
         spool = cleanup.enter_context(closing(Spool()))
@@ -43,7 +46,7 @@ def run(options: Namespace) -> int:
                 attempt.remarks.notes += sorter.notes()
         if other_files:
             attempt.remarks.notes.append(f"Passed over {counted(other_files, 'file')}: not named like a log.")
-        return attempt.finish()
+        return attempt.finish(earlier)
 
 
 class _Attempt:
@@ -54,9 +57,11 @@ class _Attempt:
         self.remarks = Remarks(sources)
         self._output = _output(options, sources, cleanup)
         self._recorder = None if options.html is None else _recorder()
-        self.replay = Replay(settings, self.remarks, self._output.add, self._recorder)
+        self._addresses = Addresses(sources, options.source)
+        on_call = None if options.json else self._addresses.see
+        self.replay = Replay(settings, self.remarks, self._output.add, self._recorder, on_call)
 
-    def finish(self) -> int:
+    def finish(self, earlier: Summary | None) -> int:
         options = self._options
         summary = self.replay.observer.summary()
         if self._settings.price is None and not options.json and self.replay.requests:
@@ -65,11 +70,13 @@ class _Attempt:
         if not self.replay.requests:
             raise CommandError("no requests were found")
         if self._recorder is not None:
-            page.write_page(options.html, summary, self._recorder, unread=self.replay.unread)
+            page.write_page(options.html, summary, self._recorder, unread=self.replay.unread, baseline=earlier)
         if not options.summary:
             self.replay.finish()
         try:
-            self._output.print(summary)
+            if earlier is not None:
+                print(baseline.text(earlier, summary), end="\n\n", file=sys.stderr if options.json else sys.stdout)
+            self._output.print(summary, Hints(lines=self._addresses.lines))
             sys.stdout.flush()
         except BrokenPipeError:  # the gate still holds if the output goes through `head`
             discard(sys.stdout)

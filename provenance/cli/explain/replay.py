@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from ...model.evidence import Unavailable
 from ...model.price import Price, PriceFunction
-from ...observer import Observer
+from ...observer import Call, Observer
 from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
 from ...safety.fingerprint import Sealed, digest
@@ -51,10 +52,12 @@ class Replay:
         settings: Settings,
         remarks: Remarks,
         deliver: Callable[[Report, Place], object],
-        on_request: Callable[[RequestEntry], object] | None = None,
+        on_request: Callable[[RequestEntry], object] | None,
+        on_call: Callable[[Call, dict[str, Any], str, Place], object] | None,
     ) -> None:
         self._settings, self._remarks, self._deliver = settings, remarks, deliver
         self._forgotten: list[Report] = []
+        self._on_call = on_call
         self.observer = Observer(
             names=settings.names,
             on_finding=self._check,
@@ -93,6 +96,8 @@ class Replay:
         format = self._settings.format or recorded.format
         self._place, self._batched = piece.place, recorded.batched
         call = self.observer.observe(conversation, recorded.body, format, at=recorded.at, host=recorded.host)
+        if self._on_call:
+            self._on_call(call, recorded.body, format, piece.place)
         if recorded.failed:
             call.no_usage("failed")
         elif recorded.usage:

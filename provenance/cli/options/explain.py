@@ -1,9 +1,10 @@
 """The arguments of `provenance explain`."""
 
-from .. import gate, money, page
+from .. import baseline, gate, money, page
 from . import Commands, add_command
 
 _FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock-converse")
+_SOURCE = "look in this folder for the code or template behind each cause"
 _PATHS = (
     "a log, a .gz or a folder; - is stdin. Request bodies, LiteLLM payloads, HAR, VCR cassettes, OpenTelemetry spans, "
     "request and response pairs, Bedrock invocation logs or batch files"
@@ -18,6 +19,8 @@ def add_to(commands: Commands) -> None:
     extent.add_argument("--all", action="store_true", help="print every conversation, not just the dearest")
     explain.add_argument("--json", action="store_true", help="print a list of all reports, or the summary, as JSON")
     explain.add_argument("--no-names", action="store_true", help="withhold the names of models, tools and the like")
+    explain.add_argument("--source", action="append", default=[], metavar="DIR", help=_SOURCE)
+    baseline.add_option(explain)
     page.add_option(explain)
     gate.add_option(explain)
     money.add_option(explain)
