@@ -34,6 +34,7 @@ _HOLE_BEFORE = re.compile(rf"""(?:\}}|%[sdv]|\$\w+|\+\s*["'`])(?:{_SPACE}|\]|\\"
 _NOT_SENT = re.compile(
     r"""\s*(?:#|//|/?\*|>>>)[^\n]*["'`]|.*?\b(?:print|raise|throw|console\.\w+|log\w*\.\w+)\b[^"'`]*["'`]"""
 )
+_WRAP = re.compile(r"""[\s\\+]*(?:["'`][\s\\+]*[fr]?["'`] *)?""")  # between two halves of a sentence
 _LABEL = re.compile(r"[:：>=]\Z|\A#")
 _STARTS_CLAUSE = re.compile(r"(?:\A|[^\w\s]|\n)\s*\Z")
 
@@ -93,7 +94,7 @@ class Source:
         self._has_keys = path.endswith(_WITH_KEYS)
 
     def matches(self, prompt: Prompt) -> Iterator[Match]:
-        found = list(self._fragments_in(prompt))
+        found = self._unwrapped(self._fragments_in(prompt), prompt)
         phrases = [each for each in found if _is_phrase(each.text)]
         for fragment in found:
             if best := min(self._fits(fragment, prompt.clue, phrases), default=None):
@@ -114,6 +115,16 @@ class Source:
             for each in _FRAGMENT.finditer(self._text):
                 if value := present.get(each[1], ""):
                     yield _Fragment(value, each.end() - len(value), each.end())
+
+    def _unwrapped(self, fragments: Iterator[_Fragment], prompt: Prompt) -> list[_Fragment]:
+        """Joins what the source wraps and the prompt has on one line."""
+        found: list[_Fragment] = []
+        for each in fragments:
+            if found and _WRAP.fullmatch(self._text, found[-1].end, each.start):
+                whole = next(filter(prompt.has, (found[-1].text + space + each.text for space in (" ", ""))), None)
+                each = _Fragment(whole, found.pop().start, each.end) if whole else each
+            found.append(each)
+        return found
 
     def _fits(self, fragment: _Fragment, clue: Clue, phrases: list[_Fragment]) -> Iterator[tuple[Fit, int]]:
         """Its last copy in the prompt that ends by the change, and its first that reaches into or past it."""
@@ -179,8 +190,10 @@ class Source:
 
     def _hole(self, fragment: _Fragment, fit: Fit) -> int:
         """The line to edit is the placeholder's, which may be below its heading."""
-        hole = _PLACEHOLDER_AFTER.match(self._text, fragment.end) if fit in (Fit.OPENS_AT, Fit.OPENS_BEFORE) else None
-        return hole.start(1) if hole else fragment.start
+        if fit in (Fit.RESUMES_AT, Fit.RESUMES_AFTER, Fit.IS_NEW_STRING, Fit.IS_NEW_LINE):
+            return fragment.start
+        hole = _PLACEHOLDER_AFTER.match(self._text, fragment.end)
+        return hole.start(1) if hole else fragment.end
 
 
 def _is_phrase(text: str) -> bool:
