@@ -84,11 +84,13 @@ def totals(summary: Summary, account: Account) -> list[tuple[str, str]]:
         (number, f"{noun} in {counted(summary.conversations.value, 'conversation')}"),
         (in_short(account.promptTokens.value), "prompt tokens"),
     ]
-    if isinstance(account.cost, Known):
-        found.append((money(account.cost.value), "cost of the prompts"))
-        costs = [row.cost for row in costly_rows(account) if row.cost is not None]
-        if costs:
-            found.append((money(sum(costs)), "of that lost by paying again"))
+    if isinstance(account.outputTokens, Known):
+        found.append((in_short(account.outputTokens.value), "output tokens"))
+    if account.bill is not None:
+        has_output = isinstance(account.outputCost, Known)
+        found.append((money(account.bill), "the whole bill" if has_output else "cost of the prompts"))
+    if costs := [row.cost for row in costly_rows(account) if row.cost is not None]:
+        found.append((money(sum(costs)), "of that lost by paying again"))
     return found
 
 

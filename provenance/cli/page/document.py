@@ -12,7 +12,7 @@ from ...model.evidence import Status, Unavailable
 from ...report.account_text import costly_rows
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import headline, left_out_lines, waste_lines
-from ...report.wording import counted, in_short
+from ...report.wording import counted, in_short, money
 from ..baseline.comparison import compare
 from . import answer
 from .colours import Palette
@@ -41,7 +41,7 @@ def document(summary: Summary, recording: Recording, unread: int, baseline: Summ
         findings=answer.findings(summary, rows),
         totals=answer.totals(summary, account) if isinstance(account, Account) else [],
         split=answer.split(account, palette) if isinstance(account, Account) else None,
-        price_note=_price_note(account),
+        price_notes=_price_notes(account) if isinstance(account, Account) else [],
         overview=_overview(recording, palette) if len(ranked) > len(drawn) else None,
         figures=[figure(track, name_of(track), palette) for track in drawn],
         figure_notes=_figure_notes(summary, recording, len(drawn)),
@@ -79,14 +79,16 @@ def _gaps(summary: Summary, unread: int) -> list[str]:
     return gaps
 
 
-def _price_note(account: Account | Unavailable) -> str | None:
-    if isinstance(account, Unavailable):
-        return None
+def _price_notes(account: Account) -> list[str]:
     if isinstance(account.cost, Unavailable):
-        return f"The cost is Unavailable. {account.cost.note}"
+        return [f"The cost is Unavailable. {account.cost.note}"]
+    if isinstance(account.outputCost, Unavailable):
+        notes = [f"The cost of the output is Unavailable. {account.outputCost.note}"]
+    else:
+        notes = [f"The prompts cost {money(account.cost.value)}, and the output {money(account.outputCost.value)}."]
     if account.unpricedTokens:
-        return f"Costs leave out {in_short(account.unpricedTokens.value)} tokens of models that have no price."
-    return None
+        notes.append(f"Costs leave out {in_short(account.unpricedTokens.value)} tokens of models that have no price.")
+    return notes
 
 
 def _figure_notes(summary: Summary, recording: Recording, drawn: int) -> list[str]:
