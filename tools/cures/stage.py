@@ -25,7 +25,7 @@ PACKAGES = {
     "dspy": "dspy==3.5.1",
     "llamaindex": "llama-index-core==0.14.26 llama-index-llms-anthropic llama-index-llms-openai anthropic<1",
     "aider": "aider-chat==0.86.2",
-    "ai-sdk": "ai@6 @ai-sdk/anthropic@3 @ai-sdk/openai-compatible@2 zod",
+    "ai-sdk": "ai@6.0.347 @ai-sdk/anthropic@3 @ai-sdk/openai-compatible@2 zod",
 }
 # No telemetry, and no look-up of prices, versions, beta flags, tokenizers or credentials.
 _OFFLINE = {

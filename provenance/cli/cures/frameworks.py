@@ -33,8 +33,8 @@ FRAMEWORKS = {
     "ai-sdk": Framework("the AI SDK 6.0", r"(ai|@ai-sdk)/.*\.[cm]?js$"),
 }
 _INSTALLED = re.compile(r".*/(?:site-packages|dist-packages|node_modules)/(.*)")
-_RUNTIME = re.compile(r"<frozen |node:|.*/lib(?:64)?/python3\.\d+t?/")
-_OWN, _OTHER_LIBRARY, _STANDARD = "own", "other library", "standard"
+_STANDARD = re.compile(r"<frozen |node:|.*/lib(?:64)?/python3\.\d+t?/")
+_OWN, _OTHER_LIBRARY = "own", "other library"
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ def caller_of(files: Iterable[str]) -> Caller | None:
             return Caller(owner, client)
         if owner in FRAMEWORKS:
             client, is_wrapped = owner, False
-        elif owner == _OTHER_LIBRARY:
+        elif owner == _OTHER_LIBRARY:  # also an event loop or a thread pool, which hides who asked for the call
             is_wrapped = True
-        elif owner == _OWN:
+        else:
             return Caller(client, client) if client and not is_wrapped else None
     return None
 
@@ -65,5 +65,5 @@ def caller_of(files: Iterable[str]) -> Caller | None:
 def _owner(file: str) -> str:
     """A key of `FRAMEWORKS`, or the kind of code that it is."""
     if not (installed := _INSTALLED.match(file)):
-        return _STANDARD if _RUNTIME.match(file) else _OWN
+        return _OTHER_LIBRARY if _STANDARD.match(file) else _OWN
     return next((name for name, each in FRAMEWORKS.items() if re.match(each.folders, installed[1])), _OTHER_LIBRARY)
