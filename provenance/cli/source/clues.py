@@ -8,11 +8,12 @@ from typing import Any
 from ...formats import Request
 from ...report.schema import FindingValue
 from .changes import new_index
-from .seen import Seen, Span
+from .outline import Clauses, Outline, Outlines
 
 _MAX_TEXT = 200_000  # characters of one message that are looked at
 _HEAD = 120  # characters: where only the start of a message can have come from a template
 _TICKS = ("digits", "date", "tag")
+_NOT_IN_TEXT = ("ids", "reasoning", "media", "key_order", "shape")
 _NO_TEXT = {
     "type",
     "role",
@@ -64,73 +65,73 @@ def tool_named(name: str | None, tools: Sequence[Any]) -> tuple[int, Mapping[str
 
 
 class Clues:
-    """Those of one request. Making this adds the request to `seen`."""
+    """Those of one request. `old` is the outline of the request that it was compared with."""
 
-    def __init__(self, request: Request, changes: Sequence[FindingValue], seen: Seen) -> None:
-        self._request, self._changes = request, changes
+    def __init__(self, request: Request, changes: Sequence[FindingValue], old: Outline | None, kept: Outlines) -> None:
+        self._request, self._changes, self._old = request, changes, old
         self._system = text_of(request.system)
-        self._new_in_system = seen.add(self._system)
-        self._new_in_messages: dict[int, Span | None] = {}
-        self._new_in_tools: dict[int, Span | None] = {}
-        changed = [self._position(each) for each in changes if each.index is not None]
-        first_changed = min(changed, default=len(request.messages))
-        # From the end, since most of a history was in the request before.
-        for at in reversed(range(len(request.messages))):
-            text = self._message(at)
-            if at < first_changed and seen.has(text) and at < len(request.messages) - _LATEST:
-                break
-            self._new_in_messages[at] = seen.add(text)
-        if not self._was_seen_whole(seen):
-            self._new_in_tools = {at: seen.add(text_of(tool)) for at, tool in enumerate(request.tools)}
+        self._shared = self._shared_messages(kept)
+        messages = old.messages[: self._shared] if old else []
+        messages += [kept.clauses(self._message(at)) for at in range(self._shared, len(request.messages))]
+        if old and not any(change.kind.startswith("tool") for change in changes):
+            tools = old.tools
+        else:
+            tools = [kept.clauses(text_of(tool)) for tool in request.tools]
+        self.outline = Outline(kept.clauses(self._system), tools, messages)
 
     def of(self, change: FindingValue) -> list[Clue]:
-        ticks = change.detail in _TICKS
-        match change.kind:
-            case "system_changed" if self._new_in_system:
-                return [Clue(self._system, *self._new_in_system, ticks)]
-            case "tool_changed" if tool := tool_named(change.name, self._request.tools):
-                span = self._new_in_tools.get(tool[0])
-                return [Clue(text_of(self._request.tools[tool[0]]), *span)] if span else []
-            case "message_changed" if change.detail not in ("ids", "reasoning", "media", "key_order"):
-                at = self._position(change)
-                if span := self._new_in_messages.get(at):
-                    return [Clue(self._message(at), *span, ticks), *self._reminder(at)]
-                return self._reminder(at)
-            case "messages_inserted":  # what was put in, and what it pushed back
-                at = self._position(change)
-                return [Clue(self._message(each), 0, _HEAD) for each in (at, at + (change.count or 1))]
-            case "messages_removed":
-                return self._reminder(self._position(change))
-            case "content_repeated" if change.origin != "tool_results":
-                return self._repeated()
-        return []
-
-    def largest_new(self) -> Clue | None:
-        texts = [self._message(at) for at, span in self._new_in_messages.items() if span]
-        return Clue(max(texts, key=len), 0, _HEAD) if texts else None
-
-    def _was_seen_whole(self, seen: Seen) -> bool:
-        """Whether the tools are the usual ones, which saves reading them all."""
-        tools = self._request.tools
-        if any(each.kind.startswith("tool") for each in self._changes):
-            return False
-        return not tools or (seen.has(text_of(tools[0])) and seen.has(text_of(tools[-1])))
-
-    def _reminder(self, at: int) -> list[Clue]:
-        """Text that was taken off a late message is in the older request only. But the last message has it again."""
-        last = len(self._request.messages) - 1
-        if not last - _LATEST <= at < last:
+        if change.kind == "content_repeated":
+            return [] if change.origin == "tool_results" else self._repeated()
+        if self._old is None or change.detail in _NOT_IN_TEXT:
             return []
-        text = self._message(last)
-        return [Clue(text, 0, len(text))]
+        if change.kind == "system_changed":
+            return [_between(self._old.system, self.outline.system, self._system, change)]
+        if change.kind == "tool_changed" and (tool := tool_named(change.name, self._request.tools)):
+            text, new = text_of(self._request.tools[tool[0]]), self.outline.tools[tool[0]]
+            return [max((_between(old, new, text, change) for old in self._old.tools), key=lambda clue: clue.start)]
+        return list(self._in_history(change, self._old)) if change.kind.startswith("message") else []
+
+    def largest_new(self) -> Clue:
+        texts = map(self._message, range(self._shared, len(self._request.messages)) if self._old else ())
+        return Clue(max(texts, key=len, default=""), 0, _HEAD)
+
+    def _in_history(self, change: FindingValue, outline: Outline) -> Iterator[Clue]:
+        messages, leading = self.outline.messages, self._request.leading_system_count
+        old, at = outline.messages[(change.index or 0) - leading], new_index(change, self._changes) - leading
+        if change.kind == "messages_inserted":
+            yield Clue(self._message(at), 0, _HEAD)
+        if change.kind == "message_changed":
+            yield _between(old, messages[at], self._message(at), change)
+            if len(messages) - _LATEST <= at < len(messages) - 1 and len(messages[at].numbers) <= len(old.numbers):
+                # What was taken off is in the older request only. If it is a reminder, the last message has it again.
+                text = self._message(len(messages) - 1)
+                yield Clue(text, 0, len(text))
+            if old.starts_like(messages[at]):
+                return
+        # A block of files, or a reminder, that is always put after the history moves with each turn.
+        moved = next((later for later in range(at + 1, len(messages)) if old.starts_like(messages[later])), None)
+        if moved is not None:
+            yield Clue(self._message(moved), 0, _HEAD)
+
+    def _shared_messages(self, kept: Outlines) -> int:
+        """How many need not be read again."""
+        if self._old is None or self._request.server_history is not None:
+            return 0
+        leading = self._request.leading_system_count
+        changed = [
+            each.index - leading for each in self._changes if each.kind != "tools_reordered" and each.index is not None
+        ]
+        count = min(len(self._old.messages), len(self._request.messages), *changed)
+        return count if count > 0 and kept.clauses(self._message(count - 1)) is self._old.messages[count - 1] else 0
 
     def _repeated(self) -> list[Clue]:
         texts = Counter(text for message in self._request.messages for text in _strings(message))
         repeated = [text for text, count in texts.items() if count > 1]
         return [Clue(max(repeated, key=lambda text: len(text) * texts[text])[:_MAX_TEXT], 0, _HEAD)] if repeated else []
 
-    def _position(self, change: FindingValue) -> int:
-        return new_index(change, self._changes) - self._request.leading_system_count
-
     def _message(self, at: int) -> str:
-        return text_of(self._request.messages[at]) if 0 <= at < len(self._request.messages) else ""
+        return text_of(self._request.messages[at])
+
+
+def _between(old: Clauses, new: Clauses, text: str, change: FindingValue) -> Clue:
+    return Clue(text, *new.parting(old, text), ticks=change.detail in _TICKS)

@@ -13,8 +13,8 @@ from ...safety.names import WITHHELD
 from .changes import changes_of, compared_with, topic_of
 from .clues import Clue, Clues, tool_named
 from .files import Disk, File, Place, Program, shown
+from .outline import Outlines
 from .search import MAX_PLACES, Answer, Search
-from .seen import Seen
 
 _OCCURRENCES = 8  # of a cause that are looked at
 _SEARCHES = 3  # of those, how many may go through all files
@@ -46,7 +46,7 @@ class _Trail:
 
 class Finder:
     def __init__(self, logs: Iterable[str] = ()) -> None:
-        self._disk, self._seen = Disk(logs), Seen()
+        self._disk, self._outlines = Disk(logs), Outlines()
         self._trails: dict[object, _Trail] = {}
         self._reads = 0
         self._latest: Search | None = None
@@ -61,15 +61,17 @@ class Finder:
             changes = changes_of(call)
             self._note_sender(call, changes, program)
             request = read_body(body, FORMATS[format])
-            clues = Clues(request, changes, self._seen)
+            earlier = compared_with(call)
+            clues = Clues(request, changes, self._outlines.get(earlier), self._outlines)
+            self._outlines.keep((call.conversation, call.request), clues.outline)
             self._latest = search = Search(self._disk, program)
-            is_across = (compared_with(call) or (call.conversation,))[0] != call.conversation
+            is_across = earlier is not None and earlier[0] != call.conversation
             for topic, change in {topic_of(each): each for each in reversed(changes)}.items():
                 if trail := self._trail(topic, is_across):
                     self._follow(trail, clues.of(change), search)
                     self._define(trail, change, request, search)
             large = clues.largest_new()
-            if large and len(large.text) >= _LARGE and (trail := self._trail("large_addition", False)):
+            if len(large.text) >= _LARGE and (trail := self._trail("large_addition", False)):
                 self._follow(trail, [large], search)
 
     def count(self, entry: RequestEntry) -> None:

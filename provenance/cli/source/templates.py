@@ -27,6 +27,7 @@ _SPACE = r"(?:\s|\\[nrt\n])"
 _PLACEHOLDER_AFTER = re.compile(
     rf"""(?:{_SPACE}|\\?["'`\[])*+(\{{\{{?[- ]*[\w%}}]|\$[a-zA-Z{{(]|%[sdv(]|\[[A-Z_]+\])"""
 )
+_WORDS_AFTER_HOLE = re.compile(r"[ $]*\{+[^{}%\n]*\}+[ ,.]*(\w+ \w+|[^\x00-\x7f]{2})")
 _QUOTE_AFTER = re.compile(rf"""({_SPACE}*+)("{{3}}|'{{3}}|["'`])(["']?\s*\+)?""")
 _END_AFTER = re.compile(r"\s*+\Z")
 _KEY_AFTER = re.compile(r"\s*\n\s*+((?:- )?[\w.-]+ ?[:=])")
@@ -133,6 +134,9 @@ class Source:
         if before >= 0 and (is_phrase or _starts_clause(text, before)):
             distance = max(0, clue.start - before - size)
             ending = self._ending(fragment, text[before + size : before + size + NEXT_TO])
+            resumes = _WORDS_AFTER_HOLE.match(self._text, fragment.end)
+            if resumes and resumes[1] not in text:  # another template, with the same few words
+                return
             if ending == "open" and not self._goes_on(fragment, phrases, text[before + size : clue.start]):
                 if distance <= NEXT_TO:
                     yield Fit.OPENS_AT, distance

@@ -162,6 +162,7 @@ def test_tests_and_documentation_come_last(hints):
         {"saved.txt": CLOCK.replace("@", "2027-03-04 09:11:07"), "older.json": json.dumps(clock()[2])},
         {"a.py": '# such as "The current time is {now}."\nlog.info(f"The current time is {now}.")'},
         {"a.py": 'P = "The current time is not known to you."\nQ = {"time": 1, "shop": 2}'},
+        {"a.py": 'P = f"The current time is {now} in the warehouse."'},
         {f"copy_{number}.py": TEMPLATE for number in range(5)},
         {"a.bin": TEMPLATE, "b.py": "\0" + TEMPLATE, ".secret/a.py": TEMPLATE, "env/pyvenv.cfg": "", "env/a": TEMPLATE},
     ],
