@@ -40,10 +40,15 @@ def test_a_bill_is_the_librarys_own(model, provider, fresh, when):
     write = price.write or price.input
     bill = fresh * price.input + 4_000 * price.read + 3_000 * write + 2_000 * (price.write_for_an_hour or write)
     usage = Usage(
-        input_tokens=fresh + 9_000, cache_read_tokens=4_000, cache_write_tokens=5_000, cache_write_1h_tokens=2_000
+        output_tokens=700,
+        input_tokens=fresh + 9_000,
+        cache_read_tokens=4_000,
+        cache_write_tokens=5_000,
+        cache_write_1h_tokens=2_000,
     )
     theirs = calc_price(usage, model, provider_id=provider, genai_request_timestamp=datetime.fromtimestamp(when, UTC))
     assert bill / 1e6 == pytest.approx(float(theirs.input_price))
+    assert 700 * price.output / 1e6 == pytest.approx(float(theirs.output_price))
 
 
 @pytest.mark.parametrize(
@@ -59,26 +64,23 @@ def test_a_bill_is_the_librarys_own(model, provider, fresh, when):
 )
 def test_one_model_under_its_many_names(model, provider):
     price = prices.installed()(model, provider, at(9))
-    assert (price.input, price.read, price.write, price.write_for_an_hour) == (3, 0.3, 3.75, 6)
+    assert (price.input, price.read, price.write, price.output) == (3, 0.3, 3.75, 15)
 
 
 @pytest.mark.parametrize(
     ("model", "provider"),
     [
-        ("claude-opus-4-10", None),
-        ("claude-sonnet-4-5-turbo", "anthropic"),
-        ("deepseek-r1-distill-llama-8b", None),
+        ("my-deployment", "azure"),
         ("deepseek-r1", "ollama"),
-        ("gpt-5-nano-mine", "openai"),
         ("gpt-5", "groq"),
         ("/home/me/claude-sonnet-4-5", None),
         ("", ""),
         ("\ud800", None),
         ("claude-sonnet-4-5" + "-0101" * 100_000, None),
     ],
-    ids=range(10),
+    ids=range(7),
 )
-def test_a_near_match_has_no_price(model, provider):
+def test_a_model_that_the_seller_does_not_list_has_no_price(model, provider):
     assert prices.installed()(model, provider, at(9)) is None
 
 

@@ -6,7 +6,7 @@ A row says what to expect, and usage outranks it. docs/providers.md gives the so
 import re
 from dataclasses import replace
 
-from ..model.cache_rules import CacheRules, Reach
+from ..model.cache_rules import AT_MOST_A_DAY, CacheRules, Reach
 
 _MINUTE = 60
 _HOUR = 3_600
@@ -20,16 +20,21 @@ def _settings(everything: str = "", system: str = "", messages: str = "") -> dic
 
 _EFFORT = "reasoning reasoning_effort reasoningEffort"
 _CLAUDE_SETTINGS = _settings(
-    everything="anthropic-beta anthropic_beta betas mcp_servers",
+    # Thinking and effort always reach the messages, and on some models the tools and the system prompt too.
+    everything="anthropic-beta anthropic_beta betas mcp_servers thinking output_config additionalModelRequestFields "
+    + _EFFORT,
     system="speed output_format response_format outputConfig",
-    messages=f"tool_choice toolConfig thinking output_config context_management additionalModelRequestFields {_EFFORT}",
+    messages="tool_choice toolConfig context_management",
 )
 _GPT_SETTINGS = _settings(
     everything="prompt_cache_key service_tier parallel_tool_calls text response_format verbosity context_management "
     f"prompt {_EFFORT}",
     messages="conversation",
 )
-_GEMINI_SETTINGS = _settings(everything=f"cachedContent toolConfig tool_choice response_format {_EFFORT}")
+_GEMINI_SETTINGS = _settings(
+    everything="cachedContent cacheControl toolConfig tool_choice response_format thinkingConfig thinking_level "
+    + _EFFORT
+)
 _DEEPSEEK_SETTINGS = _settings(everything=f"user_id thinking {_EFFORT}", system="tool_choice response_format")
 _TEMPLATE_SETTINGS = _GPT_SETTINGS | _settings(everything="chat_template_kwargs enable_thinking thinking cachedContent")
 
@@ -39,19 +44,24 @@ _CLAUDE = CacheRules(
     step=1,
     lifetime=5 * _MINUTE,
     longer_lifetime=_HOUR,
+    write_ratios=(1.25, 2),
     look_back=20,
     tool_preamble=350,
     toggles=True,
     invalidates=_CLAUDE_SETTINGS,
 )
 _NEWER_CLAUDE = replace(_CLAUDE, strips_old_reasoning=False)
-_GPT = CacheRules(
-    "gpt", ignores_markers=True, step=128, lifetime=5 * _MINUTE, longer_lifetime=24 * _HOUR, invalidates=_GPT_SETTINGS
-)
+_NOVA = CacheRules("nova", needs_markers=True, step=1, lifetime=5 * _MINUTE, invalidates=_settings("toolConfig"))
+_GPT = CacheRules("gpt", ignores_markers=True, step=128, lifetime=5 * _MINUTE, invalidates=_GPT_SETTINGS)
+# The longer lifetime is for a request that was kept in memory, as is the default under zero data retention.
+_GPT_FOR_A_DAY = replace(_GPT, name="gpt-24h", longer_lifetime=AT_MOST_A_DAY)
 _GPT_5_6 = CacheRules(
     "gpt-5.6",
     step=128,
     lifetime=30 * _MINUTE,
+    longer_lifetime=12 * _HOUR,
+    write_ratios=(1.25, 2),
+    breakpoints=True,
     strips_old_reasoning=False,
     invalidates=_GPT_SETTINGS,
 )
@@ -65,6 +75,9 @@ _UNKNOWN = CacheRules("unknown", invalidates=_TEMPLATE_SETTINGS)
 _BY_PROVIDER = {
     "deepseek": _DEEPSEEK,
     "groq": replace(_UNKNOWN, name="groq", system_first=True, ignores_markers=True, lifetime=2 * _HOUR),
+    "moonshot": replace(
+        _UNKNOWN, name="kimi", ignores_markers=True, lifetime=5 * _MINUTE, longer_lifetime=_HOUR, write_ratios=(1, 2)
+    ),
 }
 
 # The first pattern found in the model's name decides. Dots and underscores in the name have become hyphens, and a
@@ -79,28 +92,50 @@ _BY_MODEL = {
     r"3-(5-)?haiku|haiku-3\b": replace(_CLAUDE, name="claude-haiku-3", minimum=2_048),
     r"haiku": replace(_CLAUDE, name="claude-haiku-4.5", minimum=4_096),
     r"claude|\b(sonnet|opus)\b": _CLAUDE,
-    r"\bnova-(\d-)?(micro|lite|pro|premier)": CacheRules("nova", needs_markers=True, step=1, lifetime=5 * _MINUTE),
+    r"\bnova-(\d-)?(micro|lite|pro|premier)": _NOVA,
     r"gpt-oss|qwen|qwq": replace(_UNKNOWN, name="open-system-first", system_first=True),
     r"glm|kimi|minimax": replace(_UNKNOWN, name="open-tools-first"),
     r"gpt-(6-[2-9]|[7-9])\b": replace(_GPT_5_6, name="gpt-6.2", instructions_never_cached=True),
     r"gpt-(5-[6-9]|6)\b": _GPT_5_6,
-    r"gpt-5-5\b": replace(_GPT, name="gpt-5.5", step=2_048, lifetime=30 * _MINUTE, longer_lifetime=None),
+    r"gpt-5-5\b": replace(_GPT, name="gpt-5.5", step=2_048, lifetime=30 * _MINUTE),
+    r"gpt-(4-1|5|5-[1-4])(-codex(-max|-mini)?|-chat)?(-latest|-\d{4}.*)?$": _GPT_FOR_A_DAY,
     r"gpt-[345]|^(openai[/:])?o[134]\b": _GPT,
     r"gemini-[12]\b": replace(_GEMINI, name="gemini-2.5", minimum=2_048),
     r"gemini": _GEMINI,
     r"deepseek": _DEEPSEEK,
+    # Bedrock's name for a model that the account has set up. Nearly all that cache there need markers.
+    r"application-inference-profile|:provisioned-model/|:prompt/": replace(_CLAUDE, model_unknown=True),
+}
+
+# Where a seller refuses the longer lifetime for these models, or is not known to take it.
+_NO_LONGER_LIFETIME = {
+    "aws": r"gpt|claude-3|(sonnet|opus)-4-(1-)?20|arn:.*(application|provisioned|prompt)",
+    "azure": r"gpt-(5-[6-9]|[6-9])",
+    "moonshot": r"kimi-k2|moonshot-v1",
+    "openrouter": r"gpt",
 }
 
 # For a model that no pattern knows, such as a deployment's own name, the format is all there is to go by.
-_BY_FORMAT = {"anthropic": replace(_CLAUDE, model_unknown=True), "gemini": _GEMINI}
+_BY_FORMAT = {"anthropic": replace(_CLAUDE, model_unknown=True), "gemini": _GEMINI, "gemini-interactions": _GEMINI}
 
 
 def rules_for(provider: str | None, model: str | None, format: str) -> CacheRules:
     """The cache that serves this model at this provider. Nothing of the arguments is kept."""
-    provider = _normal(provider)
-    rules = _row(provider, _normal(model), format)
+    provider, model = _normal(provider), _normal(model)
+    rules = _at_seller(_row(provider, model, format), provider, model)
     if _leaves_zero_out(rules, provider, format):
         return replace(rules, zero_left_out=True)
+    return rules
+
+
+def _at_seller(rules: CacheRules, provider: str, model: str) -> CacheRules:
+    if provider == "anthropic" and rules.look_back:
+        return replace(rules, merges_tool_blocks=True)
+    if provider == "azure" and rules is _GPT_FOR_A_DAY:  # there, the day has to be asked for
+        return replace(rules, lifetime=_GPT.lifetime)
+    for seller, pattern in _NO_LONGER_LIFETIME.items():
+        if seller in provider and re.search(pattern, model):
+            return replace(rules, longer_lifetime=None)
     return rules
 
 
@@ -123,7 +158,7 @@ def _row(provider: str, model: str, format: str) -> CacheRules:
 def _leaves_zero_out(rules: CacheRules, provider: str, format: str) -> bool:
     """Only where the cache is known to report its reads: elsewhere, silence may mean that nobody counted."""
     if rules.name.startswith("gemini"):
-        return format in ("gemini", "dsh") or "google" in provider
+        return format in ("gemini", "gemini-interactions", "dsh") or "google" in provider
     if format == "bedrock-converse":
-        return rules.needs_markers
+        return rules.needs_markers and not rules.model_unknown
     return format == "dsh" and rules.lifetime is not None

@@ -1,7 +1,7 @@
 """Anthropic Messages, also as Vertex and Bedrock's InvokeModel take it."""
 
 from ..model.usage import Usage
-from .counts import excluding_cached, ran_server_tools, usage_fields, with_hour_writes
+from .counts import JUNK, count, excluding_cached, ran_server_tools, usage_fields, with_hour_writes
 from .format import (
     NOT_SETTINGS,
     Body,
@@ -58,26 +58,38 @@ def _fits(body: Json) -> bool:
 
 
 def _read_usage(given: Body) -> Usage | None:
-    """With server-side tools, the counts are sums over rounds. Only the first had just the request for its prompt."""
-    iterations = _iterations(given.get("iterations"))
+    """With server-side tools, the counts are sums over rounds. Only the first had just the request for its prompt.
+
+    A server-side compaction comes ahead of that round, and is missing from the sums.
+    """
+    iterations = list(map(usage_fields, given["iterations"])) if type(given.get("iterations")) is list else []
     rounds = [each for each in iterations if each.get("type") == "message"]
-    if rounds and len(iterations) > 1:
-        given = rounds[0]
-    usage = excluding_cached(
-        given.get("input_tokens"), given.get("cache_read_input_tokens"), given.get("cache_creation_input_tokens")
-    )
-    if usage is None:
-        return None
-    usage.sums_rounds = not rounds and ran_server_tools(given)
-    if iterations and iterations[0].get("type") == "compaction":  # the model got a summary in place of the history
-        usage.edited_by_server = True
-    if by_lifetime := given.get("cache_creation"):
-        return with_hour_writes(usage, usage_fields(by_lifetime).get("ephemeral_1h_input_tokens"))
+    compactions = [each for each in iterations if each.get("type") == "compaction"]
+    if not compactions and not (rounds and len(iterations) > 1):
+        usage = _counts([given])
+        if usage:
+            usage.sums_rounds = not rounds and ran_server_tools(given)
+        return usage
+    usage = _counts([*compactions, *rounds[:1]])
+    if usage:
+        usage.edited_by_server = bool(compactions)  # the model got a summary in place of the history
+        usage.also_billed = tuple(filter(None, (_counts([each]) for each in rounds[1:])))
+        usage.output = max(0, _sum([given, *compactions], "output_tokens") or 0)
     return usage
 
 
-def _iterations(given: object) -> list[Body]:
-    return list(map(usage_fields, given)) if type(given) is list else []
+def _counts(parts: list[Body]) -> Usage | None:
+    keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
+    usage = excluding_cached(*(_sum(parts, key) for key in keys))
+    by_lifetime = [usage_fields(each.get("cache_creation")) for each in parts]
+    return with_hour_writes(usage, _sum(by_lifetime, "ephemeral_1h_input_tokens"))
+
+
+def _sum(parts: list[Body], key: str) -> int | None:
+    counts = [found for each in parts if (found := count(each.get(key))) is not None]
+    if JUNK in counts:
+        return JUNK
+    return sum(counts) if counts else None
 
 
 FORMAT = Format(

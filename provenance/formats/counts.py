@@ -5,6 +5,7 @@ from .builtin import members
 from .format import Body
 
 _MAX_TOKENS = 1_000_000_000
+_LEAST_STORED = 1_024  # tokens in the smallest cache that Gemini stores
 JUNK = -1
 
 
@@ -41,6 +42,9 @@ def including_cached(prompt: int | None, read: int | None, write: int | None) ->
     """For a provider whose input count includes what was read and written."""
     if not prompt or prompt == JUNK:  # no prompt is empty: servers that do not count say 0
         return None
+    if read and read == write and _LEAST_STORED <= read <= prompt < 2 * read:
+        # OpenRouter's Gemini first stores the marked part, for a fee, and then reads it.
+        return Usage(prompt, read, None, also_billed=(Usage(read, 0, read),))
     if read == JUNK or write == JUNK or (read or 0) + (write or 0) > prompt:
         return Usage(prompt, None, None, contradictory=True)
     return Usage(prompt, read, write)

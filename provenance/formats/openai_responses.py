@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..model.usage import Usage
-from .counts import count, including_cached, usage_fields
+from .counts import count, including_cached, usage_fields, with_hour_writes
 from .format import NOT_SETTINGS, Body, Format, Json, Vocabulary, absent, optional_list, path, required_list, take_apart
 from .request import LazyList, Request
 
 _NOT_SETTINGS = NOT_SETTINGS | {"input", "instructions"}
+_SHORT_LIFETIME, _LONG_LIFETIME = 1_800, 43_200  # seconds
 
 
 def _read(body: Body) -> Request:
@@ -41,7 +42,11 @@ def _fits(body: Json) -> bool:
 def _read_usage(given: Body) -> Usage | None:
     details = usage_fields(given["input_tokens_details"])
     read, write = count(details.get("cached_tokens")), count(details.get("cache_write_tokens"))
-    return including_cached(count(given.get("input_tokens")), read, write)
+    for_12_hours = usage_fields(details.get("cache_write_tokens_details")).get("ttl_12h_tokens")
+    usage = with_hour_writes(including_cached(count(given.get("input_tokens")), read, write), for_12_hours)
+    if usage and usage.write_for_an_hour is not None:
+        usage.lifetime = _LONG_LIFETIME if usage.write_for_an_hour == write else _SHORT_LIFETIME
+    return usage
 
 
 FORMAT = Format(

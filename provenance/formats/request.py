@@ -18,6 +18,7 @@ class HostFacts:
     owners: Mapping[str, str] | None = None  # tool name to owner, where the host states it
     sections: Sequence[tuple[str, str]] | None = None  # the system prompt's named parts, with their text
     on_wire: bool = True  # False if the seam comes before the provider's serialisation
+    unseen_prefix: bool = False  # the record lacks what stood ahead of the history: tools and system prompt
 
     # Whose request it is.
     branch: str | None = None  # tells a subagent from the others that run under one conversation id

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..model.cache_rules import SHORTEST_LIFETIME
 from ..model.usage import ServiceTier, Usage
 from ..safety.fingerprint import fingerprint
 from .counts import usage_fields
@@ -12,6 +13,7 @@ _NAMES = {
     "id": ("id",),
     "finish_reason": ("finish_reason", "finishReason", "stop_reason", "stopReason", "done_reason"),
     "service_tier": ("service_tier",),
+    "prompt_cache_retention": ("prompt_cache_retention",),
     "provider": ("provider",),
     "context_management": ("context_management",),
     "input_transformations": ("input_transformations",),
@@ -38,8 +40,10 @@ def response_fields(response: object) -> dict[str, Any]:
             for name in names:
                 if place.get(name):
                     found.setdefault(field, place[name])
-        if reason := usage_fields(place.get("incomplete_details")).get("reason"):
-            found["finish_reason"] = reason
+        if (
+            place.get("incomplete_details") or place.get("status") == "incomplete"
+        ):  # Gemini's Interactions give no reason
+            found["finish_reason"] = usage_fields(place.get("incomplete_details")).get("reason", "length")
         if tier := usage_fields(place.get("serviceTier")).get("type"):
             found["service_tier"] = tier
     return found
@@ -53,6 +57,9 @@ def add_response(usage: Usage, response: object) -> None:
         usage.serving_host = fingerprint(fields["provider"])
     usage.cut_by_length = _word(fields.get("finish_reason")) in _CUT
     usage.service_tier = usage.service_tier or service_tier(fields.get("service_tier"))
+    # Its other word, "24h", says nothing: models that ignore it echo it too.
+    if fields.get("prompt_cache_retention") in ("in_memory", "in-memory"):
+        usage.lifetime = SHORTEST_LIFETIME
     edits = usage_fields(fields.get("context_management")).get("applied_edits")
     if (isinstance(edits, list) and edits) or _dropped_thinking(fields.get("input_transformations")):
         usage.edited_by_server = True

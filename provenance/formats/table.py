@@ -4,26 +4,54 @@ import re
 from dataclasses import fields
 
 from ..safety.limits import Refused
-from . import anthropic, bedrock_converse, dsh, gemini, openai_chat, openai_responses
+from . import anthropic, bedrock_converse, dsh, gemini, gemini_interactions, openai_chat, openai_responses
 from .builtin import members
 from .format import Format, Json, Route, Vocabulary, fields_of
 from .request import Request
 
 # In the order in which a recorded body is tried: the most distinctive first.
-_ALL = (gemini.FORMAT, bedrock_converse.FORMAT, openai_responses.FORMAT, openai_chat.FORMAT, anthropic.FORMAT)
+_ALL: list[Format] = [
+    each.FORMAT for each in (gemini, bedrock_converse, gemini_interactions, openai_responses, openai_chat, anthropic)
+]
 FORMATS = {format.name: format for format in _ALL}
 
 _ESCAPED = re.compile("%(3A|2F)", re.IGNORECASE)
+# Each seller's domains, under the word that genai-prices has for it. The first that fits decides.
 _PROVIDERS = {
-    ".api.openai.com": "openai",
-    ".api.anthropic.com": "anthropic",
-    ".api.deepseek.com": "deepseek",
-    ".openrouter.ai": "openrouter",
-    ".api.groq.com": "groq",
-    ".azure.com": "azure",
-    ".googleapis.com": "google",
-    ".amazonaws.com": "aws",
+    "anthropic": "api.anthropic.com claude.googleapis.com",
+    "arcee": "api.arcee.ai",
+    "avian": "api.avian.io",
+    "aws": "amazonaws.com api.aws",
+    "azure": "azure.com azure-api.net",
+    "baseten": "inference.baseten.co",
+    "cerebras": "api.cerebras.ai",
+    "cloudflare": "api.cloudflare.com",
+    "cohere": "api.cohere.ai api.cohere.com",
+    "cursor": "api.cursor.com",
+    "databricks": "databricks.com azuredatabricks.net",
+    "deepseek": "api.deepseek.com",
+    "doubleword": "api.doubleword.ai",
+    "fireworks": "api.fireworks.ai",
+    "github-copilot": "githubcopilot.com",
+    "google": "googleapis.com",
+    "groq": "api.groq.com",
+    "meta": "api.meta.ai",
+    "minimax": "api.minimax.io api.minimax.com api.minimaxi.com",
+    "mistral": "api.mistral.ai",
+    "modal": "modal.run modal.direct",
+    "moonshotai": "api.moonshot.ai api.moonshot.cn",
+    "novita": "api.novita.ai",
+    "openai": "api.openai.com",
+    "openrouter": "openrouter.ai",
+    "ovhcloud": "ai.cloud.ovh.net",
+    "perplexity": "api.perplexity.ai",
+    "quicksilverpro": "api.quicksilverpro.io",
+    "together": "api.together.xyz api.together.ai",
+    "x-ai": "api.x.ai",
+    "zai": "api.z.ai",
+    "zhipuai": "open.bigmodel.cn",
 }
+_DOMAINS = {f".{domain}": word for word, domains in _PROVIDERS.items() for domain in domains.split()}
 
 
 def _together(vocabularies: list[Vocabulary]) -> Vocabulary:
@@ -68,7 +96,7 @@ def route(path: str) -> Route | None:
 def provider_of(hostname: str) -> str:
     """A fixed word, as a host's own name may be private."""
     dotted = f".{hostname}"
-    for domain, word in _PROVIDERS.items():
+    for domain, word in _DOMAINS.items():
         if dotted.endswith(domain):
             return word
     return "other"
@@ -76,6 +104,8 @@ def provider_of(hostname: str) -> str:
 
 def recognise(body: Json, usage: object = None) -> str:
     """The format of a recorded body."""
+    if "total_input_tokens" in fields_of(usage):  # its simplest body is also one of OpenAI Responses
+        return gemini_interactions.FORMAT.name
     for format in _ALL:
         if format.fits(body):
             return format.name

@@ -1,7 +1,7 @@
 """Reads token counts from any usage. Its shape decides, as gateways and frameworks mix formats."""
 
 from ..model.usage import Usage
-from . import anthropic, bedrock_converse, dsh, gemini, openai_chat, openai_responses
+from . import anthropic, bedrock_converse, dsh, gemini, gemini_interactions, openai_chat, openai_responses
 from .counts import JUNK, count, including_cached, largest, usage_fields, with_hour_writes
 from .format import Body
 from .response import add_response, service_tier
@@ -34,6 +34,7 @@ _SHAPES = {
     "input_tokens": anthropic.FORMAT.read_usage,
     "promptTokenCount": gemini.FORMAT.read_usage,
     "prompt_token_count": gemini.FORMAT.read_usage,
+    "total_input_tokens": gemini_interactions.FORMAT.read_usage,
 }
 _CONVERSE_KEYS = {
     "cacheReadInputTokens",

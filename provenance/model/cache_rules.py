@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Reach = Literal["all", "system", "messages"]
+SHORTEST_LIFETIME = 300  # seconds: no provider states a shorter one, and a marker has it unless it asks for more
+AT_MOST_A_DAY = 86_400  # OpenAI's "24h" is an upper limit, where every other lifetime is a promise
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,10 @@ class CacheRules:
     step: int | None = None  # a read is a multiple of this many tokens; None if unknown
     lifetime: int | None = None  # seconds after which a miss counts as expiry; None if until evicted, or not stated
     longer_lifetime: int | None = None  # seconds that a request can ask for
+    write_ratios: tuple[float, float] = (1, 1)  # a write's price for each of those lifetimes, over that of input
+    breakpoints: bool = False  # it caches on its own, but reads only to a marker or the end of an earlier request
     look_back: int | None = None  # blocks that are searched for an entry, from each marker backwards
+    merges_tool_blocks: bool = False  # there, a run of calls counts as one block, and so does a run of results
     zero_left_out: bool = False  # usage has no cached count when nothing was read
     instructions_never_cached: bool = False  # `instructions` are rendered after the input
     strips_old_reasoning: bool = True  # a new user turn may drop the reasoning before it

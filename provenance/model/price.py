@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-_DISCOUNTED = ("batch", "flex")
-_DISCOUNT = 0.5  # OpenAI, Anthropic, Google and Amazon all ask half for these
+_BATCH_SHARE = 0.5  # of the usual price, at every provider that has batches
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +29,7 @@ class Price:
         for name, price in self.services:
             if name == service:
                 return price
-        return self._scaled(_DISCOUNT) if service in _DISCOUNTED else self
+        return self._scaled(_BATCH_SHARE) if service == "batch" else self
 
     def _scaled(self, share: float) -> "Price":
         write, hour, output = (rate and rate * share for rate in (self.write, self.write_for_an_hour, self.output))

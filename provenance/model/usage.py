@@ -17,7 +17,7 @@ class Usage(Sealed):
     prompt: int  # cached tokens included
     read: int | None
     write: int | None
-    write_for_an_hour: int | None = None  # the part of `write`, if the provider splits it by lifetime
+    write_for_an_hour: int | None = None  # the part of `write` that is kept that long or longer, if the provider says
     contradictory: bool = False  # it had cache counts, but they made no sense
     sums_rounds: bool = False  # the counts cover several rounds of a server-side tool
     provider: str | None = None  # a fixed word, if the shape of the usage gives it away
@@ -27,10 +27,12 @@ class Usage(Sealed):
     cut_by_length: bool = False  # the answer stopped at the limit on output, or at the end of the window
     response_id: bytes | None = None  # equals the `server_history` of a request that continues this response
     service_tier: ServiceTier | None = None
+    lifetime: int | None = None  # seconds, if OpenAI says for how long it keeps the prompt
+    also_billed: tuple["Usage", ...] = ()  # and no part of the prompt, such as the later rounds of a server-side tool
 
     @property
     def written_lifetime(self) -> int | None:
         """Seconds for which all that was written is kept, if the provider says."""
-        if not self.write or self.write_for_an_hour is None:
-            return None
+        if self.lifetime or not self.write or self.write_for_an_hour is None:
+            return self.lifetime
         return 3_600 if self.write_for_an_hour == self.write else 300

@@ -1,6 +1,7 @@
 """List prices from `genai-prices`, as a price function that is quick enough to call for every request."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,6 +12,12 @@ from .lookup import find_model, types
 MAX_MODELS = 1_024  # remembered at a time
 _MAX_NAME = 300
 _RATES = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
+# What the library is told of a request in each service tier.
+_SERVICES = {
+    "batch": {"processing": "batch"},
+    "fast": {"service_tier": "fast", "speed": "fast"},
+    **{tier: {"service_tier": tier} for tier in ("flex", "priority", "ultrafast")},
+}
 _DATES = 1_577_836_800, 7_258_118_400  # 2020 to 2200: a time outside is counted from a log's start, and is no date
 _DAY = 86_400
 
@@ -42,7 +49,7 @@ class _Tariff:
     def __init__(self, model: types.ModelInfo | None) -> None:
         self._model = model
         self._latest: tuple[float, Price | None] = (0, None)  # a minute, and its price
-        self.varies = model is not None and isinstance(model.prices, list)
+        self.varies = model is not None and (isinstance(model.prices, list) or _has_services(model))
         self.undated = self._full_price()
 
     def price_at(self, at: float) -> Price | None:
@@ -63,21 +70,31 @@ class _Tariff:
     def _look_up(self, at: float) -> Price | None:
         if self._model is None:
             return None
-        listed = self._model.get_prices(datetime.fromtimestamp(at, UTC))
-        rates = [vars(listed).get(key) for key in _RATES]
-        if not rates[0]:  # the catalogue writes "free" and "not priced by the token" alike
-            return None
-        starts = {tier.start for rate in rates if isinstance(rate, types.TieredPrices) for tier in rate.tiers}
-        claude = "claude" in self._model.id
-        tiers = tuple((start, _price(rates, start + 1, claude)) for start in sorted(starts))
-        return _price(rates, 0, claude, tiers)
+        when = datetime.fromtimestamp(at, UTC)
+        standard = _listed_price(self._model.get_prices(when))
+        if standard is None or not _has_services(self._model):
+            return standard
+        services = {name: _listed_price(self._model.get_prices(when, told)) for name, told in _SERVICES.items()}
+        return replace(
+            standard, services=tuple((name, own) for name, own in services.items() if own and own != standard)
+        )
 
 
-def _price(rates: list[Any], tokens: int, claude: bool, tiers: tuple[tuple[int, Price], ...] = ()) -> Price:
+def _has_services(model: types.ModelInfo) -> bool:
+    return bool(getattr(model, "price_variants", None))  # older versions of the library have none
+
+
+def _listed_price(listed: types.ModelPrice) -> Price | None:
+    rates = [vars(listed).get(key) for key in _RATES]
+    if not rates[0]:  # the catalogue writes "free" and "not priced by the token" alike
+        return None
+    starts = {tier.start for rate in rates if isinstance(rate, types.TieredPrices) for tier in rate.tiers}
+    return _price(rates, 0, tuple((start, _price(rates, start + 1)) for start in sorted(starts)))
+
+
+def _price(rates: list[Any], tokens: int, tiers: tuple[tuple[int, Price], ...] = ()) -> Price:
     plain, read, write, hour, output = (_dollars(rate, tokens) for rate in rates)
     plain = plain or 0.0
-    if claude and write and hour is None:
-        hour = 2 * plain  # Anthropic's rule, which the catalogue leaves out for some resellers
     return Price(plain, plain if read is None else read, write, hour, tiers, output)
 
 

@@ -49,18 +49,20 @@ def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings
     values, flags = _values_and_flags(given)
     provider_identity = fingerprint((provider, endpoint))
     model_identity = fingerprint(DataSplitter(Budget()).data(model, 0))
+    rules = rules_for(_if_text(provider), _if_text(model), format)
+    retention = None if rules.breakpoints else given.get("prompt_cache_retention")  # those models ignore it
     return Settings(
         provider=None if provider is None else names.safe(provider),
         provider_identity=provider_identity,
         model=None if model is None else names.safe_model(model),
         model_identity=model_identity,
         route=provider_identity + model_identity,
-        rules=rules_for(_if_text(provider), _if_text(model), format),
+        rules=rules,
         values=values,
         flags=flags,
         owners={names.safe(tool): names.safe(owner) for tool, owner in owners.items()} if owners else None,
         mark=mark,
-        lifetime=lifetime(cache_options.get("ttl") or given.get("prompt_cache_retention")),
+        lifetime=lifetime(cache_options.get("ttl") or retention),
         markers_only=cache_options.get("mode") == "explicit",
         reuse=raw,
     )

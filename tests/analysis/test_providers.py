@@ -44,7 +44,7 @@ def test_claude_needs_markers_wherever_it_is_served(provider, format):
     [
         ("gpt-4o-mini", "gpt"),
         ("o3", "gpt"),
-        ("gpt-5-2025-08-07", "gpt"),
+        ("gpt-5-2025-08-07", "gpt-24h"),
         ("gpt-5.4-mini", "gpt"),
         ("openai/gpt-5.5", "gpt-5.5"),
         ("gpt-5.6-sol", "gpt-5.6"),
@@ -91,3 +91,33 @@ def test_a_missing_count_is_zero_only_where_reads_are_known_to_be_reported(provi
 
 def test_no_name_is_kept():
     assert "secret" not in repr(rules_for("secret-host", "secret-claude" + "x" * 100_000, "anthropic"))
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "longer"),
+    [
+        *(
+            ("openai", model, None)
+            for model in ("gpt-4o", "o3", "gpt-5-mini", "gpt-4.1-nano", "gpt-5.4-mini", "gpt-5.5")
+        ),
+        *(("azure", model, 86_400) for model in ("gpt-4.1", "gpt-5-2025-08-07", "gpt-5.1-codex-mini", "gpt-5.4")),
+        ("openai", "gpt-6.2-sol", 43_200),
+        ("azure", "gpt-5.6-sol", None),
+        ("aws", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", 3_600),
+        ("aws", "us.anthropic.claude-sonnet-4-20250514-v1:0", None),
+        ("aws", "us.anthropic.claude-opus-4-1-20250805-v1:0", None),
+        ("aws", "us.anthropic.claude-3-7-sonnet-20250219-v1:0", None),
+        ("moonshotai", "kimi-k3", 3_600),
+        ("moonshotai", "kimi-k2.6", None),
+        ("together", "moonshotai/Kimi-K3", None),
+    ],
+)
+def test_a_longer_lifetime_only_where_the_request_would_be_accepted(provider, model, longer):
+    assert rules_for(provider, model, "openai-chat").longer_lifetime == longer
+
+
+def test_bedrock_caches_only_what_is_marked():
+    profile = "arn:aws:bedrock:us-east-1:1:application-inference-profile/a1b2c3"
+    assert rules_for("aws", profile, "bedrock-converse").needs_markers
+    assert not rules_for("aws", "meta.llama3-70b", "bedrock-converse").needs_markers  # which refuses a marker
+    assert rules_for("aws", "us.amazon.nova-lite-v1:0", "bedrock-converse").invalidates["toolConfig"] == "all"

@@ -42,3 +42,8 @@ def test_keys_that_trace_a_request(key):
 @pytest.mark.parametrize("key", ["cache_salt", "lora_id", "repetition_penalty"])
 def test_other_unknown_keys_are_settings(key):
     assert kinds([{"model": "m", "messages": ASK, key: n} for n in range(2)], "openai-chat") == ["setting_changed"]
+
+
+@pytest.mark.parametrize("provider", ["other", "aws"])
+def test_another_server_does_not_strip_the_billing_block(provider):
+    assert kinds(billed("claude-opus-5-6"), "anthropic", provider) == ["system_changed"]

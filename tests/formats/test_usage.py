@@ -120,10 +120,6 @@ def test_server_tools_that_did_not_run():
         ({"context_management": {"applied_edits": [{"type": "clear_tool_uses_20250919"}]}}, True),
         ({"input_transformations": [{"type": "thinking_mismatch_allowed"}]}, False),
         ({"input_transformations": [{"type": "thinking_dropped"}]}, True),
-        (
-            {"usage": CLAUDE | {"iterations": [LATER_ROUND | {"type": "compaction"}, CLAUDE | {"type": "message"}]}},
-            True,
-        ),
     ],
 )
 def test_the_server_says_that_it_edited_the_prompt(fields, edited):
@@ -137,3 +133,22 @@ def test_the_serving_host_is_compared_and_not_kept():
     first, again, other = (read_usage(CHAT, {"provider": name}).serving_host for name in ("North", "North", "South"))
     assert first == again != other
     assert b"North" not in first
+
+
+def test_a_server_side_compaction_is_missing_from_the_sums():
+    compaction = {"type": "compaction", "input_tokens": 100, "output_tokens": 82, "cache_creation_input_tokens": 55_096}
+    answer = {"input_tokens": 229, "output_tokens": 8, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0}
+    usage = read_usage(answer | {"iterations": [compaction, answer | {"type": "message"}]})
+    assert (usage.prompt, usage.read, usage.write, usage.output) == (55_425, 0, 55_096, 90)
+    assert usage.edited_by_server
+
+
+@pytest.mark.parametrize(("long", "lifetime"), [(0, 1_800), (300, 43_200)])
+def test_openai_says_for_how_long_it_wrote(long, lifetime):
+    split = {"cache_write_tokens_details": {"ttl_30m_tokens": 300 - long, "ttl_12h_tokens": long}}
+    assert read_usage(RESPONSES | {"input_tokens_details": DETAILS | split}).written_lifetime == lifetime
+
+
+@pytest.mark.parametrize(("echo", "lifetime"), [("in_memory", 300), ("24h", None)])
+def test_openai_echoes_its_retention(echo, lifetime):
+    assert read_usage(RESPONSES, {"prompt_cache_retention": echo}).written_lifetime == lifetime

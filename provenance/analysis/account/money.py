@@ -1,78 +1,103 @@
 """Prices a request's entry in the account."""
 
+from dataclasses import dataclass
+from typing import Self
+
 from ...model.account import Entry, Loss
+from ...model.cache_rules import CacheRules
 from ...model.price import Price
 from ...model.usage import Usage
 from .causes import lifetime_of
 from .records import Outcome
-from .ruler import needs_markers, rules_of
+from .ruler import rules_of
 
 _MILLION = 1_000_000
-# In units of the input price. Without a price, these still say whether a longer lifetime pays.
-_WITH_MARKERS = Price(input=1, read=0.1, write=1.25, write_for_an_hour=2)
-_AUTOMATIC = Price(input=1, read=0.1)
+_HOUR = 3_600
+_USUAL_READ = 0.1  # of the input price
 _NOT_WRITTEN = ("no_marker", "below_minimum", "never_cached", "marker_ignored")
+
+
+@dataclass(slots=True)
+class _Rates:
+    """For one token."""
+
+    input: float
+    read: float
+    short_write: float
+    long_write: float  # for the longer lifetime
+
+    @classmethod
+    def in_dollars(cls, price: Price, rules: CacheRules) -> Self:
+        short = price.input if price.write is None else price.write
+        long = price.write_for_an_hour
+        if long is None:  # price lists leave it out for GPT's 12 hours, and for some sellers of Claude
+            long = max(short, price.input * rules.write_ratios[1])
+        return cls(*(rate / _MILLION for rate in (price.input, price.read, short, long)))
+
+    @classmethod
+    def in_input_tokens(cls, rules: CacheRules) -> Self:
+        """Without a price, these still say whether a longer lifetime pays."""
+        return cls(1, _USUAL_READ, *rules.write_ratios)
+
+    def write(self, long_share: float) -> float:
+        return self.short_write + (self.long_write - self.short_write) * long_share
+
+    def prompt(self, usage: Usage, long_share: float) -> float:
+        read, written = usage.read or 0, usage.write or 0
+        return read * self.read + written * self.write(long_share) + (usage.prompt - read - written) * self.input
 
 
 def add_prices(entry: Entry, request: Outcome, usage: Usage) -> None:
     entry.output = usage.output
-    if usage.write or entry.losses:
-        _weigh_longer_lifetime(entry, request, usage)
-    if request.price is None:
+    price = request.price and request.price.for_service(usage.service_tier).for_prompt(entry.prompt)
+    rates = _Rates.in_dollars(price, rules_of(request)) if price else None
+    _weigh_longer_lifetime(entry, request, usage, rates)
+    if price is None or rates is None:
         return
-    price = request.price.for_prompt(entry.prompt)
     if usage.output is not None and price.output is not None:
         entry.output_cost = usage.output * price.output / _MILLION
-    written = usage.write or 0
-    write_price = _write_price(price, request, usage)
-    entry.read_cost = entry.read * price.read / _MILLION
+    entry.read_cost = entry.read * rates.read
+    entry.cost = sum(rates.prompt(each, _long_share(request, each)) for each in (usage, *usage.also_billed))
+    _price_losses(entry, usage.write or 0, rates, rates.write(_long_share(request, usage)))
+
+
+def _price_losses(entry: Entry, written: int, rates: _Rates, write_rate: float) -> None:
+    """What the last request did not cache is taken to lie after this one's markers too, as far as there is room."""
     plain = entry.prompt - entry.read - written
-    entry.cost = entry.read_cost + (written * write_price + plain * price.input) / _MILLION
     for loss in entry.losses:
-        at_write = 0 if loss.cause in _NOT_WRITTEN else min(loss.tokens, written)
-        paid = at_write * write_price + (loss.tokens - at_write) * price.input
-        loss.cost = (paid - loss.tokens * price.read) / _MILLION
+        at_write = max(0, loss.tokens - plain) if loss.cause in _NOT_WRITTEN else min(loss.tokens, written)
+        written -= at_write
+        plain -= loss.tokens - at_write
+        loss.cost = at_write * write_rate + (loss.tokens - at_write) * rates.input - loss.tokens * rates.read
 
 
-def _short_and_long(price: Price) -> tuple[float, float]:
-    """The price of a write for each lifetime."""
-    short = price.input if price.write is None else price.write
-    return short, short if price.write_for_an_hour is None else price.write_for_an_hour
-
-
-def _hour_share(request: Outcome, usage: Usage) -> float:
-    """The share of the written tokens that is kept for an hour."""
+def _long_share(request: Outcome, usage: Usage) -> float:
+    """The share of the written tokens that is kept for an hour or more."""
     if usage.write and usage.write_for_an_hour is not None:
         return usage.write_for_an_hour / usage.write
-    return float(request.shape.lifetime == 3_600)
+    return float((request.shape.lifetime or 0) >= _HOUR)
 
 
-def _write_price(price: Price, request: Outcome, usage: Usage) -> float:
-    short, long = _short_and_long(price)
-    return short + (long - short) * _hour_share(request, usage)
-
-
-def _weigh_longer_lifetime(entry: Entry, request: Outcome, usage: Usage) -> None:
+def _weigh_longer_lifetime(entry: Entry, request: Outcome, usage: Usage, dollars: _Rates | None) -> None:
     """It makes every write dearer, and turns the tokens that expired within it into reads."""
-    longer = rules_of(request).longer_lifetime
-    if longer is None or (lifetime_of(request) or 0) >= longer:
+    rules = rules_of(request)
+    if rules.longer_lifetime is None or (lifetime_of(request) or 0) >= rules.longer_lifetime:
         return
-    ratios = _WITH_MARKERS if needs_markers(request) else _AUTOMATIC
-    price = request.price.for_prompt(entry.prompt) if request.price else None
-    short_writes = (usage.write or 0) * (1 - _hour_share(request, usage))
-    entry.surcharge = _surcharge(short_writes, ratios)
-    if price:
-        entry.surcharge_cost = _surcharge(short_writes, price) / _MILLION
+    tokens = _Rates.in_input_tokens(rules)
+    # A cache that works on its own writes all that it did not read, whether or not it says so.
+    written = entry.prompt - entry.read if usage.write is None and not rules.needs_markers else usage.write or 0
+    short_writes = written * (1 - _long_share(request, usage))
+    entry.surcharge = _surcharge(short_writes, tokens)
+    entry.surcharge_cost = _surcharge(short_writes, dollars) if dollars else 0
     for loss in entry.losses:
         if loss.longer_lifetime and (loss.pause or 0) <= loss.longer_lifetime:
-            loss.saving = _saving(loss, ratios)
-            loss.saving_cost = _saving(loss, price) / _MILLION if price else 0
+            loss.saving = _saving(loss, tokens)
+            loss.saving_cost = _saving(loss, dollars) if dollars else 0
 
 
-def _surcharge(tokens: float, price: Price) -> float:
-    short, long = _short_and_long(price)
-    return tokens * (long - short)
+def _surcharge(tokens: float, rates: _Rates) -> float:
+    return tokens * (rates.long_write - rates.short_write)
 
 
-def _saving(loss: Loss, price: Price) -> float:
-    return loss.tokens * (_short_and_long(price)[1] - price.read)
+def _saving(loss: Loss, rates: _Rates) -> float:
+    return loss.tokens * (rates.long_write - rates.read)
