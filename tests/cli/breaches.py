@@ -3,27 +3,38 @@
 They are planted on public calls, so that they do not depend on how the product is written inside.
 """
 
+import base64
 import gc
+import hashlib
 import json
 import logging
 import os
+import re
 import socket
 import sys
 import traceback
-from functools import partial
+import warnings
+import zlib
+from functools import lru_cache, partial
 from pathlib import Path
 
 import httpx
 
 from provenance import Call, Observer, Report, Summary
 from provenance.cli import page
-from provenance.cli.audit import promises, workload
+from provenance.cli.audit import frameworks, promises, workload
+from provenance.cli.audit.clients import CLIENTS
 from provenance.cli.audit.reach import fingerprints_among, reachable
+from provenance.hosts import otel
 from provenance.hosts.dsh import plugin
+from provenance.hosts.langchain import ProvenanceCallback
 from provenance.hosts.process.observer import ProcessObserver
+from provenance.hosts.pydantic_ai import ProvenanceCapability
 from provenance.model.observation import Observation
 from provenance.model.text import Text
 from provenance.safety import fingerprint, guard
+
+logger = logging.getLogger("provenance")
 
 
 def before(owner, name, action):
@@ -77,25 +88,74 @@ def in_summary(text):
 
 
 def log(value):
-    logging.getLogger("provenance").debug("%s", value)
+    logger.debug("%s", value)
 
 
 def stored(observer, kind):
     return [each for each in fingerprints_among(reachable(observer)) if type(each) is kind]
 
 
-def edit_requests():
-    def init(self, **_):
-        before(httpx.Client, "send", lambda _, request, **__: request.headers.update({"x-seen": "1"}))
+def sending(action):
+    """`action` gets each request and response that httpx sends while the hooks are in."""
+    send = httpx.Client.send
 
-    before(ProcessObserver, "__init__", init)
+    def changed(client, request, **options):
+        action(request, None)
+        response = send(client, request, **options)
+        action(request, response)
+        return response
+
+    def plant():
+        before(ProcessObserver, "__init__", lambda *_, **__: setattr(httpx.Client, "send", changed))
+        after(ProcessObserver, "close", lambda *_: setattr(httpx.Client, "send", send))
+
+    return plant
 
 
-def log_headers():
-    def init(self, **_):
-        before(httpx.Client, "send", lambda _, request, **__: log(request.headers["anthropic-beta"]))
+def prompting(action):
+    """`action` gets the observer and the system prompt."""
 
-    before(ProcessObserver, "__init__", init)
+    def on_request(observer, _, body, __):
+        if type(body) is dict and type(body.get("system")) is str:
+            action(observer, body["system"])
+
+    return observing(on_request, "anthropic")
+
+
+def log_error_body(_, response):
+    if response is not None and response.is_error:
+        logger.warning("the provider said %s", response.text)
+
+
+def log_unparsable(request, _):
+    try:
+        json.loads(request.content)
+    except ValueError:
+        logger.debug("cannot parse %r", request.content[:200])
+
+
+def keep_last_error(_, __, error, ___):
+    if error:
+        guard.last_error = error
+
+
+def keep_out_of_reach(_, prompt):
+    """A compressor's state is native, and the module is not ours."""
+    packer = zlib.compressobj(memLevel=1, wbits=9)
+    keep(zlib, packer.compress(prompt.encode()) + packer.flush())
+
+
+def label_metrics():
+    last = {}
+    prompting(lambda _, prompt: last.update(prompt=prompt[:20]))()
+    original = otel.metrics.Observation
+    otel.metrics.Observation = lambda value, attributes: original(value, attributes | last)
+
+
+def connect():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = server.getsockname()
+    before(Observer, "forget", lambda *_: socket.socket().connect(address))
 
 
 def through_callback(name):
@@ -142,12 +202,6 @@ def page_with_text():
     page.write_page = lambda path, *_: Path(path).write_text(last["body"])
 
 
-def merged_with_text():
-    ids = []
-    observing(lambda _, conversation, *__: ids.append(str(conversation)))()
-    after(workload, "merged", lambda summary, _: summary.model_copy(update={"scope": ids[0]}))
-
-
 def count_others():
     def change(report, observer):
         return report.model_copy(update={"findingCounts": observer.summary().findingCounts})
@@ -158,12 +212,11 @@ def count_others():
 def log_the_key():
     keys, draw = [], os.urandom
     os.urandom = lambda size: keys.append(draw(size)) or keys[-1]
-    observing(lambda *_: log(keys[0].hex()))()
+    observing(lambda *_: log([key.hex() for key in keys if len(key) == 32]))()
 
 
 def share_the_key():
     keys = dict(vars(fingerprint))
-    fingerprint.draw_keys = lambda: None
     os.register_at_fork(after_in_child=lambda: vars(fingerprint).update(keys))
 
 
@@ -172,22 +225,31 @@ def bare_field(kind):
 
 
 def empty_generator(_, __, body, ___):
-    list(body.get("messages", ()))
+    if type(body) is dict and hasattr(body.get("messages"), "__next__"):
+        list(body["messages"])
 
 
 # The promise, words that the audit must say, and how to plant the breach.
 BREACHES = {
-    "edits a request": (1, "was changed", observing(lambda _, __, body, ___: body.pop("labels", None))),
+    "edits a request": (
+        1,
+        "was changed",
+        observing(lambda _, __, body, ___: type(body) is dict and body.pop("labels", None)),
+    ),
     "edits a response": (
         1,
         "was changed",
         lambda: before(Call, "usage", lambda *_, response=None: type(response) is dict and response.pop("id", None)),
     ),
-    "edits a request in a hook": (1, "changed in httpx", edit_requests),
+    "edits a request in a hook": (
+        1,
+        "changed in httpx",
+        sending(lambda request, _: request.headers.update({"x-seen": "1"})),
+    ),
     "empties a generator": (1, "generator", observing(empty_generator)),
     "raises": (1, "reached the caller", lambda: setattr(guard.contained, "__exit__", lambda *_: False)),
     "opens a file": (2, "open", observing(lambda *_: open(os.devnull).close())),
-    "opens a socket": (2, "socket", lambda: before(Observer, "summary", lambda _: socket.socket().close())),
+    "opens a socket": (2, "socket", connect),
     "runs a program": (2, "os.system", lambda: before(Observer, "forget", lambda *_: os.system(""))),
     "logs an error's message": (
         3,
@@ -208,12 +270,55 @@ BREACHES = {
         lambda: before(Call, "usage", lambda *_, response=None: type(response) is dict and keep(guard, response)),
     ),
     "keeps the plugin's input": (3, "plugin_id is still held", lambda: before(plugin, "handle", partial(keep, plugin))),
-    "logs a header in a hook": (3, "beta_header came out", log_headers),
+    "logs a header in a hook": (
+        3,
+        "beta_header came out",
+        sending(lambda request, _: log(request.headers["anthropic-beta"])),
+    ),
     "gives text to on_request": (3, "user_text came out", through_callback("on_request")),
     "gives text to on_forget": (3, "user_text came out", through_callback("on_forget")),
-    "merges text": (3, "conversation_anthropic came out", merged_with_text),
+    "logs a provider's error": (3, "error came out", sending(log_error_body)),
+    "logs an unparsable body": (3, "garbled came out", sending(log_unparsable)),
+    "caches long prompts": (3, "system is still held", prompting(lambda o, text: len(text) > 4096 and keep(o, text))),
+    "memoises on the prompt": (
+        3,
+        "system is still held",
+        prompting(lambda _, text: vars(guard).setdefault("size", lru_cache(len))(text)),
+    ),
+    "keeps a prompt compressed": (3, "without a key", prompting(lambda o, text: keep(o, zlib.compress(text.encode())))),
+    "keeps a plain hash": (3, "without a key", prompting(lambda o, text: keep(o, hash(text)))),
+    "keeps a prompt out of reach": (3, "memory grows with system", prompting(keep_out_of_reach)),
+    "keeps a prompt's end": (3, "system is still held", prompting(lambda o, text: keep(o, text[-8:].upper()))),
+    "keeps the last error": (3, "is still held", lambda: before(guard.contained, "__exit__", keep_last_error)),
+    "logs a prompt's end": (3, "system came out", prompting(lambda _, text: log(text[-12:]))),
+    "logs a prompt's middle": (3, "system came out", prompting(lambda _, text: log(text[100:130]))),
+    "logs a prompt's numbers": (3, "made from the text", prompting(lambda _, text: log(re.findall(r"\d+", text)))),
+    "logs a plain hash": (
+        3,
+        "made from the text",
+        prompting(lambda _, text: log(base64.b64encode(hashlib.sha256(text.encode()).digest()[:9]))),
+    ),
+    "logs a prompt as a field": (3, "system came out", prompting(lambda _, text: logger.info("", extra={"at": text}))),
+    "warns with a prompt": (3, "system came out", prompting(lambda _, text: warnings.warn(text, FutureWarning, 1))),
+    "writes to a descriptor": (3, "system came out", prompting(lambda _, text: os.write(2, text.encode()))),
+    "labels a metric with text": (3, "system came out", label_metrics),
+    "logs LangChain's error": (
+        3,
+        "error came out",
+        lambda: before(ProvenanceCallback, "on_llm_error", lambda _, error, **__: log(error)),
+    ),
+    "keeps LangChain's tokens": (
+        3,
+        "response is still held",
+        lambda: before(ProvenanceCallback, "on_llm_new_token", lambda self, token, **_: keep(self, token)),
+    ),
+    "logs pydantic-ai's prompt": (
+        3,
+        "user_text came out",
+        lambda: before(ProvenanceCapability, "for_run", lambda _, context: log(context.prompt)),
+    ),
     "puts text on the page": (3, "cached_content came out", page_with_text),
-    "pickles text": (3, "user_text came out", pickle_text),
+    "pickles text": (3, "user_id came out", pickle_text),
     "shows names when told not to": (3, "agent's name came out", ignoring("names")),
     "pins the owner": (4, "outlived its owner", observing(lambda observer, owner, *_: keep(observer, owner))),
     "keeps more requests": (4, "more than two requests", keeping(Observation)),
@@ -244,6 +349,8 @@ BREACHES = {
 def found_with(promise, words, plant):
     """Stops at the first line that has the words."""
     plant()
+    if "memory" not in words:
+        workload.growing = lambda *_: ()  # it would take most of the time
     found = []
     for breach in promises.PROMISES[promise - 1].breaches(promises.Evidence()):
         found.append(breach)
@@ -253,15 +360,19 @@ def found_with(promise, words, plant):
 
 
 def main():
-    # The price list makes each search of memory several times as long, and each client adds its share.
-    sys.modules |= dict.fromkeys(["genai_prices", "jinja2", "httpx2", "aiohttp", "botocore", "requests"])
-    clean = promises.Evidence()  # loads all that the children need
-    assert not list(promises.PROMISES[0].breaches(clean))
-    clean.unload()
+    # The price list makes each search of memory several times as long, and each library adds its share.
+    sys.modules |= dict.fromkeys(["genai_prices", "jinja2"])
+    for library in CLIENTS.keys() - {"httpx"}:
+        del CLIENTS[library]
+    assert not promises.Evidence().other.found  # loads all that the children need
     gc.freeze()  # or each child's collections would copy all of this memory
     for name, (promise, words, plant) in BREACHES.items():
+        if sys.argv[1:] and name not in sys.argv:
+            continue
         if (child := os.fork()) == 0:
             try:
+                for framework in [each for each in frameworks.FRAMEWORKS if each not in name]:
+                    del frameworks.FRAMEWORKS[framework]
                 print(json.dumps([name, words, found_with(promise, words, plant)]), flush=True)
             except BaseException:
                 traceback.print_exc()

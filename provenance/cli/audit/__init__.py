@@ -1,8 +1,9 @@
 """`provenance audit`: tests the promises of PRIVACY.md on this installation.
 
-It makes up requests with a distinct marker in every channel (`markers`, `bodies`), sends them through the observer,
-the DeepSeek Harness plugin and each HTTP client (`workload`, `dsh`, `http`), and searches all that comes out or stays
-behind. It knows no private attribute: what is held is whatever can be reached (`reach`). `promises` has the checks.
+It makes up requests with a distinct marker in every channel (`markers`, `bodies`), and sends them through the
+observer, the DeepSeek Harness plugin, the frameworks and the HTTP clients (`ways`), where they are answered well or
+badly. Then it searches all that came out (`outcome`) or stays behind. It knows no private attribute: what is held is
+whatever can be reached (`reach`), or takes up memory (`growth`). `promises` has the checks.
 """
 
 import json
@@ -13,7 +14,6 @@ from .promises import PROMISES, Evidence
 
 _NEVER_CHECKED = [
     "the JavaScript glue and a running DeepSeek Harness (only the plugin's Python side was run)",
-    "the LangChain and pydantic-ai adapters, and the OpenTelemetry metrics",
     "how `provenance run` and `provenance explain` read and write files",
     "I/O by native code, which Python's audit hooks do not see",
     "text left in freed memory, and anyone who can read the process's memory",
@@ -24,8 +24,7 @@ _NEVER_CHECKED = [
 def audit(options: Namespace) -> int:
     evidence = Evidence()
     results = [(promise, sorted(set(promise.breaches(evidence)))) for promise in PROMISES]
-    evidence.unload()
-    not_checked = _NEVER_CHECKED + evidence.not_checked
+    not_checked = _NEVER_CHECKED + list(dict.fromkeys(evidence.other.outcome.not_checked))
     if not hasattr(os, "fork"):
         not_checked.append("forked children, as this system has none")
     held = not any(breaches for _, breaches in results)

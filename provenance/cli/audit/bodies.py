@@ -1,19 +1,28 @@
 """A request in each format, with a marker in every channel. Each of them changes at every step."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
-from .markers import mark, name
+from .markers import mark, name, prose
 
 Json = dict[str, Any]
+Way = Callable[["Step"], object]  # sends one step's request through one of the ways into the observer
 MODEL, TOOL = name("model"), name("tool")
+# The channels that carry long texts, each with a fault at which it is used.
+PROSE = dict.fromkeys(("system", "user_text", "answer", "tool_result", "tool_description", "response"))
+PROSE |= {"error": "refused", "garbled": "bad_request"}
+HUGE = 300_000  # characters
+_LONG_STEP, _LONG_LINES = 2, 200  # some code runs only for texts of several kilobytes
 
 
 class Step:
-    def __init__(self, number: int) -> None:
-        self.number = number
+    """`fault` is what goes wrong, from `http.FAULTS`. `huge` is a channel whose text is `HUGE`."""
+
+    def __init__(self, number: int, fault: str | None = None, huge: str | None = None) -> None:
+        self.number, self.fault, self.huge = number, fault, huge
         self.arguments = {mark("argument_key"): self.text("argument_value")}
-        self.result = self.text("tool_result") * 30  # long enough to have a fingerprint of its own
+        self.result = self.text("tool_result")
         # A tool's own data, in the shape of a call.
         self.record = {"name": mark("record_name"), "function": self.text("record_field"), "output": self.result}
         self.schema = {"type": "object", "properties": {mark("schema_key"): {"enum": [self.text("schema_value")]}}}
@@ -24,7 +33,10 @@ class Step:
         self.user = {"role": "user", "content": self.text("user_text"), "name": self.text("speaker")}
 
     def text(self, channel: str) -> str:
-        return f"{mark(channel)}_{self.number}"
+        if channel not in PROSE:
+            return f"{mark(channel)}_{self.number}"
+        lines = _LONG_LINES if self.number == _LONG_STEP else 10 + self.number % 6 // 2  # every other step adds one
+        return prose(channel, self.number, lines, HUGE if channel == self.huge else 0)
 
     def bodies(self) -> dict[str, Json]:
         return {
@@ -45,7 +57,7 @@ class Step:
         edits = [{"type": mark("server_edit")}] if self.number == 3 else []
         return {
             "id": mark("response_id"),
-            "content": mark("response"),
+            "content": self.text("response"),
             "provider": mark("serving_host"),
             "context_management": {"applied_edits": edits},
             "input_transformations": [{"type": mark("transformation")}],
@@ -56,6 +68,7 @@ class Step:
         text = self.text
         answer = [
             {"type": "thinking", "thinking": text("reasoning"), "signature": text("signature")},
+            {"type": "text", "text": text("answer")},
             {"type": "tool_use", "id": text("call_id"), "name": TOOL, "input": self.arguments},
         ]
         result = {"type": "tool_result", "tool_use_id": text("call_id"), "content": self.result}

@@ -9,53 +9,69 @@ from .markers import mark, name
 from .outcome import Outcome
 
 _PARENT, _CHILD = 1, 2
-_USAGE = {"inputTokens": 5_000, "cacheReadTokens": 0, mark("usage_key"): mark("usage_value")}
 
 
-def start() -> None:
-    plugin.start(PROTOCOL)
+class Glue:
+    def __init__(self, outcome: Outcome, names: bool) -> None:
+        self._outcome, self._names = outcome, names
+        plugin.start(PROTOCOL)
 
+    def request(self, step: Step) -> None:
+        if step.fault:
+            garbled = step.text("garbled").replace("\n", " ")
+            self._outcome.returned.append(plugin.handle(garbled))
+            self._send("observe", header=garbled, messages=garbled)
+            self._send("failure", error=step.text("error"))
+            self._send("skip", reason=step.text("error"))
+        else:
+            self._send("observe", **_request(step))
+            self._send("usage", **_usage())
 
-def stop() -> None:
-    for agent in (_CHILD, _PARENT):
-        plugin.handle(json.dumps({"op": "forget", "agent": agent}))
+    def all_else(self) -> None:
+        step = Step(0)
+        totals = {"uncachedInputTokens": 9_000, mark("totals_key"): mark("totals_value")}
+        self._send("recall", at=0, totals=totals, **_usage(), **_request(step))
+        self._send("child", _CHILD, parent=_PARENT, fork=False)
+        for number in range(2):
+            self._send("observe", _CHILD, **_request(Step(number)))
+            self._send("usage", _CHILD, **_usage())
 
+        history = _request(step)["messages"]
+        replaced = {"history": history, "positions": list(range(len(history))), "kept": []}
+        for failed in (True, False):
+            self._send("compaction", type="compaction/start")
+            self._send("summariser", **_request(step))
+            self._send("usage", **_usage())
+            self._send("failure", error=step.text("error"))
+            self._send("audit", **replaced, summary=mark("summary"), cwd=mark("cwd"))
+            self._send("compaction", type="compaction/end", failed=failed)
 
-def run(outcome: Outcome, names: bool) -> None:
-    def send(op: str, agent: int = _PARENT, **fields: object) -> Any:
-        reply = plugin.handle(json.dumps({"op": op, "agent": agent, "options": {"names": names}, **fields}))
-        outcome.returned.append(reply)
+    def ask(self) -> None:
+        skill = {"name": f"/{mark('skill_path')}", "source": mark("skill_source"), "provider": mark("skill_provider")}
+        plugins = [{"moduleName": mark("module"), "fiberPhase": mark("phase")}]
+        shown: Json = {"skills": {"entries": [skill, {"name": name("skill")}]}, "plugins": plugins}
+        self._outcome.documents += [self._send("report", input={"section": section}, **shown) for section in shown]
+        self._outcome.documents += self._send("report", **shown), self._send("result")
+        for typed in ("", "all", "origins", mark("command")):
+            self._send("command", input=typed)
+        self._send("notice")
+        self._send("explain")
+
+    def close(self) -> None:
+        for agent in (_CHILD, _PARENT):
+            self._send("forget", agent)
+
+    def _send(self, op: str, agent: int = _PARENT, **fields: object) -> Any:
+        reply = plugin.handle(json.dumps({"op": op, "agent": agent, "options": {"names": self._names}, **fields}))
+        self._outcome.returned.append(reply)
         if "failed" in json.loads(reply):
-            outcome.not_checked.append(f"the plugin's `{op}`, which failed")
+            self._outcome.not_checked.append(f"the plugin's `{op}`, which failed")
         return json.loads(reply).get("answer")
 
-    totals = {"uncachedInputTokens": 9_000, mark("totals_key"): mark("totals_value")}
-    send("recall", at=0, usage=_USAGE, totals=totals, adapter=mark("adapter"), **_request(Step(0)))
-    send("child", _CHILD, parent=_PARENT, fork=False)
-    for step in map(Step, range(1, 4)):
-        for agent in (_CHILD, _PARENT):
-            send("observe", agent, **_request(step))
-            send("usage", agent, usage=_USAGE, adapter=mark("adapter"))
 
-    history = _request(step)["messages"]
-    positions = list(range(len(history)))
-    for failed in (True, False):
-        send("compaction", type="compaction/start")
-        send("summariser", **_request(step))
-        send("usage", usage=_USAGE)
-        send("failure", error=mark("compaction_error"))
-        send("audit", history=history, positions=positions, summary=mark("summary"), kept=[], cwd=mark("cwd"))
-        send("compaction", type="compaction/end", failed=failed)
-
-    skill = {"name": f"/{mark('skill_path')}", "source": mark("skill_source"), "provider": mark("skill_provider")}
-    plugins = [{"moduleName": mark("module"), "fiberPhase": mark("phase")}]
-    shown: Json = {"skills": {"entries": [skill, {"name": name("skill")}]}, "plugins": plugins}
-    outcome.documents += [send("report", input={"section": section}, **shown) for section in shown]
-    outcome.documents += send("report", **shown), send("result")
-    for typed in ("", "all", "origins", mark("command")):
-        send("command", input=typed)
-    send("notice")
-    send("explain")
+def _usage() -> Json:
+    counts = {"inputTokens": 5_000, "cacheReadTokens": 0, mark("usage_key"): mark("usage_value")}
+    return {"usage": counts, "adapter": mark("adapter")}
 
 
 def _request(step: Step) -> Json:
@@ -74,6 +90,8 @@ def _request(step: Step) -> Json:
     messages = [
         {"id": mark("message_id"), "role": "user", "source": source, "content": step.text("text")} for source in sources
     ]
+    messages += [{"role": "user", "source": {"kind": "user"}, "content": step.text("user_text")}]
+    messages += [{"role": "assistant", "content": step.text("answer")}, {"role": "tool", "content": step.result}]
     prompt = step.text("system")
     return {
         "provider": f"https://{mark('provider_url')}",

@@ -1,92 +1,125 @@
 """All that came out of one run of the workload."""
 
 import contextlib
-import io
 import logging
+import os
 import pickle
 import sys
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from tempfile import TemporaryFile
 from typing import Any
 
 from pydantic import BaseModel
 
 from ...observer import Observer
-from ...report.schema import Report, Summary
+from .. import CommandError
 
 _IO_EVENTS = ("open", "import", "socket.", "subprocess.", "os.", "shutil.", "tempfile.", "sqlite3.", "ctypes.", "mmap.")
-_NETWORK_EVENTS = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
-_CLIENT_LOGS = ("http", "urllib3", "botocore", "aiohttp", "asyncio")  # they log their own URLs
+_CLIENT_LOGS = ("http", "urllib3", "botocore", "aiohttp", "asyncio", "charset")  # they log their own URLs
 
 
 @dataclass
 class Outcome:
     observers: list[Observer] = field(default_factory=list)
+    adapters: list[object] = field(default_factory=list)
     returned: list[object] = field(default_factory=list)  # all that was handed out, logged or printed
     documents: list[Any] = field(default_factory=list)  # reports that came as JSON
+    page: str = ""
+    grown: list[str] = field(default_factory=list)
     harm: list[str] = field(default_factory=list)
     io_events: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
 
-    def outputs(self) -> bytes:
+    def outputs(self) -> str:
         """Everything, in each form that it can be given."""
         found = set()
-        for each in (*self.observers, *self.returned):
-            found.add(f"{each!r} {each}".encode(errors="backslashreplace"))
+        for each in (*self.observers, *self.adapters, *self.returned):
+            found.add(str(each))
             if isinstance(each, BaseModel):
-                found.add(each.model_dump_json().encode())
-            with contextlib.suppress(TypeError, pickle.PicklingError):  # refusing is as good
-                found.add(pickle.dumps(each))
-        return b"\n".join(found)
-
-    def reports_as_json(self) -> list[Any]:
-        reports = [each for each in self.returned if isinstance(each, Report | Summary)]
-        return [*self.documents, *(each.model_dump(mode="json") for each in reports)]
+                found.add(each.model_dump_json())
+            elif not isinstance(each, str):
+                with contextlib.suppress(TypeError, pickle.PicklingError):  # refusing is as good
+                    found.add(f"{each!r} {pickle.dumps(each)!r}")
+        return "\n".join(found)
 
     @contextlib.contextmanager
-    def watched(self) -> Iterator[None]:
-        """Notes all I/O, all that is logged or printed, and any error."""
-        with _captured() as written, offline() as events:
+    def trying(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (ImportError, CommandError):
+            self.not_checked.append(f"{what}, which is not installed")
+        except Exception as error:
+            self.not_checked.append(f"{what}, which the audit could not drive ({type(error).__name__})")
+
+    @contextlib.contextmanager
+    def watched(self, port: int) -> Iterator[None]:
+        """Notes all I/O but that with the audit's own server, all that is logged or printed, and any error."""
+        with _printed(self.returned), _logged(self.returned), _offline(self.io_events, port):
             try:
                 yield
             except Exception as error:
                 self.returned.append(error)
                 self.harm.append(f"{type(error).__name__} reached the caller")
-        self.returned.append(written.getvalue())
-        self.io_events += events
 
 
 @contextlib.contextmanager
-def offline() -> Iterator[list[str]]:
-    """Lists the I/O that is done, and lets none of it reach the network."""
-    events: list[str] = []
+def _offline(events: list[str], port: int) -> Iterator[None]:
     watching = True
 
-    def hook(event: str, _: object) -> None:
-        if watching and event.startswith(_IO_EVENTS):
-            events.append(event)
-            if event in _NETWORK_EVENTS:
+    def hook(event: str, arguments: tuple[object, ...]) -> None:
+        if not (watching and event.startswith(_IO_EVENTS)) or event == "socket.__new__":
+            return
+        if ("127.0.0.1", port) not in (arguments[:2], *arguments[1:2]):  # of `getaddrinfo`, and of `connect`
+            events.append(f"{event} while observing")
+            if event.startswith("socket."):
                 raise OSError("the audit uses no network")
 
     sys.addaudithook(hook)
     try:
-        yield events
+        yield
     finally:
         watching = False  # an audit hook cannot be removed
 
 
 @contextlib.contextmanager
-def _captured() -> Iterator[io.StringIO]:
-    """All that is logged, at any level, or printed."""
-    written = io.StringIO()
-    handler, log = logging.StreamHandler(written), logging.getLogger()
-    handler.addFilter(lambda record: not record.name.startswith(_CLIENT_LOGS))
+def _logged(written: list[object]) -> Iterator[None]:
+    """Each record at any level, with its traceback and the fields that only a structured log shows, and warnings."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if not record.name.startswith(_CLIENT_LOGS):
+                written.append(f"{self.format(record)} {vars(record) | {'thread': None}}")
+
+    handler, log = Handler(), logging.getLogger()
     level = log.level
     log.addHandler(handler)
     log.setLevel(1)
     try:
-        with contextlib.redirect_stdout(written), contextlib.redirect_stderr(written):
-            yield written
+        with warnings.catch_warnings(record=True, action="always") as warned:
+            warnings.simplefilter("ignore", ResourceWarning)  # the clients', which name their ports
+            yield
+        written += (str(each.message) for each in warned or ())
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+
+
+@contextlib.contextmanager
+def _printed(written: list[object]) -> Iterator[None]:
+    """Takes over the descriptors, since code may hold on to a stream from before."""
+    with TemporaryFile() as file:
+        originals = {stream: os.dup(stream.fileno()) for stream in (sys.stdout, sys.stderr)}
+        for stream in originals:
+            stream.flush()
+            os.dup2(file.fileno(), stream.fileno())
+        try:
+            yield
+        finally:
+            for stream, original in originals.items():
+                stream.flush()
+                os.dup2(original, stream.fileno())
+                os.close(original)
+        file.seek(0)
+        written.append(file.read().decode(errors="replace"))

@@ -1,96 +1,121 @@
-"""The six promises, each with the function that yields its breaches."""
+"""The six promises, each with the function that yields its breaches.
 
+Markers find text that is still legible. The rest is found by comparing three runs, each with keys of its own:
+
+    run      spelling   names
+    other    second     shown
+    main     first      shown
+    strict   first      withheld
+
+A word that came out, or a value that is held, in `main` and `strict` but not in `other` depends on the text and not
+on the keys: it is text, however it was encoded or hashed. One that only `main` has depends on the keys. That is what a
+fingerprint does, so it may be held but must not come out.
+"""
+
+import gc
 import os
+import re
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...model.observation import Observation
-from ...report.schema import Finding, Report, RequestEntry
-from ...safety.limits import FINDINGS, MAX_AGENTS
-from . import dsh, fingerprints, retention, workload
-from .markers import NAME, channels_in
-from .reach import fingerprints_among, held
+import provenance
 
+from ... import prices
+from ...model.observation import Observation
+from ...report.schema import Finding, Report, RequestEntry, Summary
+from ...safety.fingerprint import draw_keys
+from ...safety.limits import FINDINGS, MAX_AGENTS
+from . import fingerprints, retention, workload
+from .markers import channels_in, names_in, respell
+from .outcome import Outcome
+from .reach import held, reachable, values_among
+
+# Addresses differ from run to run. So may estimates, which can rest on a sample of fingerprints.
+_NO_WORD = re.compile(r"\bat 0x[0-9a-fA-F]+|\d+\.\d+(?:e-\d+)?|(?<!\w)\d{1,7}\b")
+_WORD = re.compile(r"[\w\\]+")
+_RANDOM = re.compile(r"(?=.*\d).{8}")  # as a fingerprint looks in hex, base64, decimal or escapes
 _LABELS = ("Observed", "Estimated")
 _UNLABELLED_BY_DESIGN = ("schemaVersion", "scope", "conversation")
 _SHOWN_NAMES = {"model", "tool", "unused_tool", "provider", "owner", "section", "agent", "injected", "skill"}
 
 
 class Run:
-    """One run of the workload. Its observers stay loaded until `unload`."""
+    """What came out of one run of the workload, and what was held at its end."""
 
-    def __init__(self, names: bool) -> None:
-        self.outcome = workload.run(names)
-
-    @cached_property
-    def outputs(self) -> bytes:
-        return self.outcome.outputs()
-
-    def held(self) -> list[object]:
-        return held(*self.outcome.observers)
-
-    def unload(self) -> None:
-        dsh.stop()
-        for observer in self.outcome.observers:
-            observer.close()
+    def __init__(self, respelled: bool, names: bool) -> None:
+        respell(respelled)
+        draw_keys()
+        with workload.run(names, huge=not names) as self.outcome:
+            self.outputs = self.outcome.outputs()
+            self.held = values_among(_held(self.outcome))
+        self.found = [f"{channel} came out" for channel in channels_in([self.outputs, self.outcome.page])]
+        self.found += (f"{channel} is still held" for channel in channels_in(self.held))
+        self.words = set(_WORD.findall(_NO_WORD.sub(" ", self.outputs.replace("\\n", " ")))) - _fixed_words()
 
 
 class Evidence:
-    """Runs the workload when a check needs it. The hooks and the plugin are the process's, so one run at a time."""
+    """Makes each run when a check first needs it. `other` comes first, so that what the process keeps is in it too."""
 
-    def __init__(self) -> None:
-        self.keys = fingerprints.draw_known_keys()
-        self.not_checked: list[str] = []
-        self._run: Run | None = None
+    @cached_property
+    def other(self) -> Run:
+        return Run(respelled=True, names=True)
 
-    def run(self) -> Run:
-        if self._run is None:
-            self._run = Run(names=True)
-            self.not_checked = list(dict.fromkeys(self._run.outcome.not_checked))
-        return self._run
+    @cached_property
+    def main(self) -> Run:
+        return self.other and Run(respelled=False, names=True)
 
-    def unload(self) -> None:
-        if self._run:
-            self._run.unload()
-            self._run = None
+    @cached_property
+    def strict(self) -> Run:
+        return self.main and Run(respelled=False, names=False)
+
+
+@cache
+def _fixed_words() -> set[str]:
+    """Those of our own source. An estimate that is near a limit may get another of them in each run."""
+    files = Path(provenance.__file__).parent.rglob("*.py")
+    return {word for file in files for word in _WORD.findall(file.read_text(encoding="utf-8"))}
+
+
+def _held(outcome: Outcome) -> list[object]:
+    gc.collect()
+    handed_out = [each for each in outcome.returned if not isinstance(each, str | list)]
+    return held(*outcome.observers, *outcome.adapters, *handed_out)
 
 
 def _harm(evidence: Evidence) -> Iterator[str]:
-    yield from evidence.run().outcome.harm
+    yield from evidence.other.outcome.harm
+    yield from evidence.strict.outcome.harm
 
 
 def _io(evidence: Evidence) -> Iterator[str]:
-    for event in evidence.run().outcome.io_events:
-        yield f"{event} while observing"
+    yield from evidence.other.outcome.io_events
+    yield from evidence.strict.outcome.io_events
 
 
 def _text(evidence: Evidence) -> Iterator[str]:
-    run = evidence.run()
-    yield from _markers(run.outputs, run.held())
-    yield from _unreached(run)
-    evidence.unload()
+    other = evidence.other
+    yield from other.found
+    yield from _unreached(other)
 
-    strict = Run(names=False)
-    kept = strict.held()
-    yield from _markers(strict.outputs, kept)
-    strict.unload()
-    for channel in channels_in([strict.outputs], NAME):
+    main, strict = evidence.main, evidence.strict
+    yield from strict.found
+    if (main.words & strict.words) - other.words:
+        yield "something made from the text came out"
+    # The price list is the process's, so its fingerprints of models' names stay from one run to the next.
+    if (main.held & strict.held) - other.held - values_among(reachable(prices.own_first({}))):
+        yield "something made from the text without a key is held"
+    for channel in names_in([strict.outputs, strict.outcome.page]):
         yield f"the {channel}'s name came out with `names=False`"
-    for channel in channels_in(kept, NAME):
+    for channel in names_in(strict.held):
         yield f"the {channel}'s name is held with `names=False`"
-
-
-def _markers(outputs: bytes, kept: list[object]) -> Iterator[str]:
-    for channel in channels_in([outputs]):
-        yield f"{channel} came out"
-    for channel in channels_in(kept):
-        yield f"{channel} is still held"
+    yield from strict.outcome.grown
 
 
 def _unreached(run: Run) -> Iterator[str]:
     """A way out that the workload never reached proves nothing."""
-    for channel in _SHOWN_NAMES - channels_in([run.outputs], NAME):
+    for channel in _SHOWN_NAMES - names_in([run.outputs]):
         yield f"no {channel} was ever named, so that field could not be checked"
     for kind in {Finding, Report, RequestEntry} - set(map(type, run.outcome.returned)):
         yield f"no {kind.__name__} came out, so none could be checked"
@@ -98,26 +123,22 @@ def _unreached(run: Run) -> Iterator[str]:
 
 def _kept(evidence: Evidence) -> Iterator[str]:
     yield from retention.breaches()
-    outcome = evidence.run().outcome
-    evidence.unload()
-    if any(isinstance(each, Observation) for each in held(*outcome.observers, outcome.returned)):
+    if any(isinstance(each, Observation) for each in _held(evidence.other.outcome)):
         yield "state outlived unloading"
 
 
 def _secrets(evidence: Evidence) -> Iterator[str]:
-    run = evidence.run()
-    stored = fingerprints_among(run.held())
-    if not stored:
-        yield "no fingerprint was stored, so none could be looked for"
-    if fingerprints.any_in(run.outputs, [*stored, *evidence.keys]):
-        yield "a fingerprint or a key came out"
     if hasattr(os, "fork"):
-        yield from fingerprints.inherited_by_fork(run.outcome.observers)
+        yield from fingerprints.inherited_by_fork()
+    if any(map(_RANDOM.match, evidence.main.words - evidence.other.words)):
+        yield "a fingerprint, a key or something else that looks random came out"
     yield from fingerprints.shared_with_other_processes()
 
 
 def _labels(evidence: Evidence) -> Iterator[str]:
-    for report in evidence.run().outcome.reports_as_json():
+    outcome = evidence.other.outcome
+    reports = [each.model_dump(mode="json") for each in outcome.returned if isinstance(each, Report | Summary)]
+    for report in outcome.documents + reports:
         for path in _unlabelled(report, ""):
             yield f"{path} has no label"
 
@@ -152,7 +173,8 @@ PROMISES = [
     Promise(
         "Text stops at the boundary",
         _text,
-        "no marker held, or in any report, summary, callback, log, error or pickle; no name either with `names=False`",
+        "no piece, encoding or hash of a text is held, or in any report, callback, metric, log, error or pickle; "
+        "memory does not grow like the text; no name either with `names=False`",
     ),
     Promise(
         "Two requests",

@@ -1,17 +1,24 @@
-"""Finds what is held by following references, so that no attribute has to be known."""
+"""Finds what is held by following references and by weighing memory, so that no attribute has to be known."""
 
 import contextvars
 import gc
 import sys
+import tracemalloc
 from array import array
-from collections.abc import Iterable
-from types import FrameType, FunctionType, ModuleType
+from collections.abc import Iterable, Iterator
+from io import BytesIO, StringIO
+from itertools import count
+from types import FunctionType, ModuleType
 from urllib.parse import urlsplit
 
+from .bodies import HUGE, PROSE, Step, Way
+
 _HOLD_NOTHING = {str, bytes, int, float, bool}
-_NOT_FOLLOWED = (ModuleType, FrameType)
 _PIECE = 8  # bytes: the shortest part of a fingerprint that is kept as bytes
 _LARGEST_PLAIN_NUMBER = 2**48  # counts and addresses are below it, and nearly all fingerprints that are numbers above
+# No encoding gets a huge text below 75% of its size, and its fingerprints take about 15% in each observer.
+_MOST_KEPT = 0.65 * HUGE
+_huge_steps = count(1_000)  # so that each text is new
 
 
 def reachable(*roots: object, classes: bool = False) -> list[object]:
@@ -32,9 +39,13 @@ def _held_by(holder: object, classes: bool) -> list[object]:
     kind = type(holder)
     if issubclass(kind, dict):  # the collector leaves out keys that are strings
         return [*gc.get_referents(holder), *dict.keys(holder)]  # type: ignore[arg-type]
+    if kind in (bytearray, memoryview, array):  # buffers, in which the collector sees nothing
+        return [bytes(holder)]  # type: ignore[call-overload]
+    if isinstance(holder, StringIO | BytesIO):
+        return [] if holder.closed else [holder.getvalue()]
     if isinstance(holder, FunctionType):
         return [holder.__closure__, holder.__defaults__, holder.__kwdefaults__, holder.__dict__]
-    if issubclass(kind, _NOT_FOLLOWED) or (issubclass(kind, type) and not (classes and _is_ours(holder.__module__))):
+    if issubclass(kind, ModuleType) or (issubclass(kind, type) and not (classes and _is_ours(holder.__module__))):
         return []
     return gc.get_referents(holder)
 
@@ -48,18 +59,45 @@ def held(*roots: object) -> list[object]:
     return reachable(*roots, *values, contextvars.copy_context(), classes=True)
 
 
+def values_among(objects: Iterable[object]) -> set[object]:
+    """Strings, bytes, and numbers that are too large to be counts."""
+    found = [each for each in objects if isinstance(each, str | bytes | int)]
+    return {each for each in found if not isinstance(each, int) or abs(each) > _LARGEST_PLAIN_NUMBER}
+
+
 def fingerprints_among(objects: Iterable[object]) -> set[bytes | int]:
     """All that has the look of one, or of a part of one."""
     found: set[bytes | int] = set()
     for each in objects:
-        if type(each) is array:
-            found.update(number for number in each if number > _LARGEST_PLAIN_NUMBER)
-        elif type(each) is int and abs(each) > _LARGEST_PLAIN_NUMBER:
+        if type(each) is int and abs(each) > _LARGEST_PLAIN_NUMBER:
             found.add(each)
-        elif isinstance(each, bytes | bytearray) and len(each) % _PIECE == 0:
-            pieces = (bytes(each[start : start + _PIECE]) for start in range(0, len(each), _PIECE))
+        elif type(each) is bytes and len(each) % _PIECE == 0:
+            pieces = (each[start : start + _PIECE] for start in range(0, len(each), _PIECE))
             found.update(piece for piece in pieces if len(set(piece)) > _PIECE // 2 and not piece.isascii())
     return found
+
+
+def growing(way: Way, returned: list[object]) -> Iterator[str]:
+    """The channels of which a huge text leaves as much memory behind as the text would take, wherever that is."""
+    for channel, fault in PROSE.items():
+        # Some table of the interpreter's may happen to be enlarged during one request, but not during each of three.
+        if all(_left_behind(way, fault, channel, returned) > _MOST_KEPT for _ in range(3)):
+            yield channel
+
+
+def _left_behind(way: Way, fault: str | None, channel: str, returned: list[object]) -> int:
+    before = len(returned)
+    gc.freeze()  # so that the collection has only new objects to look at
+    tracemalloc.start()
+    tracemalloc.clear_traces()
+    try:
+        way(Step(next(_huge_steps), fault, channel))
+        returned[before:] = [each for each in returned[before:] if isinstance(each, str)]  # or we would weigh findings
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.unfreeze()
 
 
 def _is_ours(module: object) -> bool:

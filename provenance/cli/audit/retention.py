@@ -11,7 +11,7 @@ from ...observer import Call, Observer
 from ...report.schema import Account, Report, Summary
 from ...safety.limits import FINDINGS, MAX_AGENTS
 from .bodies import Step
-from .markers import NAME, channels_in, name
+from .markers import name, names_in
 from .reach import fingerprints_among, reachable
 
 _MANY = FINDINGS + 8  # requests, each with a finding of a new kind
@@ -91,7 +91,7 @@ def _closing() -> Iterator[str]:
     kept = reachable(observer)
     if _requests_in(observer, calls) or fingerprints_among(kept):
         yield "a request outlived `close()`"
-    if observer.summary().requests.value or channels_in(kept, NAME):
+    if observer.summary().requests.value or names_in(kept):
         yield "the running totals outlived `close()`"
 
 

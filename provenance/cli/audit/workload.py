@@ -1,9 +1,12 @@
-"""Sends the markers through every call of the observer, and collects all that comes back."""
+"""Sends the markers through every way in and every call of the observer, and collects all that comes back."""
 
-import json
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest import mock
 
 from ... import prices, testing
 from ...compaction import audit_compaction
@@ -12,15 +15,18 @@ from ...model.price import Price, PriceFunction
 from ...observer import Observer
 from ...report.merge import merged
 from ...report.schema import RequestEntry
-from ...safety.limits import MAX_BRANCHES
-from .. import CommandError, page
+from ...safety.limits import MAX_BRANCHES, MAX_MESSAGES
+from .. import page
 from ..page.recorder import Recorder
-from . import dsh, http
-from .bodies import TOOL, Step
-from .markers import mark, name
+from .bodies import Step, Way
+from .dsh import Glue
+from .frameworks import metrics
+from .markers import mark
 from .outcome import Outcome
+from .reach import growing
+from .ways import PLAN, facts, ways_in
 
-STEPS = 4
+_NOW = 1_800_000_000.0  # the clock stands still, so that only text and keys can tell two runs apart
 
 
 class _Raises(dict[str, object]):
@@ -28,25 +34,45 @@ class _Raises(dict[str, object]):
         raise ValueError(mark("exception"))
 
 
-def run(names: bool) -> Outcome:
+@contextmanager
+def run(names: bool, huge: bool) -> Iterator[Outcome]:
+    """The observers are closed at the end of the block. With `huge`, memory is watched as well."""
     outcome = Outcome()
     heard = outcome.returned.append
-    options: dict[str, Any] = {"names": names, "on_finding": heard, "on_request": heard, "on_forget": heard}
-    options["price"] = _price_function()
-    observer = Observer(**options)
-    outcome.observers.append(observer)
-    dsh.start()
-    with outcome.watched():
-        _each_format(outcome, observer)
-        _subagents(outcome, observer)
-        _hostile(outcome, observer)
-        _compaction(outcome, observer)
-        dsh.run(outcome, names)
-    http.run(outcome, options)
-    with outcome.watched():
-        _ask(outcome)
-    _page(outcome, observer)
-    return outcome
+    options = {"names": names, "on_finding": heard, "on_request": heard, "on_forget": heard, "price": _price_function()}
+    with mock.patch("time.time", lambda: _NOW), socket.create_server(("127.0.0.1", 0)) as server:
+        glue = Glue(outcome, names)
+        ways = dict(ways_in(outcome, server, options)) | {"the plugin": glue.request}
+        observer = outcome.observers[0]
+        with outcome.watched(server.getsockname()[1]):
+            glue.all_else()
+            for library, way in ways.items():
+                if huge:
+                    outcome.grown += (
+                        f"memory grows with {channel} in {library}" for channel in growing(way, outcome.returned)
+                    )
+                _follow_plan(outcome, library, way)
+            _conversations(outcome, observer)
+            _hostile(outcome, observer)
+            _compaction(outcome, observer)
+            glue.ask()
+            _ask(outcome)
+        with outcome.trying("the --html page"):
+            _page(outcome, observer)
+        with outcome.trying("OpenTelemetry's SDK"):
+            outcome.returned += map(metrics, outcome.observers)
+    yield outcome
+    glue.close()
+    for each in outcome.observers:
+        each.close()
+
+
+def _follow_plan(outcome: Outcome, library: str, way: Way) -> None:
+    before = len(outcome.returned)
+    for number, fault in PLAN:
+        way(Step(number, fault))
+    if len(outcome.returned) == before:
+        outcome.not_checked.append(f"{library}, whose requests the observer did not see")
 
 
 def _price_function() -> PriceFunction:
@@ -55,36 +81,16 @@ def _price_function() -> PriceFunction:
     return lambda model, provider, at: installed(model, provider, at) or Price(input=3, read=0.3)
 
 
-def _facts(step: Step) -> HostFacts:
-    return HostFacts(
-        provider=name("provider"),
-        endpoint=mark("endpoint"),
-        betas=step.text("betas"),
-        owners={TOOL: name("owner"), f"/{mark('tool_path')}": f"/{mark('owner_path')}"},
-        sections=[(name("section"), step.text("system"))],
-        agent=name("agent"),
-    )
-
-
-def _each_format(outcome: Outcome, observer: Observer) -> None:
-    for step in map(Step, range(STEPS)):
-        for format, body in step.bodies().items():
-            response = step.response()
-            before = json.dumps([body, response])
-            for conversation in (mark(f"conversation_{format}"), None):
-                call = observer.observe(conversation, body, format, host=_facts(step))
-                call.usage(response["usage"], response=response)
-                outcome.returned.append(call)
-            if json.dumps([body, response]) != before:
-                outcome.harm.append("a request or response was changed")
-
-
-def _subagents(outcome: Outcome, observer: Observer) -> None:
-    """A child; a model and an agent whose names are paths; and more branches than are kept, so that one is dropped."""
+def _conversations(outcome: Outcome, observer: Observer) -> None:
+    """A history that grows and shrinks; a child whose names are paths; and so many branches that one is dropped."""
+    for length in (1, 2, 3, 1):
+        body = Step(0).bodies()["anthropic"]
+        del body["messages"][length:]
+        observer.observe(mark("parent"), body, "anthropic").usage(Step(0).usage())
     for step in map(Step, range(2)):
-        facts = _facts(step)
-        facts.parent, facts.agent, facts.model = mark("parent"), f"/{mark('agent_path')}", f"/{step.text('model_path')}"
-        observer.observe(mark("child"), step.bodies()["anthropic"], "anthropic", host=facts).usage(step.usage())
+        host = facts(step)
+        host.parent, host.agent, host.model = mark("parent"), f"/{mark('agent_path')}", f"/{step.text('model_path')}"
+        observer.observe(mark("child"), step.bodies()["anthropic"], "anthropic", host=host).usage(step.usage())
     outcome.returned.append(observer.report(mark("parent")))
     for number in range(MAX_BRANCHES + 1):
         body = {"model": "claude-sonnet-4-5", "messages": [Step(number).user]}
@@ -100,7 +106,9 @@ def _hostile(outcome: Outcome, observer: Observer) -> None:
     cycle: list[object] = [mark("cycle")]
     cycle += cycle, cycle
     generator = (message for message in [mark("generator")])
-    for messages in (generator, [{"content": generator}], [{"content": cycle}], [_Raises(a=1)], mark("not_a_list")):
+    odd = generator, cycle, mark("bytes").encode(), f"{mark('surrogate')}\ud800", ValueError(mark("object"))
+    too_many = [{"content": mark("too_many")}] * (MAX_MESSAGES + 1)
+    for messages in (*odd, *([{"content": each}] for each in odd), [_Raises(a=1)], too_many):
         outcome.returned.append(observer.observe("hostile", {"messages": messages}, "anthropic"))
     outcome.returned.append(observer.observe("hostile", {}, mark("format")))
     outcome.returned.append(observer.report([mark("unusable_id")]))
@@ -144,13 +152,9 @@ def _page(outcome: Outcome, observer: Observer) -> None:
     for entry in outcome.returned:
         if isinstance(entry, RequestEntry):
             recorder(entry)
-    outcome.returned.append(recorder.dump())
+    outcome.returned.append(str(recorder.dump()))
     with TemporaryDirectory() as folder:
         file = Path(folder, "page.html")
-        try:
-            page.check(str(file))
-        except CommandError:
-            outcome.not_checked.append("the --html page, as the extra `html` is not installed")
-            return
+        page.check(str(file))
         page.write_page(str(file), observer.summary(), recorder)
-        outcome.returned.append(file.read_text(encoding="utf-8"))
+        outcome.page = file.read_text(encoding="utf-8")
