@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from ...report.wording import counted
 from .. import say
 from .pieces import Place
 from .sources import Source
@@ -28,6 +29,7 @@ class Remarks:
         self._sources = sources
         self._problems: dict[str, _Problem] = {}
         self._passed_over = Counter[str]()
+        self.unread_traffic = Counter[str]()  # requests, by the name of their API
         self.notes: list[str] = []
 
     @property
@@ -48,5 +50,7 @@ class Remarks:
             say(f"{where(problem.first, self._sources)}: {words}{more * (problem.times > 1)}")
         for reason, count in self._passed_over.most_common():
             say(f"Passed over {count:,} {'entry' if count == 1 else 'entries'}: {reason}.")
+        for api, count in self.unread_traffic.most_common():
+            say(f"Left out of the account, as this API's format is not read: {api}, {counted(count, 'request')}.")
         for note in self.notes:
             say(note)

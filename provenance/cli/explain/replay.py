@@ -7,19 +7,18 @@ from itertools import islice
 from typing import Any
 
 from ...model.evidence import Unavailable
-from ...model.price import Price, PriceFunction
+from ...model.price import PriceFunction
 from ...observer import Call, Observer
 from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
 from ...safety.fingerprint import Sealed, digest
 from .order import Item
 from .pieces import Piece, Place, pieces_of
-from .readers import PassedOver, RecordedCall, Unreadable, read
+from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic, read
 from .records import parse_lazily
 from .remarks import Remarks
 from .sources import Source
 
-BATCH_SHARE = 0.5  # of the usual price, at each provider whose batch files are read
 _MAX_TIED = 4_096  # records of one moment among which a duplicate is looked for
 
 
@@ -61,13 +60,12 @@ class Replay:
         self.observer = Observer(
             names=settings.names,
             on_finding=self._check,
-            price=settings.price and self._price,
+            price=settings.price,
             on_request=on_request,
             on_forget=self._forgotten.append,
         )
         self._starts: dict[int | None, Place] = {}  # by a conversation's number, as its id is not kept
         self._place: Place | None = None  # of the call that is being observed
-        self._batched = False
         self._duplicates = _Duplicates()
         self.requests = self.unread = 0
 
@@ -75,6 +73,9 @@ class Replay:
         for piece, outcome in items:
             if isinstance(outcome, Unreadable):
                 self._lose(piece.place, outcome)
+            elif isinstance(outcome, UnreadTraffic):
+                self._remarks.unread_traffic[str(outcome)] += 1
+                self.observer.note_missing("unread")
             elif isinstance(outcome, PassedOver):
                 self._remarks.pass_over(str(outcome))
             elif isinstance(outcome, RecordedCall):
@@ -94,12 +95,12 @@ class Replay:
             self._remarks.complain(piece.place, problem)
         conversation = "in turn" if self._settings.in_turn else recorded.conversation
         format = self._settings.format or recorded.format
-        self._place, self._batched = piece.place, recorded.batched
+        self._place = piece.place
         call = self.observer.observe(conversation, recorded.body, format, at=recorded.at, host=recorded.host)
         if self._on_call:
             self._on_call(call, recorded.body, format, piece.place)
-        if recorded.failed:
-            call.no_usage("failed")
+        if recorded.failure:
+            call.no_usage(recorded.failure)
         elif recorded.usage:
             began = recorded.answered_at if recorded.answered_at >= recorded.at else None
             call.usage(recorded.usage, response=recorded.response, at=began)
@@ -122,20 +123,10 @@ class Replay:
         if self._place and finding.value.kind == "not_observed":
             self._remarks.complain(self._place, sentence(finding.value))
 
-    def _price(self, model: str, provider: str | None, at: float) -> Price | None:
-        price = self._settings.price(model, provider, at) if self._settings.price else None
-        return _scaled(price, BATCH_SHARE) if price and self._batched else price
-
     def _finish(self, report: Report) -> None:
         start = self._starts.pop(report.conversation, None)
         if start and not isinstance(report.requests.current, Unavailable):  # else nothing but bad records
             self._deliver(report, start)
-
-
-def _scaled(price: Price, share: float) -> Price:
-    write, hour = (rate and rate * share for rate in (price.write, price.write_for_an_hour))
-    tiers = tuple((longer_than, _scaled(tier, share)) for longer_than, tier in price.tiers)
-    return Price(price.input * share, price.read * share, write, hour, tiers)
 
 
 class _Duplicates(Sealed):

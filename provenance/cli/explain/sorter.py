@@ -140,7 +140,7 @@ class Sorter:
 
     def _is_repeated(self, index: sqlite3.Connection, call: RecordedCall) -> bool:
         """Whether this is a line of a batch's input that a result holds too. Vertex AI's have no id to join by."""
-        if not self._has_repeated or call.usage or call.failed or not math.isnan(call.at):
+        if not self._has_repeated or call.usage or call.failure or not math.isnan(call.at):
             return False
         query = "DELETE FROM repeated WHERE rowid = (SELECT rowid FROM repeated WHERE prompt = ?)"
         return index.execute(query, (_hidden(prompt_text(call)),)).rowcount > 0

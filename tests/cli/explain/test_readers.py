@@ -326,26 +326,56 @@ def test_another_services_messages_are_passed_over(explain, body):
     assert (result.status, result.errors) == (0, "Passed over 1 entry: not a model call.\n")
 
 
-def refusal(name, message="No."):
-    return {"status": "failure", "error_information": {"error_class": name}, "error_str": message}
-
-
-@pytest.mark.parametrize(
-    ("record", "failed"),
-    [
-        (pair(clock_log()[0]) | {"response": {"status_code": 529}}, True),
-        (pair(clock_log()[0]) | {"response": {"status_code": 0}}, False),
-        (pair(clock_log()[0]) | {"response": None}, False),
-        (litellm(clock_log()[0], **refusal("RateLimitError")), True),
-        (litellm(clock_log()[0], **refusal("Timeout")), False),
-    ],
-    ids=range(5),
-)
-def test_a_request_that_got_no_response_did_not_fail(record, failed):
-    assert readers.read(record).failed is failed
-
-
 def test_bedrocks_cache_counts_may_stand_only_beside_the_body(explain):
     bare = [{"outputBodyJson": {"usage": {"input_tokens": item["usage"]["input_tokens"]}}} for item in clock_log()]
     result = explain(lines(map(invocation, clock_log(), bare)), flags=SUMMARY)
     assert figures(result.json) == figures(explain(lines(clock_log()), flags=SUMMARY).json)
+
+
+def raised(name, message="No."):
+    return litellm(clock_log()[0], status="failure", error_information={"error_class": name}, error_str=message)
+
+
+def answered(response):
+    return pair(clock_log()[0]) | {"response": response}
+
+
+TOO_LONG = {"error": {"message": "prompt is too long: 210000 tokens > 200000 maximum"}}
+
+
+@pytest.mark.parametrize(
+    ("record", "failure"),
+    [
+        (answered({"status_code": 529}), "failed"),
+        (answered({"status_code": 400, "body": TOO_LONG}), "too_long"),
+        (answered({"status_code": 200, "body_raw": f"data: {json.dumps(TOO_LONG)}\n\n"}), "too_long"),
+        ({"request": claude(0), "response": TOO_LONG}, "too_long"),
+        (answered({"status_code": 0}), None),
+        (answered(None), None),
+        (raised("RateLimitError"), "failed"),
+        (raised("BadRequestError", f"AnthropicError - {TOO_LONG}"), "too_long"),
+        (raised("Timeout"), None),
+        ({"custom_id": "1", "result": {"type": "errored", "error": TOO_LONG}}, "too_long"),
+    ],
+    ids=range(10),
+)
+def test_a_refusal_has_its_kind_and_no_response_is_no_refusal(record, failure):
+    assert readers.read(record).failure == failure
+
+
+@pytest.mark.parametrize(
+    ("name", "sent", "status"),
+    [
+        ("Ollama", {"url": "http://localhost:11434/api/chat", "body": gpt(0)}, 200),
+        ("Cohere", {"url": "https://api.cohere.com/v2/chat", "body": gpt(0)}, 200),
+        ("compaction", {"url": "https://api.openai.com/v1/responses/compact", "body": {"input": []}}, 200),
+        ("WebSocket", {"url": "wss://api.openai.com/v1/responses", "method": "GET"}, 101),
+    ],
+    ids=range(4),
+)
+def test_model_traffic_that_is_not_read_is_named_and_fails_the_gate(explain, name, sent, status):
+    healthy = map(pair, served([claude(turn) for turn in range(4)], MarkerCache()))
+    content = lines([*healthy, {"request": sent, "response": {"status_code": status, "body": {"usage": {"a": 1}}}}])
+    result = explain(content, flags=SUMMARY)
+    assert result.status == 0 and f"{name}" in result.errors and result.json["missing"]["value"] == {"unread": 1}
+    assert explain(content, flags=["--fail-over", 50]).status == 3

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import batch, bedrock, har, litellm, otel, pairs, plain, vcr
-from .call import BatchResult, PassedOver, RecordedCall, Unreadable
+from .call import BatchResult, PassedOver, RecordedCall, Unreadable, UnreadTraffic
 
-__all__ = ["BatchResult", "Outcome", "PassedOver", "RecordedCall", "Unreadable", "entries_in", "read"]
+__all__ = ["BatchResult", "Outcome", "PassedOver", "RecordedCall", "UnreadTraffic", "Unreadable", "entries_in", "read"]
 
 Outcome = RecordedCall | BatchResult | PassedOver | Unreadable
 

@@ -4,21 +4,30 @@ That code is loaded only for a response that needs it, as most logs give their u
 """
 
 import json
+import re
 
 from ....safety.guard import contained
 
+_ERROR = re.compile(r'"error"\s*:\s*\{')
+_ERROR_WITHIN = 200  # characters. An error that comes later is in an answer that had begun, and so was billed
 
-def read_answer(response: object, encoding: str | None = None) -> tuple[object, object]:
+
+def read_answer(response: object) -> tuple[object, object]:
     """The usage, and what the observer reads of the rest. Takes a body, a stream, or a list of a stream's events."""
     if isinstance(response, dict):
         return response.get("usage") or response.get("usageMetadata"), response
     if isinstance(response, list):
         response = "".join(f"data: {json.dumps(event, skipkeys=True, default=str)}\n\n" for event in response)
-    if isinstance(response, bytes) and encoding:
-        response = _decompressed(response, encoding)
     if isinstance(response, str | bytes):
         return _scanned(response)
     return None, None
+
+
+def is_error(response: object) -> bool:
+    """Whether a body, or a stream's first event, is the provider's error."""
+    if isinstance(response, dict):
+        return bool(response.get("error"))
+    return _ERROR.search(str(response)[:_ERROR_WITHIN]) is not None
 
 
 def _scanned(response: str | bytes) -> tuple[object, object]:
@@ -31,8 +40,10 @@ def _scanned(response: str | bytes) -> tuple[object, object]:
     return None, None
 
 
-def _decompressed(content: bytes, encoding: str) -> bytes:
+def decompressed(content: object, encoding: str | None) -> object:
     """Some tools decompress a body and keep its header, so one that cannot be decompressed stays as it is."""
+    if not (isinstance(content, bytes) and encoding):
+        return content
     from ....hosts.http.decompress import decompressing
 
     parts: list[bytes] = []

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ....formats import FORMATS, read_body
+from ....formats import FORMATS, failure_of, read_body
 from ....safety.limits import Refused
 from .answers import read_answer
 from .call import BatchResult, RecordedCall
@@ -38,7 +38,7 @@ def read(record: dict[str, Any]) -> RecordedCall | BatchResult:
     call.batched = True
     if "modelInput" in record:
         call.host.provider = "aws"
-    if result.usage or result.failed:
+    if result.usage or result.failure:
         result.answer(call)
     else:
         call.batch_id = result.id
@@ -66,6 +66,6 @@ def _result(record: dict[str, Any]) -> BatchResult:
     response = mapping(record, "response", "body") or mapping(record, "response")
     response = response or mapping(record, "result", "message") or mapping(record, "modelOutput")
     usage, _ = read_answer(response)
-    answered = any(record.get(key) for key in ("response", "result", "error", "status"))
-    response = response or mapping(record, "result", "error") or {"error": record.get("error") or record.get("status")}
-    return BatchResult(str(record.get("custom_id", record.get("key"))), usage, response, failed=answered and not usage)
+    error = response or record.get("result") or record.get("error") or record.get("status")
+    failure = failure_of(None, error) if error and not usage else None
+    return BatchResult(str(record.get("custom_id", record.get("key"))), usage, response, failure)

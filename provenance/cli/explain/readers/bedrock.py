@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ....formats import read_usage
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
+from ....formats import failure_of, read_usage
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic
 from .exchange import Exchange, is_request, to_call
 from .values import mapping, parsed, seconds, sequence, text
 
@@ -60,7 +60,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
     if body is None:
         raise Unreadable("no body; Bedrock keeps those of over 100 KB in `data` folders, so give those too")
     if not is_request(body):
-        raise Unreadable("this model's own format cannot be read; Converse, Anthropic Messages and Chat can")
+        raise UnreadTraffic("Bedrock InvokeModel")
 
     exchange = Exchange(body, response=parsed(mapping(record, "output").get("outputBodyJson")))
     if operation.startswith("Converse"):
@@ -68,8 +68,10 @@ def read(record: dict[str, Any]) -> RecordedCall:
     call = to_call(exchange)
     call.host.model = model or None
     call.host.provider, call.host.endpoint = "aws", text(record.get("region"))
-    call.at, call.failed = seconds(record.get("timestamp")), bool(record.get("errorCode"))
-    if not call.failed:
+    call.at = seconds(record.get("timestamp"))
+    if record.get("errorCode"):
+        call.failure = failure_of(None, record.get("output"))
+    else:
         call.usage = _fuller(call.usage, given | mapping(record, "output"))
     return call
 

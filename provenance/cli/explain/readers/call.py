@@ -6,20 +6,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ....formats import FORMATS, HostFacts
+from ....formats import FORMATS, HostFacts, failure_of
+from ....model.usage import NoUsage
 from .values import sequence
 
 NOT_A_MODEL_CALL = "not a model call"
 _NO_RESPONSE = re.compile("timeout|connect|cancel|interrupt|GeneratorExit", re.IGNORECASE)
 
 
-def is_refusal(error_class: object) -> bool:
-    """For logs that give an exception in place of a status: whether it stands for the provider's own answer."""
-    return not _NO_RESPONSE.search(str(error_class))
+def failure_by_exception(name: object, message: object) -> NoUsage | None:
+    """For logs that give an exception in place of a status. None if it stands for no answer of the provider's."""
+    return None if _NO_RESPONSE.search(str(name)) else failure_of(None, f"{name} {message}")
 
 
 class PassedOver(Exception):
     """A sound record that costs no prompt tokens. Its message says why, in fixed words."""
+
+
+class UnreadTraffic(PassedOver):
+    """A model call in a format that is not read. Its message is the API's name, from a fixed list."""
 
 
 class Unreadable(Exception):
@@ -40,7 +45,7 @@ class RecordedCall:
     answered_at: float = math.nan  # when the response began
     usage: object = None
     response: object = None  # its body, or the fields of it that explain a miss
-    failed: bool = False  # the provider refused it. One that got no response may have been billed
+    failure: NoUsage | None = None  # why the provider refused it. One that got no response may have been billed
     batched: bool = False
     batch_id: str | None = None  # which of a batch's results is this request's
     plain: bool = False  # a body, or this command's own wrapper: no tool gave it an id
@@ -66,10 +71,11 @@ class BatchResult:
     id: str
     usage: object
     response: dict[str, Any]
-    failed: bool
+    failure: NoUsage | None
 
     def answer(self, call: RecordedCall) -> None:
-        call.usage, call.response, call.failed = self.usage, self.response, self.failed
+        call.usage, call.failure = self.usage, self.failure
+        call.response = self.response | {"service_tier": "batch"}
         model = self.response.get("modelVersion") or self.response.get("model")
         if isinstance(model, str) and "model" not in call.body:  # a request may leave that to its batch
             call.host.model = model

@@ -9,14 +9,16 @@ from .... import formats
 from ....formats import HostFacts
 from ....hosts.http.retries import is_retry
 from ....hosts.http.sent import is_for_other_service
-from .answers import read_answer
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable
+from ....model.usage import NoUsage
+from .answers import decompressed, is_error, read_answer
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic
 from .values import header, mapping, number, parsed, sequence, text
 
 # These take a body like a model call's, and bill no prompt that a cache could serve.
 _OTHER_CALLS = re.compile(r"(?i:count.?tokens|input_tokens|embeddings|embedContents?|moderations|cachedContents)/?\Z")
 _OTHER_MODELS = re.compile(r"\A(?!ft:).*(?:embed|moderation|rerank|\btts\b)")
 _OTHER_METHODS = ("GET", "HEAD", "OPTIONS", "CONNECT", "PUT", "PATCH", "DELETE", "TRACE")
+_SWITCHING_PROTOCOLS = 101  # the status that opens a WebSocket
 _WITH_INPUT = ("model", "instructions", "previous_response_id", "conversation", "tools")
 NO_REQUEST = 'not a request: it has no history under "messages", "input" or "contents"'
 
@@ -54,15 +56,20 @@ def _has_items_with(key: str, items: Any) -> bool:
 
 def from_traffic(exchange: Exchange) -> RecordedCall:
     """For a log of all of a program's requests, most of which may be for something else."""
-    if str(exchange.method).upper() in _OTHER_METHODS or 300 <= number(exchange.status) < 400:
+    method, path, status = str(exchange.method).upper(), split_url(exchange.url).path, number(exchange.status)
+    if status == _SWITCHING_PROTOCOLS and (api := formats.unread_api("GET", path)):
+        raise UnreadTraffic(api)
+    if method in _OTHER_METHODS or 300 <= status < 400:
         raise PassedOver(NOT_A_MODEL_CALL)  # a redirected request is logged again
-    route = formats.route(split_url(exchange.url).path)
+    route = formats.route(path)
     content, exchange.body = exchange.body, parsed(exchange.body)
     if isinstance(content, str) and exchange.body is None:
         content = content.encode(errors="replace")
     is_other = route is None or is_for_other_service(route, exchange.body or content)
     if route and not route.required_keys and not is_other:
         return to_call(exchange)
+    if is_other and (api := formats.unread_api("POST", path, mapping(exchange.body))):
+        raise UnreadTraffic(api)
     if is_request(exchange.body):
         call = to_call(exchange)
         if call.usage or not exchange.url or not is_other:
@@ -80,14 +87,22 @@ def to_call(exchange: Exchange) -> RecordedCall:
     if not is_request(body):
         raise Unreadable(NO_REQUEST if isinstance(body, dict) else "the request's body is missing, or is not JSON")
 
-    usage, response = read_answer(exchange.response, header(exchange.response_headers, "content-encoding"))
+    answer = decompressed(exchange.response, header(exchange.response_headers, "content-encoding"))
+    usage, response = read_answer(answer)
     usage = usage if exchange.usage is None else parsed(exchange.usage) or exchange.usage
     route = formats.route(url.path) if url.path else None
     host = host_facts(url, exchange.headers)
     host.model = route.model if route else None
-    failed = not usage and number(exchange.status) >= 300  # a HAR file has 0 where no response came
+    failure = None if usage else _failure(number(exchange.status), answer)
     format = route.format if route and _may_be(route.format, body) else formats.recognise(body, usage)
-    return RecordedCall(body, format, host, usage=usage, response=response, failed=failed)
+    return RecordedCall(body, format, host, usage=usage, response=response, failure=failure)
+
+
+def _failure(status: float, answer: object) -> NoUsage | None:
+    """A HAR file has status 0 where no response came. A stream that fails has 200, and a log may have no status."""
+    if status >= 300 or is_error(answer):
+        return formats.failure_of(status, answer)
+    return None
 
 
 def _is_for_other_model(body: dict[str, Any]) -> bool:

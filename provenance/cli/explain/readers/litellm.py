@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, is_refusal
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic, failure_by_exception
 from .exchange import host_facts, split_url
 from .values import mapping, parsed, seconds, sequence, text
 
@@ -40,8 +40,8 @@ def read(record: dict[str, Any]) -> RecordedCall:
     call = RecordedCall(body, format, host, session, seconds(record.get("startTime")))
     call.answered_at = seconds(record.get("completionStartTime"))
     if record.get("status") == "failure":
-        call.failed = is_refusal(mapping(record, "error_information").get("error_class"))
-        call.response = {"error": {"message": record.get("error_str")}}
+        name = mapping(record, "error_information").get("error_class")
+        call.failure = failure_by_exception(name, record.get("error_str"))
     else:
         call.usage, call.response = _usage(record), mapping(record, "response")
     return call
@@ -51,7 +51,7 @@ def _format(call_type: str) -> str:
     if call_type in _FORMATS:
         return _FORMATS[call_type]
     if any(word in call_type for word in _INCOMPLETE):
-        raise Unreadable("LiteLLM's completion, anthropic_messages and responses calls can be read, but not this kind")
+        raise UnreadTraffic("LiteLLM's calls other than completion, anthropic_messages and responses")
     raise PassedOver(NOT_A_MODEL_CALL)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ....formats import HostFacts, provider_of
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, is_refusal
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, failure_by_exception
 from .values import mapping, number, parsed, seconds, sequence, text
 
 ENTRIES_UNDER = ("resourceSpans",)
@@ -58,8 +58,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
     status = mapping(record, "status")
     if not call.usage and status.get("status_code", status.get("code")) in _ERRORS:
         message = text(status.get("description") or status.get("message")) or ""
-        call.failed = is_refusal(attributes.get("error.type") or message.partition(":")[0])
-        call.response = {"error": {"message": message}}
+        call.failure = failure_by_exception(attributes.get("error.type") or message.partition(":")[0], message)
     return call
 
 
