@@ -16,6 +16,7 @@ from .replay import Replay, Settings, one_body_each
 from .sources import Source, find_sources
 from .spool import Spool
 from .terminal import Progress
+from .transcript.store import Store
 
 if TYPE_CHECKING:
     from ..page.recorder import Recorder
@@ -34,13 +35,13 @@ def run(options: Namespace) -> int:
         settings = Settings(options.format, price, one_body_each(sources), names=not options.no_names)
         with closing(Progress()) as progress:
             try:
-                attempt = _Attempt(options, settings, sources, cleanup)
+                attempt = _Attempt(options, settings, sources, spool, cleanup)
                 attempt.replay.run(as_written(sources, progress))
             except OutOfOrder:
                 from .sorter import Sorter  # loads a database
 
                 attempt.replay.observer.close()
-                attempt = _Attempt(options, settings, sources, cleanup)
+                attempt = _Attempt(options, settings, sources, spool, cleanup)
                 sorter = Sorter(sources, spool, progress)
                 attempt.replay.run(sorter.by_time())
                 attempt.remarks.notes += sorter.notes()
@@ -52,14 +53,16 @@ def run(options: Namespace) -> int:
 class _Attempt:
     """One replay of the log, with all that is collected from it."""
 
-    def __init__(self, options: Namespace, settings: Settings, sources: list[Source], cleanup: ExitStack) -> None:
+    def __init__(
+        self, options: Namespace, settings: Settings, sources: list[Source], spool: Spool, cleanup: ExitStack
+    ) -> None:
         self._options, self._settings = options, settings
         self.remarks = Remarks(sources)
         self._output = _output(options, sources, cleanup)
         self._recorder = None if options.html is None else _recorder()
         self._addresses = Addresses(sources, options.source)
         on_call = None if options.json else self._addresses.see
-        self.replay = Replay(settings, self.remarks, self._output.add, self._recorder, on_call)
+        self.replay = Replay(settings, self.remarks, Store(spool), self._output.add, self._recorder, on_call)
 
     def finish(self, earlier: Summary | None) -> int:
         options = self._options

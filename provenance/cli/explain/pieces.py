@@ -10,10 +10,12 @@ from io import BufferedReader
 from typing import Any, NamedTuple
 
 from . import cassette
-from .readers import bedrock, entries_in
+from .readers import Outcome, bedrock, entries_in
 from .records import MAX_RECORD, Parse, Record, Records
 from .sources import Source
 from .terminal import Progress
+from .transcript import Transcript
+from .transcript.store import Store
 
 _GZIP = b"\x1f\x8b"
 _YAML_NAME = re.compile(r"\.ya?ml(?:\.gz)?\Z", re.IGNORECASE)
@@ -29,7 +31,7 @@ class Place(NamedTuple):
 @dataclass(slots=True, repr=False)
 class Piece:
     place: Place
-    value: dict[str, Any] | str  # or what is wrong with it
+    value: dict[str, Any] | str | Outcome  # or what is wrong with it, or what was made of several records
     content: bytes = b""  # its JSON, if it is a whole record
     start: int | None = None  # where that stands, if the file is not compressed
 
@@ -46,20 +48,28 @@ def pieces_of(index: int, source: Source, parse: Parse, progress: Progress | Non
     if source.problem:
         yield Piece(whole, source.problem)
         return
+    transcript = Transcript(Store(source.spool))
     try:
         with source.open() as file:
             compressed = file.peek(2).startswith(_GZIP)
             for record in _records(GzipFile(fileobj=file) if compressed else file, source.name, parse):
-                for piece in _split(index, record, compressed):
-                    yield _completed(piece, source.bodies) if source.bodies else piece
+                if isinstance(record.value, dict) and transcript.fits(record.value):
+                    yield from _placed(index, transcript.take(record.line, record.value))
+                else:
+                    yield from (_completed(piece, source.bodies) for piece in _split(index, record, compressed))
                 if progress:
                     progress.show(file.tell())
     except (BadGzipFile, EOFError, zlib.error):
         yield Piece(whole, "the compressed data is damaged, or cut short")
     except OSError as error:
         yield Piece(whole, error.strerror or "cannot be read")
+    yield from _placed(index, transcript.finish())
     if progress:
         progress.finish_part(source.size)
+
+
+def _placed(index: int, outcomes: Iterator[tuple[int, Outcome]]) -> Iterator[Piece]:
+    return (Piece(Place(index, line, 0), outcome) for line, outcome in outcomes)
 
 
 def _records(stream: BufferedReader | GzipFile, name: str, parse: Parse) -> Iterator[Record]:
@@ -92,5 +102,5 @@ def _completed(piece: Piece, bodies: Mapping[str, str]) -> Piece:
         except (KeyError, OSError, EOFError, zlib.error):
             return None
 
-    record = None if isinstance(piece.value, str) else bedrock.with_bodies(piece.value, load)
+    record = bedrock.with_bodies(piece.value, load) if bodies and isinstance(piece.value, dict) else None
     return piece if record is None else Piece(piece.place, record)

@@ -30,6 +30,7 @@ class Remarks:
         self._problems: dict[str, _Problem] = {}
         self._passed_over = Counter[str]()
         self.unread_traffic = Counter[str]()  # requests, by the name of their API
+        self.limits = Counter[str]()  # of kinds of log, with the requests that each concerns
         self.notes: list[str] = []
 
     @property
@@ -52,5 +53,7 @@ class Remarks:
             say(f"Passed over {count:,} {'entry' if count == 1 else 'entries'}: {reason}.")
         for api, count in self.unread_traffic.most_common():
             say(f"Left out of the account, as this API's format is not read: {api}, {counted(count, 'request')}.")
+        for words, count in self.limits.items():
+            say(words.format(requests=counted(count, "request")))
         for note in self.notes:
             say(note)

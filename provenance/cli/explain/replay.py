@@ -18,6 +18,7 @@ from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic, read
 from .records import parse_lazily
 from .remarks import Remarks
 from .sources import Source
+from .transcript.store import Store
 
 _MAX_TIED = 4_096  # records of one moment among which a duplicate is looked for
 
@@ -50,11 +51,13 @@ class Replay:
         self,
         settings: Settings,
         remarks: Remarks,
+        store: Store,
         deliver: Callable[[Report, Place], object],
         on_request: Callable[[RequestEntry], object] | None,
         on_call: Callable[[Call, dict[str, Any], str, Place], object] | None,
     ) -> None:
         self._settings, self._remarks, self._deliver = settings, remarks, deliver
+        self._store = store
         self._forgotten: list[Report] = []
         self._on_call = on_call
         self.observer = Observer(
@@ -91,6 +94,13 @@ class Replay:
         if self._duplicates.repeats(piece, recorded):
             self._remarks.pass_over("logged twice")
             return
+        if recorded.parts:
+            try:
+                recorded.body = self._store.body(recorded.body, recorded.parts)
+            except Unreadable as error:
+                self._lose(piece.place, error)
+                return
+        self._remarks.limits.update(recorded.notes)
         for problem in recorded.problems:
             self._remarks.complain(piece.place, problem)
         conversation = "in turn" if self._settings.in_turn else recorded.conversation
@@ -134,21 +144,27 @@ class _Duplicates(Sealed):
 
     def __init__(self) -> None:
         self._moment = math.nan
-        self._first: Piece | None = None  # most moments have one record, which is then never hashed
+        self._first: tuple[Piece, RecordedCall] | None = (
+            None  # most moments have one record, which is then never hashed
+        )
         self._digests: set[bytes] = set()
 
     def repeats(self, piece: Piece, call: RecordedCall) -> bool:
         if call.plain and call.conversation is None:
             return False  # with no id, these may be two samples of one prompt
         if call.at != self._moment:
-            self._moment, self._first, self._digests = call.at, piece, set()
+            self._moment, self._first, self._digests = call.at, (piece, call), set()
             return False
         if self._first:
-            self._digests.add(digest(self._first.as_bytes().strip()))
+            self._digests.add(_identity(*self._first))
             self._first = None
-        hashed = digest(piece.as_bytes().strip())
+        hashed = _identity(piece, call)
         if hashed in self._digests:
             return True
         if len(self._digests) < _MAX_TIED:
             self._digests.add(hashed)
         return False
+
+
+def _identity(piece: Piece, call: RecordedCall) -> bytes:
+    return digest(call.id.encode(errors="replace") if call.id else piece.as_bytes().strip())

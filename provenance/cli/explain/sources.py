@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from io import BufferedReader
 
 from .. import printable
@@ -19,24 +19,29 @@ _ROTATED = [
     for first, second in ((_ENDING, _DATE), (_ENDING, _NUMBER), (_DATE, _ENDING), (_NUMBER, _ENDING))
 ]
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
+# Beside its transcripts, Claude Code keeps an index, notes on subagents, and what tools returned.
+_BESIDE_TRANSCRIPTS = re.compile(r"(?:\A|[/\\])(?:sessions-index\.json\Z|tool-results[/\\]|agent-[\w-]+\.meta\.json\Z)")
 _BUFFER = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
     name: str
+    spool: Spool  # for what has to be read again
     size: int = 0
-    copy: tuple[Spool, int] | None = None  # where a pipe's content is kept, and where it starts there
+    copied_to: int | None = None  # where a pipe's content starts in the spool
     problem: str | None = None
-    bodies: Mapping[str, str] | None = None  # paths, by file name, of the large bodies that Bedrock logs apart
+    bodies: Mapping[str, str] = field(
+        default_factory=dict
+    )  # paths, by name, of the large bodies that Bedrock logs apart
 
     @property
     def label(self) -> str:
         return "<stdin>" if self.name == "-" else printable(self.name)
 
     def open(self, buffer: int = _BUFFER) -> BufferedReader:
-        if self.copy:
-            return BufferedReader(SpoolReader(*self.copy, self.size), buffer)
+        if self.copied_to is not None:
+            return BufferedReader(SpoolReader(self.spool, self.copied_to, self.size), buffer)
         return BufferedReader(open(self.name, "rb", buffering=0), buffer)
 
 
@@ -50,11 +55,15 @@ def find_sources(paths: list[str], spool: Spool) -> tuple[list[Source], int]:
             continue
         errors: list[OSError] = []
         names = sorted(_files_under(path, errors), key=_by_number)
-        logs = [name for name in names if _LOG_NAME.search(name) and os.path.isfile(name)]
+        logs = [name for name in names if _is_named_like_a_log(name) and os.path.isfile(name)]
         sources += [_source(name, spool) for name in logs]
-        sources += [Source(error.filename, problem=error.strerror) for error in errors]
+        sources += [Source(error.filename, spool, problem=error.strerror) for error in errors]
         others += len(names) - len(logs)
     return _with_bodies(_oldest_first(sources)), others
+
+
+def _is_named_like_a_log(name: str) -> bool:
+    return bool(_LOG_NAME.search(name)) and not _BESIDE_TRANSCRIPTS.search(name)
 
 
 def _oldest_first(sources: list[Source]) -> list[Source]:
@@ -109,11 +118,11 @@ def _by_number(name: str) -> list[str]:
 def _source(name: str, spool: Spool) -> Source:
     try:
         if name != "-" and stat.S_ISREG(os.stat(name).st_mode):
-            return Source(name, os.path.getsize(name))
+            return Source(name, spool, os.path.getsize(name))
         start = spool.size
         with open(0 if name == "-" else name, "rb", closefd=name != "-") as pipe:
             while chunk := pipe.read(_BUFFER):
                 spool.add(chunk)
-        return Source(name, spool.size - start, (spool, start))
+        return Source(name, spool, spool.size - start, start)
     except OSError as error:
-        return Source(name, problem=error.strerror or "cannot be read")
+        return Source(name, spool, problem=error.strerror or "cannot be read")

@@ -32,10 +32,12 @@ def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
     return None
 
 
-def read(record: dict[str, Any] | str) -> Outcome:
-    """Takes a record, or what is wrong with it."""
+def read(record: dict[str, Any] | str | Outcome) -> Outcome:
+    """Takes a record, or what is wrong with it, or what has been made of several."""
     if isinstance(record, str):
         return Unreadable(record)
+    if not isinstance(record, dict):
+        return record
     for reader in _READERS:
         if reader.fits(record):
             try:

@@ -35,6 +35,17 @@ class Unreadable(Exception):
         self.conversation = conversation
 
 
+Address = tuple[int, int]  # a start and a length in the temporary file
+
+
+@dataclass(slots=True, repr=False)
+class Parts:
+    """What a request's body has to be put together from, for a log that holds each message only once."""
+
+    lists: dict[str, list[Address]]  # by the body's key
+    markers: list[tuple[Any, object]]  # a path into the body, and the `cache_control` that stands there
+
+
 @dataclass(slots=True, repr=False)
 class RecordedCall:
     body: dict[str, Any]
@@ -50,6 +61,9 @@ class RecordedCall:
     batch_id: str | None = None  # which of a batch's results is this request's
     plain: bool = False  # a body, or this command's own wrapper: no tool gave it an id
     problems: list[str] = field(default_factory=list)  # fields that had to be left out
+    notes: tuple[str, ...] = ()  # what this kind of log cannot show. `{requests}` stands for how many it concerns
+    parts: Parts | None = None  # if so, `body` has only the settings
+    id: str | None = None  # what a copy of this call has in common with it, where their records differ
 
     @property
     def is_batch_result(self) -> bool:

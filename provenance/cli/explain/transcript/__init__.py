@@ -1,0 +1,61 @@
+"""Claude Code's and claude-agent-sdk's transcripts, in which no record holds a whole request.
+
+The format is undocumented: what is read here was found by running versions 2.1.81 and 2.1.358 against a scripted model.
+`agent` follows one agent's records and lists each request's parts, which `store` keeps on disk until the request's turn
+comes. Every answer that was billed has an `assistant` record with its usage. So where a request cannot be put together,
+its answer is still counted, and no guess is needed.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..readers import Outcome, PassedOver, Unreadable, plain
+from ..readers.values import text
+from .agent import Agent
+from .store import Store
+
+_OF_AN_AGENT = frozenset("user assistant system attachment api-request api-request-shape api-request-blob".split())
+# Claude Code's own state, which no request holds.
+_HOUSEKEEPING = frozenset(
+    """agent-color agent-name agent-setting agent_metadata ai-title api-request-resumed api-request-route atis-latch
+    attribution-snapshot call-started content-replacement cost-state custom-title file-history-snapshot last-prompt mode
+    permission-mode pr-link progress queue-operation relocated summary tag tools-used worktree-state""".split()
+)
+_TELLING_KEYS = frozenset(("sessionId", "leafUuid", "messageId"))
+_MAX_AGENTS = 8  # followed at once. A file has one, but files may have been joined
+
+
+class Transcript:
+    """Takes one file's records in turn. Gives each call, with the line where it began, once its answer is complete."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._agents: dict[tuple[str, str | None], Agent] = {}
+        self._has_begun = False
+
+    def fits(self, record: dict[str, Any]) -> bool:
+        kind = text(record.get("type"))
+        if kind is None or plain.fits(record):
+            return False
+        is_known = kind in _OF_AN_AGENT or kind in _HOUSEKEEPING
+        self._has_begun |= is_known and not _TELLING_KEYS.isdisjoint(record)
+        return self._has_begun
+
+    def take(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
+        kind, session = record["type"], text(record.get("sessionId"))
+        if kind in _OF_AN_AGENT and session:
+            key = session, text(record.get("agentId"))
+            self._agents[key] = agent = self._agents.pop(key, None) or Agent(*key, self._store)
+            if len(self._agents) > _MAX_AGENTS:
+                yield from self._agents.pop(next(iter(self._agents))).finish()
+            yield from agent.take(line, record)
+        elif kind in _HOUSEKEEPING:
+            return
+        elif kind.startswith("api-request") or "message" in record:
+            yield line, Unreadable("a record of Claude Code's that may hold a request, but has an unknown shape")
+        else:
+            yield line, PassedOver("a record of Claude Code's of an unknown type")
+
+    def finish(self) -> Iterator[tuple[int, Outcome]]:
+        for agent in self._agents.values():
+            yield from agent.finish()
