@@ -12,6 +12,7 @@ from ...observer import Call, Observer
 from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
 from ...safety.fingerprint import Sealed, digest
+from ...safety.limits import MAX_MESSAGES
 from .order import Item
 from .pieces import Piece, Place, pieces_of
 from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic, read
@@ -105,6 +106,8 @@ class Replay:
             self._remarks.complain(piece.place, problem)
         conversation = "in turn" if self._settings.in_turn else recorded.conversation
         format = self._settings.format or recorded.format
+        if recorded.follows_compaction and recorded.host.branch is None:
+            self.observer.note_rewrite(conversation, "compacted", range(MAX_MESSAGES))
         self._place = piece.place
         call = self.observer.observe(conversation, recorded.body, format, at=recorded.at, host=recorded.host)
         if self._on_call:

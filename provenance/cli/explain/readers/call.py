@@ -62,6 +62,7 @@ class RecordedCall:
     plain: bool = False  # a body, or this command's own wrapper: no tool gave it an id
     problems: list[str] = field(default_factory=list)  # fields that had to be left out
     notes: tuple[str, ...] = ()  # what this kind of log cannot show. `{requests}` stands for how many it concerns
+    follows_compaction: bool = False
     parts: Parts | None = None  # if so, `body` has only the settings
     id: str | None = None  # what a copy of this call has in common with it, where their records differ
 

@@ -42,6 +42,7 @@ class Agent:
         self._call: RecordedCall | PassedOver | None = None  # the latest, whose answer may go on
         self._line = 0  # where it began
         self._id: object = None  # by which its answer's records name it
+        self._was_compacted = False  # since the latest call
         self._asked_at = math.nan  # the time of the latest `user` record
 
     def take(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
@@ -65,12 +66,16 @@ class Agent:
         self._call = None
 
     def _begin(self, line: int, id: object, call: RecordedCall | PassedOver) -> Iterator[tuple[int, Outcome]]:
+        if isinstance(call, RecordedCall):
+            call.follows_compaction, self._was_compacted = self._was_compacted, False
         yield from self.finish()
         self._line, self._id, self._call = line, id, call
 
     def _take_turn(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
         message, continues = mapping(record, "message"), False
-        if record.get("subtype") == "api_error":
+        if record.get("subtype") == "compact_boundary":
+            self._was_compacted = True
+        elif record.get("subtype") == "api_error":
             self._refuse(mapping(record, "error").get("status"), record.get("error"))
         elif record.get("isApiErrorMessage"):
             self._refuse(record.get("apiErrorStatus"), record.get("errorDetails"))

@@ -7,6 +7,9 @@ from ..readers.call import Address
 from ..readers.values import mapping, text
 from .store import Store, canonical, encoded
 
+# No record says whether these were sent again, so a history of records does without them.
+_REASONING = ("thinking", "redacted_thinking")
+
 
 class Messages:
     """Hashes and ids are kept as Python's hashes of them, which take a third of the memory."""
@@ -41,7 +44,9 @@ class Messages:
                 self.keep_run()
                 self._role, self._run = message.get("role"), []
             self._run.append(blocks)
-            self.history.append(self._keep(blocks))
+            address = self._keep(blocks)
+            if mapping(blocks[0]).get("type") not in _REASONING:
+                self.history.append(address)
         if uuid := text(record.get("uuid")):
             self._after[hash(uuid)] = self.history, len(self.history)
 
