@@ -57,6 +57,9 @@ def main(arguments: list[str] | None = None) -> int:
         for note in getattr(error, "__notes__", ()):
             say(printable(note))
         return 1
+    except MemoryError:
+        say("provenance: out of memory; allow the command more, or give it fewer or smaller records")
+        return 1
     except KeyboardInterrupt:
         return 130
     return status

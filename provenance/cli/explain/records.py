@@ -1,14 +1,14 @@
-"""Streams JSON objects from a file: one a line, in an array, or spread over lines. A bad one costs only itself.
+"""Streams JSON objects from a file: one a line, in an array, spread over lines, or behind a logger's prefix.
 
-ijson would do the streaming, but it stops at the first bad record.
+A bad one costs only itself. ijson would do the streaming, but it stops at the first bad record.
 """
 
 import json
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from gzip import GzipFile
 from io import BufferedReader
+from itertools import count
 from typing import Any
 
 from ...formats import FORMATS
@@ -25,6 +25,16 @@ _LISTS = {"tools", *(each.history_key for each in FORMATS.values())}
 _WRAPPERS = ("request", "body", "model_parameters")
 _BETWEEN = re.compile(r"(?:[ \t\r\n,\[\]\x1e]++|\xef\xbb\xbf)*+")  # the last is a byte order mark
 _OPENS_BLOCK = re.compile(r"\{[ \t\r]*+\n")
+_OPENS_RECORD = re.compile(r'"\{|\{\s*+(?:["}]|\Z)')
+# A level, a time or a label, up to the first object. Text with a key in it is the rest of a record that was cut.
+_PREFIX = re.compile(r'(?:(?!":)[^\n]){1,1000}?(?=\{\s*+")')
+_OPENS_HAR = re.compile(r'\{\s*+"log"\s*+:\s*+\{(?=\s*+"(?:version|creator|browser|pages|entries|comment)")')
+_KEY = re.compile(r'\s*+,?\s*+"([^"\\]*+)"\s*+:\s*+')
+_NEXT_ENTRY = re.compile(r"\s*+[\[,]?\s*+(?:(\])|(?=\S))")
+_CLOSES = re.compile(r"\s*+\}")
+_LOOK_AHEAD = 4_096  # characters in hand for these patterns to match in
+_TOO_LONG = f"longer than {MAX_RECORD // 1_000_000} MB, which is the limit for one record"
+_CUT_SHORT = "not valid JSON, or cut short"
 _decode = json.JSONDecoder().raw_decode
 
 Parse = Callable[[bytes], Any]
@@ -34,8 +44,10 @@ Parse = Callable[[bytes], Any]
 class Record:
     line: int
     value: dict[str, Any] | str  # the object, or what is wrong with it. That never quotes the file
-    content: bytes = b""
-    start: int = 0  # where `content` stands in the file
+    content: bytes = b""  # its JSON; or its first line, if something is wrong with it
+    start: int | None = None  # where `content` stands in the file
+    entry: int = 0  # from 1, in a HAR file
+    in_log: bool = False  # among a program's other output
 
 
 def parse_lazily(content: bytes) -> Any:
@@ -59,8 +71,9 @@ def parse_leniently(content: bytes, parse: Parse = parse_json) -> Any:
 class Records:
     """A line that holds one object is parsed at once. Anything else is stepped through, until a line starts anew."""
 
-    def __init__(self, stream: BufferedReader | GzipFile, parse: Parse) -> None:
+    def __init__(self, stream: BufferedReader, parse: Parse, is_log: bool) -> None:
         self._stream, self._parse = stream, parse
+        self.is_log = is_log  # a program wrote other things to this file too
         self._text, self._at = "", 0  # what is in hand, as Latin-1, in which each character is one byte
         self._read = 0
         self._line, self._indent = 1, 0
@@ -68,10 +81,10 @@ class Records:
     def __iter__(self) -> Iterator[Record]:
         while True:
             if self._holds_more():
-                yield self._step()
+                yield from self._har() if self._take(_OPENS_HAR) else [self._step()]
                 continue
             line = self._stream.readline(4 * _CHUNK)
-            if line.startswith(b"{"):
+            if line.startswith(b"{") and b'"log"' not in line[:16]:
                 yield from self._whole_line(line)
             elif not self._hold(line):
                 return
@@ -95,7 +108,8 @@ class Records:
 
     def _fill(self) -> bool:
         """At least doubles what is in hand, so that a long record is parsed only a few times."""
-        more = self._stream.read(max(_CHUNK, len(self._text) - self._at))
+        held = len(self._text) - self._at
+        more = self._stream.read(max(_CHUNK, min(held, MAX_RECORD - held)))
         return self._hold(more + self._stream.readline(4 * _CHUNK))
 
     def _advance(self, to: int) -> None:
@@ -112,10 +126,43 @@ class Records:
             self._advance(between.end())
         return self._at < len(self._text)
 
-    def _step(self) -> Record:
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if len(self._text) - self._at < _LOOK_AHEAD:
+            self._fill()
+        if found := pattern.match(self._text, self._at):
+            self._advance(found.end())
+        return found
+
+    def _har(self) -> Iterator[Record]:
+        """A HAR file is one object, which would take five times its size in memory. So its entries come one by one."""
         line = self._line
-        found = self._value()
+        for _ in ("the log's members", "the file's other members"):
+            while key := self._take(_KEY):
+                if key[1] == "entries":
+                    yield from self._entries(line)
+                elif not isinstance(found := self._value(), Record):
+                    self._advance(found[1])
+            if not self._take(_CLOSES):
+                yield Record(self._line, _CUT_SHORT)
+                self._skip_to(r"\n(?=\{)")
+                return
+
+    def _entries(self, line: int) -> Iterator[Record]:
+        for number in count(1):
+            between = self._take(_NEXT_ENTRY)
+            if between is None or between[1]:
+                return
+            record = self._step()
+            record.line, record.entry = line, number
+            yield record
+
+    def _step(self) -> Record:
+        if not _OPENS_RECORD.match(self._text, self._at) and self._take(_PREFIX):
+            self.is_log = True
+        line = self._line
+        found = self._value() if _OPENS_RECORD.match(self._text, self._at) else Record(line, "not a JSON object")
         if isinstance(found, Record):
+            found.content = self._rest_of_line()
             self._skip_bad_record()
             return found
         value, end = found
@@ -129,22 +176,24 @@ class Records:
 
     def _value(self) -> tuple[Any, int] | Record:
         """The value that starts here and where it ends, or what is wrong with it."""
-        if not self._text.startswith(("{", '"{'), self._at):
-            return Record(self._line, "not a JSON object")
         while True:
             try:
                 return _decode(self._text, self._at)
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
-                if len(self._text) - self._at >= MAX_RECORD:
-                    return Record(self._line, f"longer than {MAX_RECORD // 1_000_000} MB")
+                if cut and len(self._text) - self._at >= MAX_RECORD:
+                    return Record(self._line, _TOO_LONG)
                 line = self._line_of(error.pos)
-                if not (cut and self._fill()):
-                    return Record(line, "not valid JSON, or cut short")
             except RecursionError:
                 return Record(self._line, "nested too deeply")
             except ValueError:
                 return Record(self._line, "holds a number with too many digits")
+            if not (cut and self._fill()):
+                return Record(line, _CUT_SHORT)
+
+    def _rest_of_line(self) -> bytes:
+        end = self._text.find("\n", self._at, self._at + _CHUNK)
+        return self._text[self._at : self._at + _CHUNK if end < 0 else end].encode("latin-1")
 
     def _line_of(self, error: int) -> int:
         """A record of one line that is cut short fails on the next, which is not to blame."""
@@ -154,8 +203,11 @@ class Records:
 
     def _skip_bad_record(self) -> None:
         """Goes to the next line; or, if the record is spread over lines, to the next one that starts a record."""
-        spread = _OPENS_BLOCK.match(self._text, self._at)
-        resume = re.compile(rf"\n(?=[ \t]{{0,{self._indent}}}\{{)" if spread else r"\n")
+        spread = _OPENS_BLOCK.match(self._text, self._at) and not self.is_log
+        self._skip_to(rf"\n(?=[ \t]{{0,{self._indent}}}\{{)" if spread else r"\n")
+
+    def _skip_to(self, pattern: str) -> None:
+        resume = re.compile(pattern)
         while not (found := resume.search(self._text, self._at)):
             self._advance(len(self._text) - self._text.endswith("\n"))
             if not self._fill():

@@ -13,6 +13,7 @@ from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
 from ...safety.fingerprint import Sealed, digest
 from ...safety.limits import MAX_MESSAGES
+from .duplicates import Duplicates, NestedSpans
 from .order import Item
 from .pieces import Piece, Place, pieces_of
 from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic, read
@@ -20,8 +21,6 @@ from .records import parse_lazily
 from .remarks import Remarks
 from .sources import Source
 from .transcript.store import Store
-
-_MAX_TIED = 4_096  # records of one moment among which a duplicate is looked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +69,7 @@ class Replay:
         )
         self._starts: dict[int | None, Place] = {}  # by a conversation's number, as its id is not kept
         self._place: Place | None = None  # of the call that is being observed
-        self._duplicates = _Duplicates()
+        self._duplicates, self._spans = Duplicates(), NestedSpans()
         self.requests = self.unread = 0
 
     def run(self, items: Iterable[Item]) -> None:
@@ -92,15 +91,20 @@ class Replay:
             self._finish(report)
 
     def _take(self, piece: Piece, recorded: RecordedCall) -> None:
-        if self._duplicates.repeats(piece, recorded):
+        if self._duplicates.repeats(piece, recorded) or self._spans.repeats(recorded):
             self._remarks.pass_over("logged twice")
             return
-        if recorded.parts:
-            try:
+        try:
+            if recorded.lack:
+                raise Unreadable(recorded.lack, recorded.conversation)
+            if recorded.parts:
                 recorded.body = self._store.body(recorded.body, recorded.parts)
-            except Unreadable as error:
-                self._lose(piece.place, error)
-                return
+        except Unreadable as error:
+            self._lose(piece.place, error)
+        else:
+            self._observe(piece, recorded)
+
+    def _observe(self, piece: Piece, recorded: RecordedCall) -> None:
         self._remarks.limits.update(recorded.notes)
         for problem in recorded.problems:
             self._remarks.complain(piece.place, problem)
@@ -140,34 +144,3 @@ class Replay:
         start = self._starts.pop(report.conversation, None)
         if start and not isinstance(report.requests.current, Unavailable):  # else nothing but bad records
             self._deliver(report, start)
-
-
-class _Duplicates(Sealed):
-    """Exporters retry, and exports overlap. In time order, a record's copy comes among those of its own moment."""
-
-    def __init__(self) -> None:
-        self._moment = math.nan
-        self._first: tuple[Piece, RecordedCall] | None = (
-            None  # most moments have one record, which is then never hashed
-        )
-        self._digests: set[bytes] = set()
-
-    def repeats(self, piece: Piece, call: RecordedCall) -> bool:
-        if call.plain and call.conversation is None:
-            return False  # with no id, these may be two samples of one prompt
-        if call.at != self._moment:
-            self._moment, self._first, self._digests = call.at, (piece, call), set()
-            return False
-        if self._first:
-            self._digests.add(_identity(*self._first))
-            self._first = None
-        hashed = _identity(piece, call)
-        if hashed in self._digests:
-            return True
-        if len(self._digests) < _MAX_TIED:
-            self._digests.add(hashed)
-        return False
-
-
-def _identity(piece: Piece, call: RecordedCall) -> bytes:
-    return digest(call.id.encode(errors="replace") if call.id else piece.as_bytes().strip())

@@ -30,7 +30,29 @@ def flat(item):
     return item["request"] | {key: item[key] for key in ("usage", "at", "conversation")}
 
 
+def behind(prefix, log, indent=None):
+    """With the prefix on every line."""
+    printed = "".join(json.dumps(item, indent=indent, ensure_ascii=False) + "\n" for item in log)
+    return "".join(prefix + line for line in printed.splitlines(keepends=True))
+
+
+def in_parts(log):
+    return [line[at : at + 4_000] for line in behind("", log).splitlines(True) for at in range(0, len(line), 4_000)]
+
+
+NOW = "2026-10-01T09:00:00.123456789Z"
 FORMS = {
+    "logging": lambda log: [behind("INFO:root:", log)],
+    "logging, with a time": lambda log: [behind("2026-10-01 09:00:00,123 - app - INFO - sent: ", log)],
+    "logging, in brackets": lambda log: [behind("[2026-10-01 09:00:00] {agent.py:12} [INFO] ", log)],
+    "logging, pretty": lambda log: ["".join(f"DEBUG {json.dumps(item, indent=2)}\n" for item in log)],
+    "Compose": lambda log: [behind("app-1  | INFO:root:", log)],
+    "Compose, coloured and pretty": lambda log: [behind(f"\x1b[36mapp-1  | \x1b[0m{NOW} ", log, indent=2)],
+    "kubectl": lambda log: [gzip.compress(behind(f"[pod/app-7f/app] {NOW} ", log).encode())],
+    "a node's file": lambda log: [
+        "".join(f"{NOW} stdout F {part}" if "\n" in part else f"{NOW} stdout P {part}\n" for part in in_parts(log))
+    ],
+    "Docker": lambda log: [lines({"log": part, "stream": "stdout", "time": NOW} for part in in_parts(log))],
     "Windows": lambda log: ["\ufeff" + lines(log).replace("\n", "\r\n\r\n")],
     "carriage returns": lambda log: [lines(log).replace("\n", "\r").rstrip()],
     "no line ends": lambda log: [lines(log).replace("\n", "")],
@@ -62,6 +84,21 @@ def test_every_form_in_every_order_gives_the_clean_result(explain, form, order, 
     monkeypatch.setattr(records, "_LONG", 11_000)  # so that both ways of parsing are used
     monkeypatch.setattr(spool, "IN_MEMORY", 100)
     assert explain(*FORMS[form]([log[index] for index in order])) == clean
+
+
+@pytest.mark.parametrize("prefix", ["", "INFO:app:", "app-1  | "])
+def test_a_programs_other_output_is_passed_over(explain, prefix):
+    other = ["Starting", "INFO listening", 'INFO health {"ok": true}', "Traceback:", "  KeyError: {'a': 1}", "{", "x}"]
+    content = "\n".join(other) + "\n" + behind(prefix, clock_log()) + '{"event": "done"}\n'
+    result = explain(content)
+    assert (result.status, result.errors) == (0, "Passed over 8 entries: the program's other output.\n")
+    assert result.json == explain(lines(clock_log())).json
+
+
+def test_a_bad_record_that_docker_cut_up_is_named_by_its_first_line(explain):
+    first, second = in_parts(clock_log()[:1]), in_parts(clock_log()[1:2])
+    result = explain(lines({"log": part} for part in [*first, *second[:-1], "\n", *in_parts(clock_log()[2:])]))
+    assert result.errors == f"0.json:{len(first) + 1}: not valid JSON, or cut short\n"
 
 
 def test_interleaved_conversations_in_any_order(explain):
@@ -180,7 +217,9 @@ def test_a_folder_is_read_by_number_and_its_bodies_are_compared_in_turn(explain,
     [
         ('{"request": {"messages": [{"content": "SECRET', "not valid JSON"),
         ('{"SECRET": [', "not valid JSON"),
-        ("[INFO] SECRET", "not a JSON object"),
+        ("[SECRET] words", "not a JSON object"),
+        ("INFO {'model': 'm', 'messages': ['SECRET']}", "a Python dict"),
+        ('INFO {"messages": [{"content": "SECRET', "not valid JSON"),
         ('{"SECRET": 1}', "not a request"),
         ('{"messages": ["SECRET"]}', "not a request"),
         ('{"input": "SECRET", "output": "x", "model": "m"}', 'not a known kind of log: no request has "output"'),
@@ -189,7 +228,7 @@ def test_a_folder_is_read_by_number_and_its_bodies_are_compared_in_turn(explain,
         ('{"SECRET": ' + "[" * 100_000, "nested too deeply"),
         ('{"SECRET": ' + "1" * 9_000 + "}", "holds a number"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_bad_line_is_named_and_no_comparison_across_it_is_observed(explain, bad, problem, step):

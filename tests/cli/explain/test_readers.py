@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import tracemalloc
 from base64 import b64encode
 from datetime import UTC, datetime
 from email.utils import formatdate
@@ -379,3 +380,29 @@ def test_model_traffic_that_is_not_read_is_named_and_fails_the_gate(explain, nam
     result = explain(content, flags=SUMMARY)
     assert result.status == 0 and f"{name}" in result.errors and result.json["missing"]["value"] == {"unread": 1}
     assert explain(content, flags=["--fail-over", 50]).status == 3
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_har_file_is_streamed(explain, tmp_path, indent):
+    log = json.loads(har(clock_log()))["log"]
+    image = log["entries"][-2] | {"response": {"content": {"text": "é" + "A" * 200_000}}}
+    log = {"version": "1.2", "pages": [{"id": "p"}], "entries": [*log["entries"], *[image] * 300], "comment": ""}
+    (tmp_path / "large.har").write_text(json.dumps({"log": log, "_more": 1}, indent=indent))
+    expected = explain(lines(clock_log()), flags=SUMMARY).json
+    tracemalloc.start()
+    result = explain(flags=[tmp_path / "large.har", *SUMMARY])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.status == 0 and figures(result.json) == figures(expected) and peak < 15e6
+
+
+@pytest.mark.parametrize("lost", [1, 4, 8, 12, 300])
+def test_a_har_file_that_is_cut_short_says_so_and_keeps_its_entries(explain, lost):
+    result = explain(har(clock_log())[:-lost], flags=SUMMARY)
+    assert result.status == 1 and "cut short" in result.errors and result.json["requests"]["value"] == 4
+
+
+def test_running_out_of_memory_is_a_clear_error(explain, monkeypatch):
+    monkeypatch.setattr(readers.plain, "read", lambda _: bytes(1 << 62))
+    result = explain(lines(clock_log()))
+    assert result.status == 1 and result.errors.startswith("provenance: out of memory")

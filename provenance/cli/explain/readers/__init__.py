@@ -7,7 +7,7 @@ refused: guessing would give a confident report on something else. No message he
 from collections.abc import Iterable
 from typing import Any
 
-from . import batch, bedrock, har, litellm, otel, pairs, plain, vcr
+from . import batch, bedrock, har, litellm, otel, other_tools, pairs, plain, vcr
 from .call import BatchResult, PassedOver, RecordedCall, Unreadable, UnreadTraffic
 
 __all__ = ["BatchResult", "Outcome", "PassedOver", "RecordedCall", "UnreadTraffic", "Unreadable", "entries_in", "read"]
@@ -38,6 +38,13 @@ def read(record: dict[str, Any] | str | Outcome) -> Outcome:
         return Unreadable(record)
     if not isinstance(record, dict):
         return record
+    outcome = _read(record)
+    if isinstance(outcome, Unreadable) and (problem := other_tools.problem_with(record)):
+        return Unreadable(problem)
+    return outcome
+
+
+def _read(record: dict[str, Any]) -> Outcome:
     for reader in _READERS:
         if reader.fits(record):
             try:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ....formats import FORMATS, HostFacts, failure_of
 from ....model.usage import NoUsage
@@ -46,6 +46,11 @@ class Parts:
     markers: list[tuple[Any, object]]  # a path into the body, and the `cache_control` that stands there
 
 
+class Span(NamedTuple):
+    name: str
+    ended_at: float
+
+
 @dataclass(slots=True, repr=False)
 class RecordedCall:
     body: dict[str, Any]
@@ -62,6 +67,8 @@ class RecordedCall:
     plain: bool = False  # a body, or this command's own wrapper: no tool gave it an id
     problems: list[str] = field(default_factory=list)  # fields that had to be left out
     notes: tuple[str, ...] = ()  # what this kind of log cannot show. `{requests}` stands for how many it concerns
+    span: Span | None = None
+    lack: str | None = None  # why `body` is empty. That is no loss if another span has the same call
     follows_compaction: bool = False
     parts: Parts | None = None  # if so, `body` has only the settings
     id: str | None = None  # what a copy of this call has in common with it, where their records differ

@@ -1,11 +1,12 @@
-"""OpenTelemetry spans with the GenAI attributes: from the SDK's console exporter, or as OTLP's JSON."""
+"""OpenTelemetry spans with the GenAI attributes or OpenInference's: from the SDK's console exporter, or as OTLP's JSON."""
 
 import json
 from collections.abc import Iterable
 from typing import Any
 
-from ....formats import HostFacts, provider_of
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, failure_by_exception
+from ....formats import HostFacts, provider_of, read_usage, recognise
+from . import openinference, other_tools
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Span, Unreadable, failure_by_exception
 from .values import mapping, number, parsed, seconds, sequence, text
 
 ENTRIES_UNDER = ("resourceSpans",)
@@ -33,33 +34,48 @@ def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
 
 
 def fits(record: dict[str, Any]) -> bool:
-    return "spanId" in record or "span_id" in mapping(record, "context") or _has_gen_ai(record.get("attributes"))
-
-
-def _has_gen_ai(attributes: object) -> bool:
-    return "gen_ai.operation.name" in mapping(attributes)
+    if "spanId" in record or "span_id" in mapping(record, "context"):
+        return True
+    return any(key in mapping(record, "attributes") for key in ("gen_ai.operation.name", openinference.KIND))
 
 
 def read(record: dict[str, Any]) -> RecordedCall:
     attributes = record.get("attributes")
     attributes = _from_otlp(attributes) if isinstance(attributes, list) else mapping(attributes)
-    if not _is_model_call(attributes):
-        raise PassedOver(NOT_A_MODEL_CALL)
-    conversation = text(attributes.get("gen_ai.conversation.id"))
+    conversation = text(attributes.get("gen_ai.conversation.id") or attributes.get("session.id"))
+    call = RecordedCall({}, "openai-chat", _host(attributes), conversation)
+    is_openinference = attributes.get(openinference.KIND, record.get("span_kind")) == "LLM"
     try:
-        call = RecordedCall(_body(attributes), "openai-chat", _host(attributes), conversation)
+        if is_openinference and "gen_ai.input.messages" not in attributes:
+            _read_openinference(call, attributes)
+        elif _is_model_call(attributes):
+            call.usage, call.response = _usage(attributes), _response(attributes)
+            call.body = _body(attributes)
+        else:
+            call.lack = other_tools.problem_with(attributes)
     except Unreadable as error:
-        error.conversation = conversation
-        raise
+        call.lack = other_tools.problem_with(attributes) or str(error)
+    if not (call.body or call.lack):
+        raise PassedOver(NOT_A_MODEL_CALL)
     call.at = seconds(record.get("start_time", record.get("startTimeUnixNano")))
     call.answered_at = call.at + number(attributes.get("gen_ai.response.time_to_first_chunk"))
-    call.usage = _usage(attributes)
-    call.response = {"id": attributes.get("gen_ai.response.id")}
+    call.span = Span(str(record.get("name")), seconds(record.get("end_time", record.get("endTimeUnixNano"))))
     status = mapping(record, "status")
-    if not call.usage and status.get("status_code", status.get("code")) in _ERRORS:
+    if not call.usage and status.get("status_code", status.get("code", record.get("status_code"))) in _ERRORS:
         message = text(status.get("description") or status.get("message")) or ""
         call.failure = failure_by_exception(attributes.get("error.type") or message.partition(":")[0], message)
     return call
+
+
+def _read_openinference(call: RecordedCall, attributes: dict[str, Any]) -> None:
+    call.usage = openinference.usage(attributes)
+    sent = openinference.request_as_sent(attributes)
+    if sent is None:
+        call.body = openinference.body(attributes)
+        return
+    call.response = response = openinference.response(attributes)
+    call.usage = response["usage"] if read_usage(response.get("usage")) else call.usage
+    call.body, call.format, call.host.on_wire = sent, recognise(sent, call.usage), True
 
 
 def _is_model_call(attributes: dict[str, Any]) -> bool:
@@ -67,6 +83,15 @@ def _is_model_call(attributes: dict[str, Any]) -> bool:
     if "gen_ai.operation.name" in attributes:
         return attributes["gen_ai.operation.name"] in _MODEL_CALLS
     return "gen_ai.input.messages" in attributes or attributes.get("llm.request.type") == "chat"
+
+
+def _response(attributes: dict[str, Any]) -> dict[str, Any]:
+    reasons = sequence(attributes.get("gen_ai.response.finish_reasons"))
+    return {
+        "id": attributes.get("gen_ai.response.id"),
+        "finish_reason": reasons[0] if reasons else attributes.get("anthropic.message.stop_reason"),
+        "service_tier": attributes.get("openai.response.service_tier", attributes.get("anthropic.response.service_tier")),
+    }
 
 
 def _from_otlp(pairs: object) -> dict[str, Any]:
@@ -86,10 +111,12 @@ def _any_value(value: object) -> Any:
 def _host(attributes: dict[str, Any]) -> HostFacts:
     """A span leaves out cache markers and most settings, and subagents share their conversation's id."""
     host = HostFacts(source="OpenTelemetry spans", on_wire=False, may_be_subagent=True)
+    host.betas = ",".join(map(str, sequence(attributes.get("anthropic.beta")))) or None
     host.agent = text(attributes.get("gen_ai.agent.name"))
     host.endpoint = text(attributes.get("server.address"))
     host.provider = provider_of(host.endpoint) if host.endpoint else None
     named = text(attributes.get("gen_ai.provider.name") or attributes.get("gen_ai.system"))
+    named = named or text(attributes.get("llm.provider"))
     if named and host.provider in (None, "other"):
         maker = named.lower().partition(".")[0]  # as in aws.bedrock
         host.provider = _PROVIDERS.get(maker, maker)
@@ -106,6 +133,8 @@ def _body(attributes: dict[str, Any]) -> dict[str, Any]:
         parts = sequence(parsed(instructions)) or [{"type": "text", "content": instructions}]
         history = [{"role": "system", "parts": parts}, *history]
     body = {key: attributes[f"gen_ai.request.{key}"] for key in _SETTINGS if f"gen_ai.request.{key}" in attributes}
+    if effort := attributes.get("gen_ai.request.reasoning.level"):
+        body["reasoning_effort"] = effort
     body["messages"] = [each for message in history for each in _messages(mapping(message))]
     body["tools"] = [_tool(mapping(each)) for each in sequence(parsed(attributes.get("gen_ai.tool.definitions")))]
     return body

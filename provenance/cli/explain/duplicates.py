@@ -1,0 +1,64 @@
+"""Finds a call that a log has twice. Calls come in the order of their times."""
+
+import math
+
+from ...formats import read_usage
+from ...safety.fingerprint import Sealed, digest
+from .pieces import Piece
+from .readers import RecordedCall
+
+_MAX_KEPT = 4_096  # records of one moment, or spans, among which a duplicate is looked for
+
+
+class Duplicates(Sealed):
+    """Exporters retry, and exports overlap. A record's copy comes among those of its own moment."""
+
+    def __init__(self) -> None:
+        self._moment = math.nan
+        self._first: tuple[Piece, RecordedCall] | None = (
+            None  # most moments have one record, which is then never hashed
+        )
+        self._digests: set[bytes] = set()
+
+    def repeats(self, piece: Piece, call: RecordedCall) -> bool:
+        if call.plain and call.conversation is None:
+            return False  # with no id, these may be two samples of one prompt
+        if call.at != self._moment:
+            self._moment, self._first, self._digests = call.at, (piece, call), set()
+            return False
+        if self._first:
+            self._digests.add(_identity(*self._first))
+            self._first = None
+        hashed = _identity(piece, call)
+        if hashed in self._digests:
+            return True
+        if len(self._digests) < _MAX_KEPT:
+            self._digests.add(hashed)
+        return False
+
+
+def _identity(piece: Piece, call: RecordedCall) -> bytes:
+    return digest(call.id.encode(errors="replace") if call.id else piece.as_bytes().strip())
+
+
+class NestedSpans(Sealed):
+    """A framework and its client library may each write a span for one call, with no id in common.
+
+    The client's lies within the framework's, and has the same token counts under another name.
+    """
+
+    def __init__(self) -> None:
+        self._outer: dict[tuple[int, int | None], tuple[int, float]] = {}  # a name's hash and an end, by the counts
+
+    def repeats(self, call: RecordedCall) -> bool:
+        if call.span is None or (usage := read_usage(call.usage)) is None:
+            return False
+        counts, name = (usage.prompt, usage.output), hash(call.span.name)
+        outer_name, outer_end = self._outer.get(counts, (name, math.nan))
+        if outer_name != name and call.span.ended_at <= outer_end:
+            return True
+        if len(self._outer) >= _MAX_KEPT:
+            del self._outer[next(iter(self._outer))]
+        if not call.lack:
+            self._outer[counts] = name, call.span.ended_at
+        return False
