@@ -1,6 +1,5 @@
 """Hands recorded calls to an observer, through its public methods, as a host would have."""
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +10,6 @@ from ...model.price import PriceFunction
 from ...observer import Call, Observer
 from ...report.schema import Finding, Report, RequestEntry
 from ...report.wording import sentence
-from ...safety.fingerprint import Sealed, digest
 from ...safety.limits import MAX_MESSAGES
 from .duplicates import Duplicates, NestedSpans
 from .order import Item

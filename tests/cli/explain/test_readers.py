@@ -406,3 +406,24 @@ def test_running_out_of_memory_is_a_clear_error(explain, monkeypatch):
     monkeypatch.setattr(readers.plain, "read", lambda _: bytes(1 << 62))
     result = explain(lines(clock_log()))
     assert result.status == 1 and result.errors.startswith("provenance: out of memory")
+
+
+LANGFUSE = {"id": "1", "traceId": "2", "type": "GENERATION", "model": "m", "input": [{"role": "user", "content": "x"}]}
+
+
+@pytest.mark.parametrize(
+    ("record", "tool"),
+    [
+        (LANGFUSE, "Langfuse"),
+        ({"data": [LANGFUSE], "meta": {}}, "Langfuse"),
+        ({"id": "1", "run_type": "llm", "inputs": {"messages": []}}, "LangSmith"),
+        ({"timestamp": iso(1), "type": "response_item", "payload": {}}, "Codex"),
+        ({"type": "assistant", "message": {}, "session_id": "1", "uuid": "2"}, "~/.claude/projects"),
+        ({"context": {"span_id": "1"}, "attributes": {"ai.prompt.messages": "[]"}}, "AI SDK"),
+    ],
+    ids=range(6),
+)
+def test_the_log_of_a_tool_that_is_not_read_is_named(explain, record, tool):
+    result = explain(lines([record] * 3))
+    first, _ = result.errors.splitlines()
+    assert result.status == 1 and tool in first and "which is not read. " in first

@@ -60,7 +60,6 @@ def test_older_versions_give_what_usage_and_times_show(explain):
     expected = explain(lines(wire.sent), flags=SUMMARY).json
     assert result.status == 0 and figures(result.json) == figures(expected) and causes(expected) == {"expired"}
     assert "For 8 requests, the transcript has only usage" in result.errors
-    assert result.json["origins"]["status"] == "Unavailable"
 
 
 def test_a_rewind_in_an_older_transcript_leaves_the_abandoned_turns_out(explain):

@@ -17,7 +17,7 @@ _CUT = "the span has lost some of its attributes; raise OTEL_SPAN_ATTRIBUTE_COUN
 
 
 def request_as_sent(attributes: dict[str, Any]) -> dict[str, Any] | None:
-    """A client library's span has the call's arguments. A framework's has objects of its own, and Google's a `config`."""
+    """A client library's span has the call's arguments. A framework's has its own objects, and Google's a `config`."""
     given = mapping(parsed(attributes.get("input.value")))
     return given if "model" in given and "config" not in given and is_request(given) else None
 
@@ -34,7 +34,11 @@ def usage(attributes: dict[str, Any]) -> object:
         return None
     details = {"cached_tokens": count("prompt_details.cache_read")}
     details["cache_write_tokens"] = count("prompt_details.cache_write")
-    return {"prompt_tokens": count("prompt"), "completion_tokens": count("completion"), "prompt_tokens_details": details}
+    return {
+        "prompt_tokens": count("prompt"),
+        "completion_tokens": count("completion"),
+        "prompt_tokens_details": details,
+    }
 
 
 def body(attributes: dict[str, Any]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""OpenTelemetry spans with the GenAI attributes or OpenInference's: from the SDK's console exporter, or as OTLP's JSON."""
+"""OpenTelemetry spans with GenAI or OpenInference attributes: from the console exporter, or as OTLP's JSON."""
 
 import json
 from collections.abc import Iterable
@@ -90,7 +90,9 @@ def _response(attributes: dict[str, Any]) -> dict[str, Any]:
     return {
         "id": attributes.get("gen_ai.response.id"),
         "finish_reason": reasons[0] if reasons else attributes.get("anthropic.message.stop_reason"),
-        "service_tier": attributes.get("openai.response.service_tier", attributes.get("anthropic.response.service_tier")),
+        "service_tier": attributes.get(
+            "openai.response.service_tier", attributes.get("anthropic.response.service_tier")
+        ),
     }
 
 

@@ -34,7 +34,11 @@ _TOOLS = (
     Tool("a trace from Zipkin", _SPANS, ("traceId localEndpoint",)),
     Tool("a trace from the OpenAI Agents SDK", _RUN, ("span_data", "workflow_name object")),
     Tool("a span in the AI SDK's own attributes", _RUN, ("ai.prompt.messages",)),
-    Tool("a span of an older OpenLLMetry", "Upgrade it, so that it writes gen_ai.input.messages", ("gen_ai.prompt.0.role",)),
+    Tool(
+        "a span of an older OpenLLMetry",
+        "Upgrade it, so that it writes gen_ai.input.messages",
+        ("gen_ai.prompt.0.role",),
+    ),
     Tool(
         "an export from Helicone",
         'Rename its "request_body" and "response_body" to "request" and "response"',

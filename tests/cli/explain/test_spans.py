@@ -1,0 +1,106 @@
+"""Spans that real instrumentation writes for real clients give the account of the requests that were sent."""
+
+import json
+from contextlib import ExitStack
+
+import anthropic
+import openai
+import pytest
+from langchain_openai import ChatOpenAI
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+from ...hosts.loopback import Model
+from .logs import SUMMARY, claude, clock, figures, gpt, lines
+
+
+def chat(url, body):
+    return openai.OpenAI(base_url=url, api_key="x").chat.completions.create(**body).usage.model_dump()
+
+
+def responses(url, body):
+    system, *history = body["messages"]
+    client = openai.OpenAI(base_url=url, api_key="x")
+    return client.responses.create(model="gpt-5", instructions=system["content"], input=history).usage.model_dump()
+
+
+def messages(url, body):
+    return anthropic.Anthropic(base_url=url, api_key="x").messages.create(**body).usage.model_dump()
+
+
+def langchain(url, body):
+    model = ChatOpenAI(model="gpt-5", base_url=url, api_key="x").bind_tools(body["tools"])
+    return model.invoke(body["messages"]).response_metadata["token_usage"]
+
+
+@pytest.fixture
+def record():
+    """Sends requests with a clock in them. Gives the spans, and a log of what was sent."""
+    exporter, provider, model = InMemorySpanExporter(), TracerProvider(), Model()
+    provider.add_span_processor(SimpleSpanProcessor(exporter))
+
+    def run(send, make, *libraries, turns=range(3), **settings):
+        with ExitStack() as cleanup:
+            for library in libraries:
+                module = pytest.importorskip(f"openinference.instrumentation.{library.lower()}")
+                config = pytest.importorskip("openinference.instrumentation").TraceConfig(**settings)
+                instrumentor = getattr(module, f"{library}Instrumentor")()
+                instrumentor.instrument(tracer_provider=provider, config=config)
+                cleanup.callback(instrumentor.uninstrument)
+            usages = [send(model.url, make(turn, clock(turn))) for turn in turns]
+        sent = [{"request": json.loads(body), "usage": usage} for body, usage in zip(model.sent, usages, strict=True)]
+        return "\n".join(span.to_json() for span in exporter.get_finished_spans()), lines(sent)
+
+    run.provider = provider
+    yield run
+    model.stop()
+
+
+def bill(summary):
+    account = summary["account"]
+    return figures(summary), [account[key]["value"] for key in ("cost", "outputTokens")]
+
+
+@pytest.mark.parametrize(
+    ("send", "make", "libraries"),
+    [
+        (chat, gpt, ["OpenAI"]),
+        (responses, gpt, ["OpenAI"]),
+        (messages, claude, ["Anthropic"]),
+        (langchain, gpt, ["LangChain"]),
+        (langchain, gpt, ["LangChain", "OpenAI"]),
+    ],
+    ids=range(5),
+)
+def test_openinference(explain, record, send, make, libraries):
+    spans, sent = record(send, make, *libraries)
+    result = explain(spans, flags=SUMMARY)
+    assert result.status == 0 and bill(result.json) == bill(explain(sent, flags=SUMMARY).json)
+    assert ("changed", "system_changed") in [row[:2] for row in figures(result.json)[1]]
+    assert result.errors == "Passed over 3 entries: logged twice.\n" * (len(libraries) - 1)
+    assert "PRIVATE" not in explain(spans, flags=()).out
+
+
+def test_hidden_inputs_are_named(explain, record):
+    result = explain(record(chat, gpt, "OpenAI", hide_inputs=True)[0])
+    assert result.status == 1 and "OPENINFERENCE_HIDE_INPUTS" in result.errors
+
+
+def test_a_history_that_the_limit_on_attributes_cut_is_named(explain, record):
+    result = explain(record(langchain, gpt, "LangChain", turns=[1, 40])[0])
+    assert result.status == 1 and "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT" in result.errors
+
+
+def test_anthropics_own_spans_keep_their_cache_writes(explain, record, monkeypatch):
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", record.provider)
+    monkeypatch.setenv("ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE", "content")
+    spans, sent = record(messages, claude)
+    assert bill(explain(spans, flags=SUMMARY).json) == bill(explain(sent, flags=SUMMARY).json)
+
+
+def test_a_clients_span_without_content_is_no_loss_inside_one_that_has_it(explain, record, monkeypatch):
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", record.provider)
+    result = explain(record(messages, claude, "Anthropic")[0], flags=SUMMARY)
+    assert (result.status, result.errors) == (0, "Passed over 3 entries: logged twice.\n")
