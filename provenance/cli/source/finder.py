@@ -18,7 +18,8 @@ from .search import MAX_PLACES, Answer, Search
 
 _OCCURRENCES = 8  # of a cause that are looked at
 _SEARCHES = 3  # of those, how many may go through all files
-_MAX_READS = 60_000  # files, after which no new search starts: about a second
+# In files read, each 10 microseconds or so. After these, no cause is searched for again, and then none at all.
+_FEW_READS, _MAX_READS = 15_000, 100_000
 _MAX_TOPICS = 256
 _MAX_WAITING = 4_096  # requests whose usage has not come
 _LARGE = 16_000  # characters: no shorter message makes a `large_addition`
@@ -35,7 +36,7 @@ class _Trail:
 
     def places(self) -> list[Place]:
         """A template stays from one occurrence to the next. Values that happen to be in the source too do not."""
-        votes = Counter(answer.places for answers in self.occurrences for answer in dict.fromkeys(answers))
+        votes = Counter(places for answers in self.occurrences for places in {each.places for each in answers})
         winners = Counter(
             max(answers, key=lambda each: votes[each.places]).places for answers in self.occurrences if answers
         )
@@ -125,7 +126,7 @@ class Finder:
         if not clues:
             return
         answers = [answer for clue in clues for answer in search.among(clue, sorted(trail.files))]
-        if not answers and trail.searches < _SEARCHES and self._reads < _MAX_READS:
+        if not answers and trail.searches < _SEARCHES and self._reads < (_FEW_READS if trail.searches else _MAX_READS):
             trail.searches += 1
             before = search.spent
             for clue in clues:

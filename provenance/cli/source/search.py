@@ -12,6 +12,7 @@ from .templates import Fit, Match, Prompt, Source
 
 MAX_PLACES = 3
 _CANDIDATES = 16  # files that are looked at closely
+_BYTES_A_READ = 4_000  # searching so many takes as long as opening a file
 _NEEDLE = 14  # bytes: long enough to be rare, and short enough that a wrapped line spoils few
 _AROUND = 240  # characters on either side of the change from which needles are taken
 _PLAIN = re.compile(r"[^\W\d_](?:[^\W\d]|[ ,.:：-](?=[^\W\d]))*+[:：]?")  # what a source has no need to escape
@@ -73,8 +74,9 @@ class Search:
         yield [file for file in self._files if file.use > Use.LIKELY]
 
     def _read(self, file: File) -> bytes:
-        self.spent += 1
-        return self._disk.read(file.path)
+        content = self._disk.read(file.path)
+        self.spent += 1 + len(content) // _BYTES_A_READ
+        return content
 
     def _having(self, needles: Sequence[bytes], files: Sequence[File]) -> list[File]:
         """A needle counts for less, the more files have it."""
@@ -107,7 +109,7 @@ def _ranked(found: list[tuple[File, Match]]) -> list[Answer]:
 
     def rank(each: tuple[File, Match]) -> tuple[int, ...]:
         file, match = each
-        return match.fit, match.distance, -match.size, file.use, -match.support
+        return match.fit, match.distance, -match.size, file.use, -match.support[0], -match.support[1]
 
     answers = []
     for fit, group in groupby(sorted(found, key=rank), key=lambda each: each[1].fit):

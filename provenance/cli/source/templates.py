@@ -28,7 +28,7 @@ _PLACEHOLDER_AFTER = re.compile(
     rf"""(?:{_SPACE}|\\?["'`\[])*+(\{{\{{?[- ]*[\w%}}]|\$[a-zA-Z{{(]|%[sdv(]|\[[A-Z_]+\])"""
 )
 _WORDS_AFTER_HOLE = re.compile(r"[ $]*\{+[^{}%\n]*\}+[ ,.]*(\w+ \w+|[^\x00-\x7f]{2})")
-_QUOTE_AFTER = re.compile(rf"""({_SPACE}*+)("{{3}}|'{{3}}|["'`])(["']?\s*\+)?""")
+_QUOTE_AFTER = re.compile(rf"""({_SPACE}*+)((?>"{{3}}|'{{3}}|["'`]))(?![\w`])(["']?\s*\+)?""")
 _END_AFTER = re.compile(r"\s*+\Z")
 _KEY_AFTER = re.compile(r"\s*\n\s*+((?:- )?[\w.-]+ ?[:=])")
 _HOLE_BEFORE = re.compile(rf"""(?:\}}|%[sdv]|\$\w+|\+\s*["'`])(?:{_SPACE}|\]|\\")*\Z""")
@@ -37,13 +37,14 @@ _NOT_SENT = re.compile(
 )
 _WRAP = re.compile(r"""[\s\\+]*(?:["'`][\s\\+]*[fr]?["'`] *)?""")  # between two halves of a sentence
 _LABEL = re.compile(r"[:：>=]\Z|\A#")
-_STARTS_CLAUSE = re.compile(r"(?:\A|[^\w\s]|\n)\s*\Z")
+_NUMBER = re.compile(r" ?[a-f]*\d")  # or a hexadecimal id
+_STARTS_CLAUSE = re.compile(r"""(?:\A|[^\w\s"'`]|\n)\s*\Z""")
 
 _PHRASE = 16  # bytes, from which a fragment of several words is unlikely to be in a prompt by chance
 _GRAM = 6  # characters by which fragments are sifted
 NEXT_TO = 48  # characters: a date or an id may stand between the fixed text and the first character that differs
 _NEARBY = 1_500  # characters of source that count as one template's surroundings
-_NEXT_IN_SOURCE = 300
+_JUST_AHEAD, _NEXT_IN_SOURCE = 200, 300
 
 
 class Fit(IntEnum):
@@ -52,11 +53,12 @@ class Fit(IntEnum):
     OPENS_AT = 0  # a value goes in after it, at the change
     RESUMES_AT = 1  # a value goes in ahead of it, at the change
     CLOSES_AT_TICK = 2
-    IS_NEW_STRING = 3  # it is what the change put there
-    OPENS_BEFORE = 4  # the change is further on in the value
-    CLOSES_AT = 5
-    RESUMES_AFTER = 6
-    IS_NEW_LINE = 7  # as a new string, but it may be a line of a document that the prompt quotes
+    HEADS = 3  # it is a heading or has a placeholder, and the change is further on in the value
+    IS_NEW_STRING = 4  # it is what the change put there
+    OPENS_BEFORE = 5
+    CLOSES_AT = 6
+    RESUMES_AFTER = 7
+    IS_NEW_LINE = 8  # as a new string, but it may be a line of a document that the prompt quotes
 
 
 class Match(NamedTuple):
@@ -64,7 +66,7 @@ class Match(NamedTuple):
     distance: int  # from the change, in characters
     size: int
     is_phrase: bool  # it, or another fragment nearby
-    support: int  # the size of all phrases nearby that are in the prompt
+    support: tuple[int, int]  # the size of the phrases that are in the prompt too: just ahead, and nearby
     line: int
 
 
@@ -98,12 +100,15 @@ class Source:
         found = self._unwrapped(self._fragments_in(prompt), prompt)
         phrases = [each for each in found if _is_phrase(each.text)]
         for fragment in found:
-            if best := min(self._fits(fragment, prompt.clue, phrases), default=None):
+            fits = self._fit_ahead(fragment, prompt.clue, phrases), self._fit_behind(fragment, prompt.clue)
+            if best := min(filter(None, fits), default=None):
                 line_start = self._text.rfind("\n", 0, fragment.start) + 1
                 if not _NOT_SENT.match(self._text, max(line_start, fragment.start - 200), fragment.start):
                     nearby = {each.text for each in phrases if abs(each.start - fragment.start) < _NEARBY}
+                    ahead = {each.text for each in phrases if 0 < fragment.start - each.start < _JUST_AHEAD}
+                    support = sum(map(len, ahead)), sum(map(len, nearby))
                     line = self._text.count("\n", 0, self._hole(fragment, best[0])) + 1
-                    yield Match(*best, len(fragment.text), bool(nearby), sum(map(len, nearby)), line)
+                    yield Match(*best, len(fragment.text), bool(nearby), support, line)
 
     def _fragments_in(self, prompt: Prompt) -> Iterator[_Fragment]:
         present: dict[str, str] = {}
@@ -127,34 +132,49 @@ class Source:
             found.append(each)
         return found
 
-    def _fits(self, fragment: _Fragment, clue: Clue, phrases: list[_Fragment]) -> Iterator[tuple[Fit, int]]:
-        """Its last copy in the prompt that ends by the change, and its first that reaches into or past it."""
-        text, size, is_phrase = clue.text, len(fragment.text), _is_phrase(fragment.text)
-        before = text.rfind(fragment.text, 0, clue.end)
-        if before >= 0 and (is_phrase or _starts_clause(text, before)):
-            distance = max(0, clue.start - before - size)
-            ending = self._ending(fragment, text[before + size : before + size + NEXT_TO])
-            resumes = _WORDS_AFTER_HOLE.match(self._text, fragment.end)
-            if resumes and resumes[1] not in text:  # another template, with the same few words
-                return
-            if ending == "open" and not self._goes_on(fragment, phrases, text[before + size : clue.start]):
-                if distance <= NEXT_TO:
-                    yield Fit.OPENS_AT, distance
-                elif is_phrase or _LABEL.search(fragment.text):
-                    yield Fit.OPENS_BEFORE, distance
-            elif ending == "closed" and distance <= NEXT_TO and (clue.ticks or (is_phrase and distance)):
-                yield Fit.CLOSES_AT_TICK if clue.ticks else Fit.CLOSES_AT, distance
-        after = text.find(fragment.text, max(0, clue.start - size + 1))
-        if after < 0 or not is_phrase:
-            return
-        distance = max(0, after - clue.end)
-        if after > clue.start and _HOLE_BEFORE.search(self._text, max(0, fragment.start - NEXT_TO), fragment.start):
-            yield Fit.RESUMES_AT if distance <= NEXT_TO else Fit.RESUMES_AFTER, distance
-        elif after < clue.end and not clue.ticks:
-            yield (
-                Fit.IS_NEW_STRING if self._is_quoted(fragment, text, after) else Fit.IS_NEW_LINE,
-                max(0, after - clue.start),
-            )
+    def _fit_ahead(self, fragment: _Fragment, clue: Clue, phrases: list[_Fragment]) -> tuple[Fit, int] | None:
+        """Of its last copy in the prompt that ends by the change."""
+        at = clue.text.rfind(fragment.text, 0, clue.end)
+        end = at + len(fragment.text)
+        if at < 0 or not self._is_telling(fragment, clue, at):
+            return None
+        distance, ending = max(0, clue.start - end), self._ending(fragment, clue.text[end : end + NEXT_TO])
+        if ending == "closed" and distance <= NEXT_TO and (clue.ticks or _is_phrase(fragment.text)):
+            return (Fit.CLOSES_AT_TICK if clue.ticks else Fit.CLOSES_AT), distance
+        if ending != "open" or self._goes_on(fragment, phrases, clue.text[end : clue.start]):
+            return None
+        if distance <= NEXT_TO:
+            return Fit.OPENS_AT, distance
+        is_head = _LABEL.search(fragment.text) or _PLACEHOLDER_AFTER.match(self._text, fragment.end)
+        return (Fit.HEADS if is_head else Fit.OPENS_BEFORE), distance
+
+    def _fit_behind(self, fragment: _Fragment, clue: Clue) -> tuple[Fit, int] | None:
+        """Of its first copy that reaches into the change, or past it."""
+        at = clue.text.find(fragment.text, max(0, clue.start - len(fragment.text) + 1))
+        if at < 0 or not _is_phrase(fragment.text):
+            return None
+        if at > clue.start and _HOLE_BEFORE.search(self._text, max(0, fragment.start - NEXT_TO), fragment.start):
+            distance = max(0, at - clue.end)
+            return (Fit.RESUMES_AT if distance <= NEXT_TO else Fit.RESUMES_AFTER), distance
+        if at >= clue.end or clue.ticks:
+            return None
+        is_string = self._is_quoted(fragment, clue.text, at)
+        return (Fit.IS_NEW_STRING if is_string else Fit.IS_NEW_LINE), max(0, at - clue.start)
+
+    def _is_telling(self, fragment: _Fragment, clue: Clue, at: int) -> bool:
+        """A word or two are in any prompt by chance, unless they are a label, or lead up to the change."""
+        resumes = _WORDS_AFTER_HOLE.match(self._text, fragment.end)
+        if resumes and resumes[1] not in clue.text:  # another template, which begins alike
+            return False
+        if _is_phrase(fragment.text):
+            return True
+        end = at + len(fragment.text)
+        if not _STARTS_CLAUSE.search(clue.text, max(0, at - 8), at):
+            return False
+        if _LABEL.search(fragment.text):
+            return True
+        is_one_word = fragment.text.isascii() and " " not in fragment.text
+        return clue.start - end <= NEXT_TO and (not is_one_word or bool(_NUMBER.match(clue.text, end)))
 
     def _ending(self, fragment: _Fragment, in_prompt: str) -> str | None:
         """Whatever the prompt has in the same place too is no hole: it is text, or the prompt quotes this file."""
@@ -202,8 +222,3 @@ class Source:
 
 def _is_phrase(text: str) -> bool:
     return len(text.encode(errors="replace")) >= _PHRASE and (" " in text or not text.isascii() or text[0] == "<")
-
-
-def _starts_clause(text: str, at: int) -> bool:
-    """A word or two in the middle of a sentence are there by chance."""
-    return bool(_STARTS_CLAUSE.search(text[max(0, at - 8) : at]))
