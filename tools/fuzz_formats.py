@@ -18,7 +18,6 @@ with atheris.instrument_imports(include=["provenance"]):
     from provenance.hosts.dsh import plugin
     from provenance.model.price import Price
     from provenance.reduce.reuse.json_spans import read_request
-    from provenance.report.merge import merged
     from provenance.report.schema import Account
 
 SECRET = "a secret"
@@ -177,7 +176,7 @@ def fuzz_one(raw):
         only_for_clients |= format == "gemini" and str in map(type, messages)  # the service takes no bare string
         assert only_for_clients or twin.report() == report
     check(observer.summary())
-    check(merged([observer.summary(), on_wire.summary()]))
+    check(on_wire.summary())
 
     through_plugin({"op": "observe", "settings": content.mapping(), "header": {"tools": tools}, "messages": messages})
     plugin.handle('{"op": "forget", "agent": 1}')

@@ -16,8 +16,9 @@ import httpx2
 
 with atheris.instrument_imports(include=["provenance"]):
     from provenance.hosts.http import events, scan
-    from provenance.hosts.http.clients import httpx
-    from provenance.hosts.http.exchange import Exchange
+    from provenance.hosts.hook.clients import httpx
+    from provenance.hosts.hook.sent import Sent
+    from provenance.hosts.http.exchange import Scanned
 
 events.KEEP = 96  # so that short inputs reach the code for long events
 # Each high byte stands for a fragment, so that the fuzzer reaches the patterns, which it cannot see into.
@@ -35,8 +36,8 @@ def read(content: bytes, size: int, encoding: str) -> list[Any]:
     found: list[Any] = []
     chunks = [content[at : at + size] for at in range(0, len(content), size)]
     response = httpx2.Response(200, headers={"content-encoding": encoding}, content=iter(chunks))
-    call = SimpleNamespace(usage=lambda usage, response: found.append(usage), no_usage=lambda reason: None)
-    httpx.follow(response, Exchange(SimpleNamespace(on_change=lambda: None), call))
+    call = SimpleNamespace(usage=lambda usage, **_: found.append(usage), no_usage=lambda reason: None)
+    httpx.follow(response, Scanned(SimpleNamespace(observer=None), Sent("POST", "", None, "", {}.get, b""), call))
     assert list(response.iter_raw()) == chunks
     return found
 

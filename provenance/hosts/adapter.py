@@ -84,6 +84,7 @@ def is_claimed(observer: Observer) -> bool:
 def _running() -> object:
     """The task, or else the thread."""
     asyncio = sys.modules.get("asyncio")  # slow to import, and a program that has not done so has no tasks
-    if asyncio is None or asyncio._get_running_loop() is None:
+    try:
+        return (asyncio and asyncio.current_task()) or current_thread()
+    except RuntimeError:  # no loop runs in this thread
         return current_thread()
-    return asyncio.current_task() or current_thread()

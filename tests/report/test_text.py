@@ -3,7 +3,6 @@ import pytest
 from provenance import Observer
 from provenance.model.price import Price
 from provenance.report.account_text import row_lines
-from provenance.report.merge import merged
 from provenance.report.schema import PaidAgain
 from provenance.report.text import origins_text
 
@@ -127,17 +126,6 @@ def test_the_summary_fits_one_screen_however_much_is_wrong():
     assert "paid again" in lines[0] and len(lines) <= 24
 
 
-def test_summaries_of_several_processes_add_up():
-    parts = [claude_session([0, 400, pause]).summary() for pause in (10, 900)]
-    whole = merged([*parts, Observer().summary()])
-    assert whole.account.promptTokens.value == sum(part.account.promptTokens.value for part in parts)
-    assert whole.account.promptTokens.value == sum(row.tokens for row in whole.origins.value)
-    assert whole.account.cost.value == pytest.approx(sum(part.account.cost.value for part in parts))
-    row = whole.account.paidAgain.value[0]
-    assert (row.cause, row.times, row.pauseSeconds) == ("expired", 3, 900)
-    assert (whole.findings[0].value.times, whole.unusedTools.value.names) == (3, ["mcp__jira"])
-
-
 def summary_after(*requests, prompt=40_000, read=40_000):
     observer = Observer()
     for request in requests:
@@ -173,28 +161,6 @@ def test_a_repeat_that_is_no_longer_among_the_findings_still_bars_the_all_clear(
     assert str(observer.summary()).startswith(
         "No avoidable cache miss in 80,000 prompt tokens, but a content_repeated finding is no longer kept."
     )
-
-
-def test_a_merge_keeps_a_process_whose_only_request_was_not_observed():
-    blind = Observer(findings=0)
-    blind.observe("c", None, FORMAT)
-    whole = merged([claude_session([0, 5]).summary(), blind.summary()])
-    assert str(whole).startswith("1 request could not be observed.")
-
-
-def with_unused(tools, sizes=None):
-    observer, request = Observer(), body(FORMAT, tools=tools)
-    for tool, size in zip(request["tools"], sizes or range(len(tools), 0, -1), strict=True):
-        tool["function"]["description"] = "Does it. " * 20 * size
-    observer.observe("c", request, FORMAT).usage(usage(FORMAT, 9_000, 0))
-    return observer.summary()
-
-
-def test_a_merge_gives_unused_tools_only_if_they_are_the_same_in_each_process():
-    same = merged([with_unused(["a", "b"], [1, 5]), with_unused(["a", "b"], [5, 1])]).unusedTools.value
-    assert (same.count, sorted(same.names)) == (2, ["a", "b"])
-    tools = [f"tool_{letter}" for letter in "abcdefghij"]  # more than are named
-    assert merged([with_unused(tools), with_unused(tools[:-1])]).unusedTools.status == "Unavailable"
 
 
 def test_one_cause_beyond_those_shown():

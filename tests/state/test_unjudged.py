@@ -3,7 +3,6 @@
 import pytest
 
 from provenance import Observer
-from provenance.report.merge import merged
 from provenance.testing import assert_paid_again_at_most
 
 from ..builders.bodies import SYSTEM, assistant, body, usage, user
@@ -66,9 +65,6 @@ def test_histories_that_match_nothing():
         send(observer, None, talk(turns, f"[{turns} min] ")).usage(usage(CHAT, 3_000 + 3_000 * turns, 2_944))
     summary = observer.summary()
     assert str(summary).startswith("What was paid for twice is partly unknown.")
-    assert merged([summary, summary]).unjudgedTokens.value == {
-        "unmatched": 2 * summary.unjudgedTokens.value["unmatched"]
-    }
     with pytest.raises(AssertionError, match=r"Cannot tell.*Name the conversations"):
         assert_paid_again_at_most(observer, 5)
     assert_paid_again_at_most(observer, 90)  # which holds even if all of it was paid again

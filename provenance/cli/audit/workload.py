@@ -13,7 +13,6 @@ from ...compaction import audit_compaction
 from ...formats import HostFacts
 from ...model.price import Price, PriceFunction
 from ...observer import Observer
-from ...report.merge import merged
 from ...report.schema import RequestEntry
 from ...safety.limits import MAX_BRANCHES, MAX_MESSAGES
 from .. import page
@@ -137,7 +136,7 @@ def _compaction(outcome: Outcome, observer: Observer) -> None:
 
 def _ask(outcome: Outcome) -> None:
     summaries = [observer.summary() for observer in outcome.observers]
-    outcome.returned += *summaries, merged([*summaries, *summaries])
+    outcome.returned += summaries
     for observer in outcome.observers:
         outcome.returned += observer.reports()
     for assertion in (testing.assert_stable_prefix, lambda observer: testing.assert_paid_again_at_most(observer, 0)):

@@ -1,7 +1,9 @@
-"""`provenance run`: observes a Python program that knows nothing of us.
+"""`provenance run`: observes a program that knows nothing of us, in all of its processes.
 
-The command starts the program with `boot/` on PYTHONPATH, and waits (`child.py`). Each Python process that inherits
-that path hooks its HTTP clients (`inside.py`), and keeps its own summary up to date in a file (`publisher.py`), in a
-private folder that the command removes (`folder.py`). So the program needs no signal handler of ours, and may end in
-any way. Only summaries pass between processes, never text or fingerprints. Nothing in this folder sees text.
+    each process of the program                     the command
+    boot/ -> inside/ -> hosts/hook/    --socket-->  listener.py -> receiver.py -> one Observer
+
+`child.py` starts the program, with the variables of `environment.py`, and waits. So the program needs no signal handler
+of ours, and may end in any way. `processes.py` looks out for those of its processes that the hook did not reach, and
+`missed.py` names all that was not seen. SEES TEXT: `inside/`, `listener.py` and `receiver.py`.
 """

@@ -20,26 +20,28 @@ class Child:
         signal.signal(signal.SIGCHLD, lambda *_: None)  # some systems drop a signal that has no handler
         try:
             ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-            self._pid = os.posix_spawnp(
+            self.pid = os.posix_spawnp(
                 command[0], command, environment, setsigmask=self._mask, setsigdef=ignored_by_python
             )
         except OSError:
             self.restore_signals()
             raise
-        self._witness = _Witness(self._pid, folder)
+        self._witness = _Witness(self.pid, folder)
 
     def wait(self, on_request: Callable[[], object]) -> int:
         """The exit status, or minus the signal that ended the program. SIGUSR1 calls `on_request`."""
         try:
             while True:
-                ended, status = os.waitpid(self._pid, os.WNOHANG)
-                if ended:
+                changed, status = os.waitpid(self.pid, os.WNOHANG | os.WUNTRACED)
+                if changed and os.WIFSTOPPED(status):
+                    self._stop_too(os.WSTOPSIG(status))
+                elif changed:
                     return os.waitstatus_to_exitcode(status)
                 number = signal.sigwait(_AWAITED)
+                if number != signal.SIGCHLD and self._is_to_get(number):
+                    os.kill(self.pid, number)
                 if number == signal.SIGUSR1:
                     on_request()
-                if number != signal.SIGCHLD and self._is_to_get(number):
-                    os.kill(self._pid, number)
         finally:
             self._witness.dismiss()
 
@@ -49,6 +51,15 @@ class Child:
             signal.sigwait(waiting)
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
 
+    def _stop_too(self, number: int) -> None:
+        """A shell takes its terminal back only when this process stops. `fg` then continues both.
+
+        Without a terminal, SIGSTOP is from a debugger or a supervisor, which will continue only the program.
+        """
+        if number != signal.SIGSTOP or _has_terminal():
+            os.kill(os.getpid(), number)
+            os.kill(self.pid, signal.SIGCONT)  # in case only this process was continued
+
     def _is_to_get(self, number: int) -> bool:
         if self._witness.got(number) and self._shares_our_group():
             return False
@@ -56,16 +67,23 @@ class Child:
 
     def _shares_our_group(self) -> bool:
         with suppress(OSError):
-            return os.getpgid(self._pid) == os.getpgrp()
+            return os.getpgid(self.pid) == os.getpgrp()
         return False
 
     def _handles(self, number: int) -> bool:
         """Only Linux says."""
         with suppress(OSError):
-            for line in Path(f"/proc/{self._pid}/status").read_bytes().splitlines():
+            for line in Path(f"/proc/{self.pid}/status").read_bytes().splitlines():
                 if line.startswith(b"SigCgt:"):
                     return bool(int(line.split()[1], 16) >> (number - 1) & 1)
         return False
+
+
+def _has_terminal() -> bool:
+    with suppress(OSError):
+        os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
+        return True
+    return False
 
 
 class _Witness:

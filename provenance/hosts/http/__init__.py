@@ -1,8 +1,8 @@
 """SEES TEXT, and keeps none. Observes models' requests where they leave the process, in an HTTP client.
 
-`clients/` has a small file for each client library, which describes a request as a `Sent` and passes the response's
-bytes on. `exchange.py` knows no client: it hands the request to the observer, and the bytes to `scan.py`, which finds
-the usage. Importing this folder loads neither the core nor a client, so that `provenance run` starts quickly.
+`exchange.py` knows no client: it hands a request to the observer, and the response's bytes to `scan.py`, which finds
+the usage. They come from `hosts/hook/`, or from one client's own event hooks. Importing this folder loads neither the
+core nor a client.
 """
 
 from typing import TYPE_CHECKING, TypeVar

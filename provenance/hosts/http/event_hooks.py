@@ -5,8 +5,9 @@ from weakref import WeakKeyDictionary
 
 from ...observer import Observer
 from ...safety.guard import contained
-from .clients import httpx
-from .exchange import Exchange, Wire
+from ..hook.clients import httpx
+from ..hook.exchange import Exchange
+from .exchange import Wire
 
 
 def add_hooks(observer: Observer, client: Any) -> None:

@@ -22,18 +22,26 @@ _GAP = b"\0"  # stands for what was dropped; no JSON holds it
 _MATTERS = re.compile(
     rb"""
     "(?: usage(?:Metadata)?" \s*+ : \s*+ \{
-       | error" \s*+ : \s*+ \{
+       | error" \s*+ (?: : \s*+ \{ | [,}] )
+       | length"
+       | max_tokens"
+       | model_(?:length|context_window_exceeded)"
        | server_tool_use"
        | mcp_tool_use"
        | response\.created"
+       | interaction\.created"
     )""",
     re.VERBOSE,
 )
-_WANTED_KEY = re.compile(rb'"(?:usage|usageMetadata|provider|context_management|input_transformations)"\s*+:\s*+')
+_WANTED_KEY = re.compile(
+    rb'"(?:usage|usageMetadata|provider|context_management|input_transformations'
+    rb'|id|stop_reason|stopReason|incomplete_details|service_tier)"\s*+:\s*+'
+)
 _EVENT_END = re.compile(rb"\n\r?\n|\r\r")
 _DATA = re.compile(rb"(?:^|(?<=[\r\n]))data:([^\r\n]*+)")
-_MAX_TRIES = 8
+_MAX_TRIES = 16
 # What may stand around the wanted keys: an object, an event's `response`, or Gemini's array of objects.
+# An `interaction` that has lost its start passes for a `response`.
 _OBJECT, _RESPONSE, _ARRAY = (b"{", b"}"), (b'{"response":{', b"}}"), (b"[{", b"}]")
 Wrappings = tuple[tuple[bytes, bytes], ...]
 _decode = json.JSONDecoder().raw_decode

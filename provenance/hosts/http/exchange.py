@@ -1,153 +1,119 @@
-"""One request and its response, whichever client carries them."""
+"""Hands a request to the observer, and its response to the scanner, whichever client or process they come from."""
 
 from collections import OrderedDict
-from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import partial
-from operator import attrgetter
-from typing import Any, Self
+from typing import Any
 
-from ...formats import FORMATS, HostFacts, Route, provider_of, route
+from ...formats import FORMATS, HostFacts, Route, failure_of, provider_of, route, unread_api
+from ...formats.errors import MAX_ERROR
 from ...model.usage import NoUsage
 from ...observer import Call, Observer
-from ...reduce.reuse.json_spans import read_request
+from ...reduce.reuse.json_spans import read_json, read_request
 from ...safety.fingerprint import digest
 from ...safety.guard import contained
 from ...safety.limits import MAX_BYTES, Refused
 from ..adapter import Adapter, is_claimed
+from ..hook.exchange import Exchange, is_on_its_way
+from ..hook.sent import Sent
 from .decompress import Write, decompressing
 from .retries import is_retry
 from .scan import Answer, Scanner
-from .sent import Sent, is_for_other_service
+from .sent import is_for_other_service
 
 SOURCE = "http"
 MAX_IN_BACKGROUND = 1_024  # responses whose usage is awaited from a later GET
 
-_is_sending = attrgetter("_sending")
-_sending = ContextVar[tuple["Exchange", ...]]("provenance_sending", default=())
-
-
-@dataclass(slots=True, repr=False)
-class _Outline:
-    """Enough to know a request again in a lower layer."""
-
-    address: bytes  # a fingerprint of its host, port and path
-    size: int | None = None  # of its body
-
-    def may_be(self, other: "_Outline | None") -> bool:
-        if other is None:
-            return False
-        return self.address == other.address or (self.size is not None and self.size == other.size)
-
 
 class Wire(Adapter):
-    """Turns what clients send into exchanges. `on_change` is called whenever the observer has been told something."""
+    """Turns what clients send into exchanges."""
 
-    def __init__(self, observer: Observer, on_change: Callable[[], object] = lambda: None) -> None:
+    def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
-        self.on_change = on_change
         self._in_background = OrderedDict[bytes, Call]()  # by the fingerprint of the response's id
 
     def detach(self) -> None:
         super().detach()
         self._in_background.clear()
 
-    def begin(self, sent: Sent) -> "Exchange | None":
+    def begin(self, sent: Sent, conversation: str | None = None, at: float | None = None) -> Exchange | None:
         """None unless this is a model's request that no layer above has handed over."""
-        if not self.attached:
+        if not self.attached or is_on_its_way(self.observer, sent):
             return None
-        if sent.method == "GET":
+        if sent.method == "GET" and not sent.header("upgrade"):
             return self._fetch(sent)
-        found = route(sent.path)
-        if found is None or is_claimed(self.observer):
+        if is_claimed(self.observer):
             return None
-        exchange = self._observe(sent, found)
-        if exchange:
-            self.on_change()
-        return exchange
+        found = route(sent.path) if sent.method == "POST" else None
+        exchange = self._observe(sent, found, conversation, at) if found else None
+        return exchange or self._count_if_unread(sent)
 
     def await_fetch(self, response_id: str, call: Call) -> None:
         self._in_background[digest(response_id.encode())] = call
         if len(self._in_background) > MAX_IN_BACKGROUND:
             self._in_background.popitem(last=False)
 
-    def _fetch(self, sent: Sent) -> "Exchange | None":
+    def on_observed(self, call: Call, body: dict[str, Any], format: str) -> None:
+        """For a subclass that has a use for the request while it is at hand."""
+
+    def on_unread(self, api: str) -> None:
+        """Takes the fixed name of a model's API whose format we do not read."""
+        self.observer.note_missing("unread")
+
+    def _fetch(self, sent: Sent) -> Exchange | None:
         """The exchange puts the call back if the response is still not ready."""
-        response_id = sent.path.rpartition("/responses/")[2]
+        response_id = sent.path.rpartition("/")[2]
         call = self._in_background.pop(digest(response_id.encode()), None)
         if call is None:
             return None
-        return Exchange(self, call, expected_gap="background", response_id=response_id)
+        return Scanned(self, sent, call, "background", response_id)
 
-    def _observe(self, sent: Sent, found: Route) -> "Exchange | None":
+    def _observe(self, sent: Sent, found: Route, conversation: str | None, at: float | None) -> Exchange | None:
         host = _facts(sent, found)
-        outline = _Outline(digest(f"{host.endpoint}{sent.path}".encode(errors="replace")))
-        content = None
         with contained() as guard:
-            content = sent.body()
-            outline.size = len(content) if isinstance(content, bytes) else None
-            if self._is_on_its_way(outline):
-                return None
-            body = _parsed(content, found.format)
-        if guard.reason:
-            if is_for_other_service(found, content) or self._is_on_its_way(outline):
-                return None
-            return Exchange(self, self.observer.not_observed(None, guard.reason, host=host), outline)
-        if is_for_other_service(found, body):
+            body = _parsed(sent.body, found.format)
+        if is_for_other_service(found, sent.body if guard.reason else body):
             return None
-        call = self.observer.observe(None, body, found.format, host=host)
-        return Exchange(self, call, outline, _expected_gap(body, found.format), "context_management" in body)
+        if guard.reason:
+            return Scanned(self, sent, self.observer.not_observed(conversation, guard.reason, host=host))
+        call = self.observer.observe(conversation, body, found.format, at=at, host=host)
+        self.on_observed(call, body, found.format)
+        return Scanned(self, sent, call, _expected_gap(body, found.format))
 
-    def _is_on_its_way(self, outline: _Outline) -> bool:
-        """Whether a client above this one is sending the same request, perhaps with another URL or another body.
+    def _count_if_unread(self, sent: Sent) -> Exchange | None:
+        if not unread_api(sent.method, sent.path):
+            return None
+        keys: dict[str, Any] = {}
+        with contained():
+            keys = _parsed(sent.body, None)
+        api = unread_api(sent.method, sent.path, keys)
+        if api is None:
+            return None
+        self.on_unread(api)
+        return Exchange(self.observer, sent)
 
-        It may well be sending another: its transport can be an application in this process, which calls models too.
-        """
-        return any(above.wire.observer is self.observer and outline.may_be(above.outline) for above in _still_sending())
 
+class Scanned(Exchange):
+    """Gives a call its usage, or the reason why there is none. A failure of ours only ends the scanning."""
 
-class Exchange:
-    """Send the request inside `with exchange:`. Then call `answered`, `write` for each chunk, and `end`.
-
-    None of these raises: a failure of ours only ends the scanning.
-    """
+    answered_at: float | None = None  # for a request whose own time was given
 
     def __init__(
-        self,
-        wire: Wire,
-        call: Call,
-        outline: _Outline | None = None,
-        expected_gap: NoUsage | None = None,
-        edits_expected: bool = False,
-        response_id: str | None = None,
+        self, wire: Wire, sent: Sent, call: Call, expected_gap: NoUsage | None = None, response_id: str | None = None
     ) -> None:
-        self.wire, self.outline = wire, outline
-        self._call, self._expected_gap, self._response_id = call, expected_gap, response_id
-        self._scanner: Scanner | None = Scanner(self._deliver, edits_expected)
+        super().__init__(wire.observer, sent)
+        self._wire, self._call, self._expected_gap, self._response_id = wire, call, expected_gap, response_id
+        self._scanner: Scanner | None = Scanner(self._deliver)
         self._write: Write | None = None
-        self._sending = False
-
-    def __enter__(self) -> Self:
-        with contained():
-            _sending.set((*_still_sending(), self))
-            self._sending = True
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._sending = False
-        with contained():
-            _sending.set(_still_sending())
-        if error is not None:
-            self.end(complete=False, failed=isinstance(error, Exception))  # else it was cancelled
+        self._status: int | None = None
+        self._error = bytearray()  # the start of a refusal's body
 
     def answered(self, status: int, encoding: str = "") -> bool:
-        """Whether the response's bytes are wanted. `encoding` is that of the chunks that `write` will get."""
         with contained():
-            if not 200 <= status < 300:
-                self.end(complete=True, failed=True)
-            elif self._scanner:
+            self._status = status
+            if self._scanner and 200 <= status < 300:
                 self._write = decompressing(encoding, self._scanner.write)
+            elif self._scanner:
+                self._call.no_usage(failure_of(status, b""))  # its body may never be read
+                self._write = decompressing(encoding, self._take_error)
         return self._write is not None
 
     def write(self, chunk: bytes) -> None:
@@ -158,59 +124,47 @@ class Exchange:
         if guard.reason and self._scanner:
             self._write, self._scanner.cut = None, True
 
-    def take_whole(self, status: int, content: bytes) -> None:
-        """For a response that the client has read and decoded already."""
-        if self.answered(status):
-            self.write(content)
-            self.end(complete=True)
-
-    def end(self, complete: bool, failed: bool = False) -> None:
-        """Only the first call counts. `complete` is false if the response was left before its last byte."""
+    def end(self, complete: bool) -> None:
         scanner, scanning = self._scanner, self._write is not None
         self._scanner = self._write = None
         if scanner is None:
             return
         with contained():
-            scanner.failed |= failed
             scanner.end(complete and scanning)
             if not scanner.delivered:
                 self._explain(scanner, complete)
-            self._response_id = None
+        self._response_id = None
+        self._error.clear()
 
     def give_up(self) -> None:
-        """For a response of a kind that its client's file does not know."""
         if self._scanner:
             self._scanner.cut = True
         self.end(complete=True)
 
+    def _take_error(self, chunk: bytes) -> None:
+        self._error += chunk[: MAX_ERROR - len(self._error)]
+
     def _deliver(self, answer: Answer) -> None:
-        self._call.usage(answer.usage, response=answer.response)
-        self.wire.on_change()
+        self._call.usage(answer.usage, response=answer.response, at=self.answered_at)
 
     def _explain(self, scanner: Scanner, complete: bool) -> None:
         response_id = self._response_id or scanner.id
         if self._expected_gap == "background" and response_id:
-            self.wire.await_fetch(response_id, self._call)
-        reason = _why_no_usage(scanner, complete, self._expected_gap)
-        if reason:
+            self._wire.await_fetch(response_id, self._call)
+        if reason := self._why_no_usage(scanner, complete):
             self._call.no_usage(reason)
-            self.wire.on_change()
 
-
-def _still_sending() -> tuple[Exchange, ...]:
-    """A task that was started during a request inherits its exchange, and may outlive it."""
-    return tuple(filter(_is_sending, _sending.get()))
-
-
-def _why_no_usage(scanner: Scanner, complete: bool, expected_gap: NoUsage | None) -> NoUsage | None:
-    """None if the server simply gave none."""
-    if scanner.failed:
-        return "failed"
-    if expected_gap:
-        return expected_gap
-    if not (complete or scanner.done):
-        return "closed_early"
-    return "out_of_reach" if scanner.cut else None
+    def _why_no_usage(self, scanner: Scanner, complete: bool) -> NoUsage | None:
+        """None if the server gave none, or never answered. Only a refusal has "failed": all else may be billed."""
+        if self._status is None:
+            return "out_of_reach" if scanner.cut else None
+        if not 200 <= self._status < 300:
+            return failure_of(self._status, self._error)
+        if scanner.failure or self._expected_gap:
+            return scanner.failure or self._expected_gap
+        if not (complete or scanner.done):
+            return "closed_early"
+        return "out_of_reach" if scanner.cut else None
 
 
 def _expected_gap(body: dict[str, Any], format: str) -> NoUsage | None:
@@ -224,12 +178,14 @@ def _expected_gap(body: dict[str, Any], format: str) -> NoUsage | None:
     return None
 
 
-def _parsed(content: bytes | dict[str, Any], format: str) -> dict[str, Any]:
+def _parsed(content: bytes | dict[str, Any] | None, format: str | None) -> dict[str, Any]:
+    if content is None:
+        raise Refused("unsupported_value")
     if isinstance(content, dict):
         return content
     if len(content) > MAX_BYTES:
         raise Refused("too_large")
-    return read_request(content, FORMATS[format])
+    return read_request(content, FORMATS[format]) if format else read_json(content, ())
 
 
 def _facts(sent: Sent, found: Route) -> HostFacts:
@@ -238,12 +194,7 @@ def _facts(sent: Sent, found: Route) -> HostFacts:
         provider=provider_of(sent.hostname),
         endpoint=f"{sent.hostname}:{sent.port}",
         model=found.model,
-        betas=_header(sent, "anthropic-beta") or None,
+        betas=sent.header("anthropic-beta") or None,
         may_be_subagent=True,
-        retry=is_retry(partial(_header, sent)),
+        retry=is_retry(sent.header),
     )
-
-
-def _header(sent: Sent, name: str) -> str:
-    value = sent.header(name) or ""
-    return value.decode("latin-1") if isinstance(value, bytes) else value

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...formats.usage import read_usage
+from ...formats import failure_of, read_usage, response_fields
+from ...model.usage import NoUsage
 from . import events
 
 _USAGE_KEYS = ("usage", "usageMetadata")
-_ENVELOPES = ("response", "message", "x_groq")  # where an event may have its usage
-_FIELDS = {"provider": str, "context_management": dict, "input_transformations": list}
+_ENVELOPES = ("response", "message", "interaction", "x_groq")  # where an event may have its usage
+_OUTPUT_KEYS = ("output_tokens", "output_tokens_details", "iterations")  # Anthropic has these right only at the end
 _SERVER_TOOLS = ("server_tool_use", "mcp_tool_use")
 _GZIP = b"\x1f\x8b"
 _LEADING_SPACE = b" \t\r\n\xef\xbb\xbf"  # with the byte order mark
@@ -20,26 +21,23 @@ class Answer:
     """The arguments of `call.usage`."""
 
     usage: dict[str, Any]
-    response: dict[str, Any]  # those of `_FIELDS` that it has
+    response: dict[str, Any]  # what `response_fields` found
 
 
 def read_response(content: bytes | str) -> Answer | None:
     """Reads a whole recorded response: a JSON body, server-sent events, Gemini's array or AWS's binary stream."""
     found: list[Answer] = []
-    scanner = Scanner(found.append, edits_expected=True)
+    scanner = Scanner(found.append)
     scanner.write(content.encode(errors="replace") if isinstance(content, str) else content)
     scanner.end(complete=True)
     return found[0] if found else None
 
 
 class Scanner:
-    """Calls `deliver` at most once, as soon as the prompt's counts are final.
+    """Calls `deliver` at most once, as soon as the counts are final."""
 
-    With `edits_expected`, an Anthropic stream's counts wait for its last event, which says what the server cleared.
-    """
-
-    def __init__(self, deliver: Callable[[Answer], object], edits_expected: bool = False) -> None:
-        self._deliver, self._edits_expected = deliver, edits_expected
+    def __init__(self, deliver: Callable[[Answer], object]) -> None:
+        self._deliver = deliver
         self._framing: events.Framing | None = None
         self._usage: dict[str, Any] | None = None  # the best so far
         self._fields: dict[str, Any] = {}
@@ -49,7 +47,7 @@ class Scanner:
         self.delivered = False
         self.done = False  # the stream said that it is over
         self.cut = False  # part of the response was out of reach
-        self.failed = False  # it held an error
+        self.failure: NoUsage | None = None  # it held an error
         self.id: str | None = None  # of a response that is still being made in the background
 
     def write(self, chunk: bytes) -> None:
@@ -72,7 +70,7 @@ class Scanner:
         framing, self._framing = self._framing, None
         if framing:
             framing.end()
-        if self._trusted or (complete and not self.failed):
+        if self._trusted or (complete and not self.failure):
             self._finish()
 
     def _read(self, document: dict[str, Any]) -> None:
@@ -96,27 +94,26 @@ class Scanner:
         self.cut |= document is events.CUT
         self._first_round_only |= _object(document.get("content_block")).get("type") in _SERVER_TOOLS
         for holder in holders:
-            self.failed |= type(holder.get("error")) is dict
+            if type(holder.get("error")) is dict or holder.get("type") == "error":
+                self.failure = failure_of(None, holder.get("error") or holder)
             if holder.get("status") in ("queued", "in_progress") and type(holder.get("id")) is str:
                 self.id = holder["id"]
-            for name, kind in _FIELDS.items():
-                if type(holder.get(name)) is kind:
-                    self._fields[name] = holder[name]
+        self._fields |= response_fields(document)
 
     def _open(self, usage: dict[str, Any]) -> None:
         """Some gateways open an Anthropic stream with zeros, and give the true counts at its end."""
         counts = read_usage(usage)
         cached = bool(counts and (counts.read or counts.write))
-        self._usage, self._opening = usage, True
+        self._usage = {key: value for key, value in usage.items() if key not in _OUTPUT_KEYS}
+        self._opening = True
         self._first_round_only = cached
         self._trusted = cached or "cache_creation" in usage
-        if cached and not self._edits_expected:
-            self._finish()
 
     def _close(self, usage: dict[str, Any]) -> None:
         """After server-side tools, the closing counts are sums. Only the first round had just the request to read."""
-        if not (self._first_round_only and read_usage(self._usage)):
-            self._usage = (self._usage or {}) | {key: value for key, value in usage.items() if value is not None}
+        if self._first_round_only and read_usage(self._usage):
+            usage = {key: usage.get(key) for key in _OUTPUT_KEYS}
+        self._usage = (self._usage or {}) | {key: value for key, value in usage.items() if value is not None}
         self._finish()
 
     def _update(self, usage: dict[str, Any], document: dict[str, Any]) -> None:

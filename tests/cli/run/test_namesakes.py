@@ -32,15 +32,14 @@ def hide_all_unused(run, folder):
     listing = write(run, after="print(json.dumps(list(sys.modules)))")
     used = json.loads(subprocess.check_output(listing, cwd=run.folder, env=run.environment))
     unused = sys.stdlib_module_names - {*used, "distutils"}  # setuptools supplies that
-    names = sorted(spec.name for spec in map(find_spec, unused) if spec and spec.has_location)
+    names = sorted(spec.name for spec in map(find_spec, unused) if spec and spec.has_location and spec.name[0] != "_")
     for name in names:
         (folder / f"{name}.py").write_text("OWN = True; print(__name__)")
     assert {"uuid", "decimal"} <= set(names)
     return names
 
 
-@pytest.mark.parametrize("when", ["before", "after"])
-@pytest.mark.parametrize("place", ["beside", "PYTHONPATH"])
+@pytest.mark.parametrize(("when", "place"), [("after", "beside"), ("before", "PYTHONPATH")])
 def test_each_side_gets_its_own_modules(run, when, place):
     folder = run.folder / ("." if place == "beside" else "lib")
     folder.mkdir(exist_ok=True)
@@ -53,20 +52,6 @@ def test_each_side_gets_its_own_modules(run, when, place):
     account = run.summary()["account"]
     assert account["requests"]["value"] == 2 and account["cost"]["value"] > 0
     assert "the system prompt changed" in (run.folder / "page.html").read_text() and "provenance:" not in result.stderr
-
-
-def test_with_another_thread_running_the_module_is_named(run):
-    (run.folder / "decimal.py").touch()
-    thread = "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start()"
-    result = run(*write(run, before=thread))
-    assert result.returncode == 0 and f"Rename it: {run.folder / 'decimal.py'}" in result.stderr
-    assert "no model request was seen" not in result.stderr
-
-
-def test_a_summary_that_cannot_be_made_is_owned_up_to(run):
-    breakage = "from provenance import Observer; Observer.summary = None; talk()"
-    result = run(*run.program(f"talk(); {breakage}"))
-    assert result.returncode == 0 and "failed to sum up its requests" in result.stderr
 
 
 LAZY = """

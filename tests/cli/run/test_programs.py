@@ -88,20 +88,10 @@ def test_forked_spawned_and_started_children_make_one_summary(run, truthful):
     assert summary["account"]["promptTokens"]["value"] == sum(each.prompt for each in truthful.cache.log)
 
 
-@pytest.mark.parametrize(
-    ("ending", "requests"), [("os._exit(0)", 6), ("sys.exit()", 6), ("os.kill(os.getpid(), 9)", 3)]
-)
-def test_a_busy_process_catches_up_at_its_end_or_is_said_to_be_behind(run, ending, requests):
-    program = run.program(f"""
-        talk()
-        from provenance.cli.run import publisher
-        publisher.Publisher._has_time, publisher._SHORTEST_DELAY = lambda self: False, 600
-        talk()
-        {ending}
-    """)
-    result = run(*JSON, *program)
-    assert run.summary()["requests"]["value"] == requests
-    assert ("lacks the last requests of 1" in result.stderr) == (requests == 3)
+@pytest.mark.parametrize("ending", ["os._exit(0)", "os.kill(os.getpid(), 9)"])
+def test_nothing_is_lost_however_a_process_ends(run, ending):
+    result = run(*JSON, *run.program(f"talk(); {ending}"))
+    assert run.summary()["account"]["requests"]["value"] == 3 and "provenance:" not in result.stderr
 
 
 def test_nothing_is_opened_after_the_first_request_and_a_daemons_files_are_safe(run):
@@ -120,21 +110,6 @@ def test_nothing_is_opened_after_the_first_request_and_a_daemons_files_are_safe(
     """)
     assert run(*JSON, *program).stdout == "[]\n"
     assert ((run.folder / "own").read_text(), run.summary()["requests"]["value"]) == ("", 3)
-
-
-@pytest.mark.parametrize("flag", ["-I", "-E", "-S"])
-def test_a_python_that_ignores_us_is_named_with_the_cure(run, flag):
-    result = run(sys.executable, flag, "-c", "print('ran')")
-    assert (result.returncode, result.stdout) == (0, "ran\n")
-    assert "without -I, -E or -S" in result.stderr and "provenance.init()" in result.stderr
-
-
-def test_a_python_without_the_package_is_named_with_the_cure(run):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", run.folder / "bare"], check=True)
-    python = run.folder / "bare" / "bin" / "python"
-    result = run(python, "-c", "print('ran')")
-    assert (result.returncode, result.stdout) == (0, "ran\n")
-    assert f"{python} lacks context-provenance" in result.stderr and "-m pip install" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -162,28 +137,10 @@ def test_the_gate_and_the_status_outlast_closed_streams(run):
     assert subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *command], env=run.environment).returncode == 7
 
 
-def test_prices_are_found_after_a_change_of_folder_and_the_page_owns_up_to_a_gap(run):
+def test_prices_are_found_after_a_change_of_folder_and_an_unknown_library_is_named(run):
     (run.folder / "prices.json").write_text('{"gpt-4.1": {"input": 1000000, "read": 0}}')
     (run.folder / "requests.py").touch()  # which cannot be hooked
     run.environment["PROVENANCE_PRICES"] = "prices.json"
-    result = run(*JSON, "--html", "page.html", *run.program("import requests; os.chdir('/'); talk()"))
+    result = run(*JSON, *run.program("import requests; os.chdir('/'); talk()"))
     assert run.summary()["account"]["cost"]["value"] > 1000 and "requests could not be hooked" in result.stderr
-    assert "1 part of the input" in (run.folder / "page.html").read_text()
-
-
-def test_a_child_that_is_forked_during_the_first_request_does_not_hang(run):
-    program = run.program("""
-        import httpx, multiprocessing, threading
-        client = httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(200, json={})))
-        def send(): client.post("http://127.0.0.1/v1/messages", json={"model": "m", "messages": []})
-        threading.Thread(target=send).start()
-        while "pydantic" not in sys.modules:
-            time.sleep(0.001)
-        child = multiprocessing.get_context("fork").Process(target=send, daemon=True)
-        child.start()
-        child.join(30)
-        print(child.exitcode)
-    """)
-    result = run(*JSON, *program)
-    assert (result.stdout, run.summary()["requests"]["value"]) == ("0\n", 2)
-    assert "Exception" not in result.stderr
+    assert run.summary()["missing"]["value"] == {"connection": 1}

@@ -106,7 +106,7 @@ def test_the_first_chunk_is_not_held_and_a_stream_can_be_closed_early(truthful, 
     truthful.script = lambda body: Reply(hold=hold)
     assert leave(truthful.url)
     hold.set()
-    assert hooked.summary().withoutUsage.value == {"closed_early": 1}
+    assert (hooked.summary().requests.value, hooked.summary().withoutUsage.value) == (1, {})
 
 
 def test_a_chat_stream_that_did_not_ask_for_usage(truthful, hooked):
@@ -121,7 +121,7 @@ def test_a_failure_reaches_the_caller(truthful, hooked):
     truthful.stop()
     with pytest.raises(requests.ConnectionError):
         requests.post(f"{url}/v1/chat/completions", json=STREAMED)
-    assert hooked.summary().withoutUsage.value == {"failed": 1}
+    assert (hooked.summary().requests.value, hooked.summary().withoutUsage.value) == (1, {})  # it was never answered
 
 
 def test_a_redirect_in_requests_is_one_request(truthful, hooked):
@@ -171,7 +171,7 @@ def test_a_cancelled_request_has_not_failed(truthful, hooked):
 
     asyncio.run(cancelled())
     hold.set()
-    assert hooked.summary().withoutUsage.value == {"closed_early": 1}
+    assert (hooked.summary().requests.value, hooked.summary().withoutUsage.value) == (1, {})
 
 
 @pytest.mark.parametrize(("compressed", "counted", "missing"), [(False, True, {}), (True, False, {"out_of_reach": 1})])

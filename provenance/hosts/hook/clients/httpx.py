@@ -1,15 +1,19 @@
 """httpx2 and httpx, which the OpenAI, Anthropic and Google clients and most frameworks send through."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any
 
-from ....safety.limits import Refused
-from ..sent import Method, Sent, may_be_for_model
+from ..sent import Sent, may_be_for_model
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import AsyncIterator, Iterator
+    from typing import Any
+
     from ..exchange import Exchange
+
+_tees: dict[type, type] = {}  # each library accepts only streams of its own base class
 
 
 def libraries() -> list[Any]:
@@ -17,50 +21,38 @@ def libraries() -> list[Any]:
     return [library for library in map(sys.modules.get, ("httpx2", "httpx")) if hasattr(library, "AsyncClient")]
 
 
-def methods(module: Any) -> list[Method]:
-    return [Method(module.Client, "send"), Method(module.AsyncClient, "send", asynchronous=True)]
-
-
 def describe(_client: object, request: Any, *_: object, **__: object) -> Sent | None:
     url = request.url
     path = url.path
     if not may_be_for_model(request.method, path):
         return None
-    return Sent(request.method, url.host, url.port, path, request.headers.get, partial(_body, request.stream))
+    return Sent(request.method, url.host, url.port, path, request.headers.get, _body(request.stream))
 
 
-def follow(response: Any, exchange: "Exchange") -> None:
+def follow(response: Any, exchange: Exchange) -> None:
     if response.is_stream_consumed:
         exchange.take_whole(response.status_code, response.content)
     elif exchange.answered(response.status_code, response.headers.get("content-encoding", "")):
         response.stream = _tee_for(response.stream)(response.stream, exchange)
 
 
-def _body(stream: Any) -> bytes:
-    if not any(type(stream) is library.ByteStream for library in libraries()):
-        raise Refused("unsupported_value")  # reading a generator or a file would use it up
-    return b"".join(stream)
+def _body(stream: Any) -> bytes | None:
+    is_in_memory = any(type(stream) is library.ByteStream for library in libraries())
+    return b"".join(stream) if is_in_memory else None
 
 
 def _tee_for(stream: object) -> Any:
     for library in libraries():
-        if isinstance(stream, library.SyncByteStream):
-            return _derived(_SyncTee, library.SyncByteStream)
-        if isinstance(stream, library.AsyncByteStream):
-            return _derived(_AsyncTee, library.AsyncByteStream)
-    raise Refused("unsupported_value")
-
-
-@cache
-def _derived(tee: type, base: type) -> type:
-    """Each library accepts only streams of its own base class."""
-    return type(tee.__name__, (tee, base), {})
+        for tee, base in ((_SyncTee, library.SyncByteStream), (_AsyncTee, library.AsyncByteStream)):
+            if isinstance(stream, base):
+                return _tees.get(base) or _tees.setdefault(base, type(tee.__name__, (tee, base), {}))
+    raise TypeError
 
 
 class _Tee:
     _stream: Any = None
 
-    def __init__(self, stream: Any, exchange: "Exchange") -> None:
+    def __init__(self, stream: Any, exchange: Exchange) -> None:
         self._stream, self._exchange = stream, exchange
 
     def __getattr__(self, name: str) -> Any:
@@ -75,9 +67,6 @@ class _SyncTee(_Tee):
                 exchange.write(chunk)
                 yield chunk
             exchange.end(complete=True)
-        except Exception:
-            exchange.end(complete=False, failed=True)
-            raise
         finally:
             exchange.end(complete=False)
 
@@ -96,12 +85,9 @@ class _AsyncTee(_Tee):
                 exchange.write(chunk)
                 yield chunk
             exchange.end(complete=True)
-        except Exception:
-            exchange.end(complete=False, failed=True)
-            raise
         finally:
             exchange.end(complete=False)
-            if isinstance(chunks, AsyncGenerator):
+            if hasattr(chunks, "athrow"):  # a generator
                 await chunks.aclose()
 
     async def aclose(self) -> None:

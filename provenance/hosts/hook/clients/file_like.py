@@ -1,47 +1,58 @@
-"""A streamed urllib3 response, as requests and botocore hand it to their callers.
+"""A response that is read like a file: urllib3's, under requests and botocore, or `http.client`'s, under urllib.
 
-Those callers hold the object itself and ask for its type, so it stays the same object, and only its class is changed
-to a subclass. Every way to read it ends in `read`, `read1` or `read_chunked`.
+Callers hold the object itself and ask for its type, so it stays the same object, and only its class is changed to a
+subclass. One way to read may call another, and only the outermost passes its bytes on.
 """
 
-from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
     from ..exchange import Exchange
 
+_subclasses: dict[type, type] = {}
 
-def follow(raw: Any, exchange: "Exchange") -> None:
+
+def follow(raw: Any, exchange: Exchange) -> None:
     followers = getattr(raw, "_provenance_exchanges", ())
     raw._provenance_exchanges = (*followers, exchange)
     if not followers:
-        raw.__class__ = _teed(raw.__class__)
+        base = raw.__class__
+        raw.__class__ = _subclasses.get(base) or _subclasses.setdefault(base, _teed(base))
 
 
-@cache
 def _teed(base: Any) -> type:
     """With one base only: Python lets an object change its class only for one of the same layout."""
-    methods = {"read": _reading(base.read), "read_chunked": _chunked(base.read_chunked), "close": _closing(base.close)}
-    if hasattr(base, "read1"):  # since urllib3 2.2
-        methods["read1"] = _reading(base.read1)
+    methods = {name: _reading(getattr(base, name)) for name in ("read", "read1", "readline") if hasattr(base, name)}
+    methods |= {"readinto": _reading(base.readinto), "close": _closing(base.close)}
+    if hasattr(base, "read_chunked"):
+        methods["read_chunked"] = _chunked(base.read_chunked)
     return type(base.__name__, (base,), {**methods, "__module__": base.__module__, "_provenance_reading": False})
 
 
 def _reading(read: Any) -> Any:
     def teed(raw: Any, *arguments: Any, **options: Any) -> Any:
+        if raw._provenance_reading:
+            return read(raw, *arguments, **options)
         raw._provenance_reading = True
         try:
-            chunk = read(raw, *arguments, **options)
+            result = read(raw, *arguments, **options)
         except Exception:
-            _end(raw, complete=False, failed=True)
+            _end(raw, complete=False)
             raise
         finally:
             raw._provenance_reading = False
-        _write(raw, chunk or b"")
+        if isinstance(result, int):  # a count of the bytes that were put in the caller's buffer
+            [buffer] = *arguments, *options.values()
+            _write(raw, bytes(memoryview(buffer).cast("B")[:result]))
+        else:
+            _write(raw, result or b"")
         if _is_used_up(raw):
             _end(raw, complete=True)
-        return chunk
+        return result
 
     return teed
 
@@ -53,9 +64,6 @@ def _chunked(read_chunked: Any) -> Any:
                 _write(raw, chunk)
                 yield chunk
             _end(raw, complete=True)
-        except Exception:
-            _end(raw, complete=False, failed=True)
-            raise
         finally:
             _end(raw, complete=False)
 
@@ -74,9 +82,10 @@ def _closing(close: Any) -> Any:
 
 
 def _is_used_up(raw: Any) -> bool:
-    """The socket is done with before the decompressor is."""
+    """The socket is done with before urllib3's decompressor is."""
     undecoded = getattr(getattr(raw, "_decoder", None), "has_unconsumed_tail", False)
-    return bool(raw.isclosed()) and not undecoded and not getattr(raw, "_decoded_buffer", None)
+    is_received = raw.isclosed() or getattr(raw, "length", None) == 0
+    return bool(is_received) and not undecoded and not getattr(raw, "_decoded_buffer", None)
 
 
 def _write(raw: Any, chunk: bytes) -> None:
@@ -84,6 +93,6 @@ def _write(raw: Any, chunk: bytes) -> None:
         exchange.write(chunk)
 
 
-def _end(raw: Any, complete: bool, failed: bool = False) -> None:
+def _end(raw: Any, complete: bool) -> None:
     for exchange in raw._provenance_exchanges:
-        exchange.end(complete, failed)
+        exchange.end(complete)

@@ -1,10 +1,15 @@
 """Calls back when the program imports a module, so that we never import one ourselves."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Callable, Collection, Sequence
-from importlib.machinery import ModuleSpec
-from types import ModuleType
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
 
 
 class ImportWatcher:

@@ -1,45 +1,43 @@
 """aiohttp, which Google's async client prefers when it is installed."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
 
-from ..sent import Method, Sent, may_be_for_model, whole
+from ..sent import Sent, among, may_be_for_model, whole
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Awaitable, Callable
+    from typing import Any
+
     from ..exchange import Exchange
-
-
-def methods(module: Any) -> list[Method]:
-    return [Method(module.ClientSession, "_request", asynchronous=True)]  # `post`, `request` and the rest all call it
+    from ..sent import Body
 
 
 def describe(session: Any, method: str, str_or_url: object, **options: Any) -> Sent | None:
     method = method.upper()
-    if not may_be_for_model(method, "/" + str(str_or_url).partition("?")[0]):
-        return None
     url = session._build_url(str_or_url)
+    if not may_be_for_model(method, url.path):
+        return None
     port = None if url.is_default_port() else url.port
-    header = partial(_header, options.get("headers"), session.headers)
-    return Sent(method, url.host or "", port, url.path, header, partial(_body, options))
+    headers = [*_pairs(options.get("headers")), *session.headers.items()]
+    return Sent(method, url.host or "", port, url.path, lambda name: among(headers, name), _body(options))
 
 
-def follow(response: Any, exchange: "Exchange") -> None:
+def follow(response: Any, exchange: Exchange) -> None:
     if response._body is not None:  # a middleware has read it
         exchange.take_whole(response.status, response._body)
     elif exchange.answered(response.status):  # aiohttp has decompressed what its reader gives
         response.content = _Reader(response.content, exchange)
 
 
-def _header(given: object, defaults: Mapping[str, str], name: str) -> str | None:
-    pairs = given.items() if isinstance(given, Mapping) else given
-    for key, value in pairs if isinstance(given, Mapping | list | tuple) else ():  # type: ignore[attr-defined]
-        if key.lower() == name:
-            return str(value)
-    return defaults.get(name)
+def _pairs(headers: Any) -> Any:
+    """Nothing of an iterator, which reading would use up."""
+    if isinstance(headers, list | tuple):
+        return headers
+    return headers.items() if hasattr(headers, "items") else ()
 
 
-def _body(options: dict[str, Any]) -> bytes | dict[str, Any]:
+def _body(options: dict[str, Any]) -> Body:
     if isinstance(options.get("json"), dict):
         return options["json"]  # type: ignore[no-any-return]
     data = options.get("data")
@@ -47,12 +45,12 @@ def _body(options: dict[str, Any]) -> bytes | dict[str, Any]:
 
 
 def _reading(name: str) -> Callable[..., Awaitable[Any]]:
-    async def read(self: "_Reader", *arguments: Any, **options: Any) -> Any:
+    async def read(self: _Reader, *arguments: Any, **options: Any) -> Any:
         try:
             result = await getattr(self._reader, name)(*arguments, **options)
         except Exception:
             if self._reader.exception():
-                self._exchange.end(complete=False, failed=True)
+                self._exchange.end(complete=False)
             raise
         self._passed_on(result[0] if name == "readchunk" else result)
         return result
@@ -69,9 +67,9 @@ class _Reader:
     """Stands for a response's `StreamReader`, whose slots leave no room for a hook."""
 
     _reader: Any = None
-    _exchange: "Exchange"
+    _exchange: Exchange
 
-    def __init__(self, reader: Any, exchange: "Exchange") -> None:
+    def __init__(self, reader: Any, exchange: Exchange) -> None:
         vars(self).update(_reader=reader, _exchange=exchange)
 
     @property  # type: ignore[misc]

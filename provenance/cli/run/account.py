@@ -1,0 +1,108 @@
+"""The one observer of a run, in a thread of its own, and what is printed and written from it."""
+
+import threading
+import time
+from argparse import Namespace
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from .. import CommandError, baseline, money, page, printable, say
+from .listener import Listener
+from .missed import Missed
+
+if TYPE_CHECKING:
+    from ...report.schema import RequestEntry, Summary
+
+Result = TypeVar("Result")
+
+_LAST_WORDS = 0.5  # seconds for a process that is ending along with the program
+_NOTHING_SEEN = (
+    "provenance: no model request was seen. A request is seen when Python or Node sends it over HTTP, in the format of "
+    "Anthropic, OpenAI, Gemini or Bedrock. For any other program, give a log of its requests to `provenance explain`."
+)
+
+
+class Account:
+    """The core loads while the program starts, so that neither waits for the other."""
+
+    def __init__(self, listener: Listener, missed: Missed, options: Namespace, earlier: "Summary | None") -> None:
+        self._listener, self._missed, self._options = listener, missed, options
+        self._earlier = earlier
+        self._loaded = threading.Event()
+
+    def observe_forever(self) -> None:
+        from ...observer import Observer
+        from ..page.recorder import Recorder
+        from .advice import Advice
+        from .receiver import Receiver
+
+        options = self._options
+        self._recorder = None if options.html is None else Recorder()
+        self._advice = Advice()
+        price = money.price_function(options.prices)
+        self._observer = Observer(names=not options.no_names, price=price, on_request=self._count)
+        self._receiver = Receiver(self._observer, self._missed, self._advice.see)
+        self._loaded.set()
+        for message in self._listener.messages():
+            self._receiver.take(message)
+            del message
+
+    def addresses(self) -> set[tuple[str, int]]:
+        return self._receiver.addresses.copy() if self._loaded.is_set() else set()
+
+    def note_survivors(self) -> None:
+        """Call when the program has ended."""
+        deadline = time.monotonic() + _LAST_WORDS
+        while (pids := self._when_caught_up(lambda: self._receiver.callers())) and time.monotonic() < deadline:
+            time.sleep(_LAST_WORDS / 20)
+        for pid in pids:
+            self._missed.note("outlived", str(pid))
+
+    def report(self) -> tuple["Summary", int]:
+        """Also gives 1 if a file could not be written. That must not end a server that only asked for its summary."""
+        return self._when_caught_up(self._report)
+
+    def _count(self, entry: "RequestEntry") -> None:
+        self._advice.finder.count(entry)
+        if self._recorder:
+            self._recorder(entry)
+
+    def _when_caught_up(self, action: Callable[[], Result]) -> Result:
+        """Runs it in the observer's thread."""
+        result = Future[Result]()
+
+        def run() -> None:
+            try:
+                result.set_result(action())
+            except Exception as error:
+                result.set_exception(error)
+
+        self._listener.after_all_so_far(run)
+        return result.result()
+
+    def _report(self) -> tuple["Summary", int]:
+        for what, count in self._missed.collect().items():
+            self._observer.note_missing(what, count)
+        summary = self._observer.summary()
+        if self._earlier is not None:
+            say(f"\n{baseline.text(self._earlier, summary)}")
+        if summary.requests.value or summary.findings:
+            say(f"\n{self._advice.text(summary)}")
+            if self._observer.price is None:
+                say(money.NO_PRICES)
+        elif not self._missed:
+            say(_NOTHING_SEEN)
+        try:
+            self._write_files(summary)
+        except (CommandError, OSError) as error:
+            say(f"provenance: {printable(error)}")
+            return summary, 1
+        return summary, 0
+
+    def _write_files(self, summary: "Summary") -> None:
+        if self._options.json is not None:
+            Path(self._options.json).write_text(summary.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        if self._recorder is not None:
+            page.write_page(self._options.html, summary, self._recorder, baseline=self._earlier)

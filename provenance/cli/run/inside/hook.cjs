@@ -1,0 +1,277 @@
+// Hooks a Node process: copies each request that may be a model's to `provenance run`. protocol.py has the messages,
+// and link.py the reasons for what `Link` does. Which paths and headers matter comes from the command.
+'use strict'
+const channels = require('node:diagnostics_channel')
+const fs = require('node:fs')
+
+const START = Buffer.from('\xffprv', 'latin1')
+const END = Buffer.from('\xfeend', 'latin1')
+const NOTHING = Buffer.alloc(0)
+// Taken now, since a test may mock them.
+const { statSync, writevSync } = fs
+const now = process.hrtime.bigint
+let rules
+
+const quietly = action => (...given) => {
+  try {
+    return action(...given)
+  } catch {}
+}
+
+class Link {
+  constructor(address) {
+    ;[, this.identity, this.path] = address.match(/^(\S+) (.*)$/)
+    this.untold = 0
+  }
+
+  isTheCommands() {
+    const status = statSync(this.path, { bigint: true, throwIfNoEntry: false })
+    return `${status?.ino}-${status?.ctimeNs}` === this.identity
+  }
+
+  // A local socket connects at once. It is written to directly, so that `process.exit()` loses nothing.
+  connect() {
+    this.isGone ||= !this.isTheCommands()
+    if (this.isGone) return
+    const socket = require('node:net').connect(this.path).unref().on('error', () => {})
+    this.isGone = !this.isTheCommands()
+    return this.isGone ? void socket.destroy() : socket
+  }
+
+  send(kind, fields, payload = NOTHING) {
+    if (!this.socket || this.socket.destroyed) this.socket = quietly(() => this.connect())()
+    const parts = message(kind, fields, payload)
+    const size = parts.reduce((sum, part) => sum + part.length, 0)
+    const written = this.write(this.socket, parts)
+    this.isStalled = written < size
+    if (!written) this.untold++
+    if (this.untold) {
+      const aside = this.connect()
+      if (this.write(aside, message('dropped', [this.untold], NOTHING))) this.untold = 0
+      aside?.destroy()
+    }
+    return written === size
+  }
+
+  write(socket, parts) {
+    let written = 0
+    for (let waited = 0; socket && parts.length && !this.isGone; ) {
+      try {
+        let taken = writevSync(socket._handle.fd, parts)
+        written += taken
+        while (parts.length && taken >= parts[0].length) taken -= parts.shift().length
+        if (parts.length) parts[0] = parts[0].subarray(taken)
+        waited = 0
+      } catch (error) {
+        this.isGone = error.code === 'EPIPE'
+        if (error.code !== 'EAGAIN' || this.isStalled || ++waited > rules.patience * 1000) break
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1)
+      }
+    }
+    return written
+  }
+}
+
+function message(kind, fields, payload) {
+  const head = Buffer.from([kind, now(), ...fields].map(field => `${field}`.replaceAll('\0', '\x01')).join('\0'))
+  const sizes = Buffer.alloc(8)
+  sizes.writeUInt32BE(head.length)
+  sizes.writeUInt32BE(payload.length, 4)
+  return [START, sizes, head, payload, END]
+}
+
+function mayBeForModel(method, path) {
+  const bare = path.replace(/\/+$/, '')
+  return rules.endings[method]?.some(each => bare.endsWith(each)) || rules.parts[method]?.some(each => path.includes(each))
+}
+
+// Innermost first, with the functions that await this one.
+function stack() {
+  const { prepareStackTrace, stackTraceLimit } = Error
+  try {
+    Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: rules.frames })
+    const frames = new Error().stack.filter(frame => /^(\/|file:)/.test(frame.getFileName()))
+    const plain = name => (name.startsWith('/') ? name : require('node:url').fileURLToPath(name))
+    return frames.map(frame => [frame.getLineNumber(), plain(frame.getFileName())])
+  } finally {
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit })
+  }
+}
+
+const toldOf = new Set()
+let links = []
+let count = 0
+
+// Node lists no ES modules, so of those only the files on a stack are known.
+function introduce(frames) {
+  const files = [process.argv[1] ?? '', ...frames.map(([, file]) => file), ...Object.keys(require.cache)]
+  const news = files.filter(file => !toldOf.has(file) && toldOf.add(file))
+  if (!news.length) return
+  for (const link of links) link.send('process', ['node', process.pid, process.cwd()], Buffer.from(news.join('\0')))
+}
+
+// One request and its response. None of its functions throws.
+function exchange(method, origin, target, header, frames) {
+  const path = target.replace(/^\w+:\/\/[^/]*/, '').split('?')[0] // a proxy is given the whole URL
+  if (!mayBeForModel(method, path) || links.every(link => link.isGone)) return
+  frames = frames?.(path) ?? quietly(stack)() ?? []
+  const number = ++count
+  let [open, chunks, size, decode] = [[], [], 0]
+  const send = (kind, fields, payload) => (open = open.filter(link => link.send(kind, [number, ...fields], payload)))
+  const hold = chunk => (size += chunk.length) <= rules.largest && chunks.push(chunk)
+  const held = () => [Buffer.concat(chunks.splice(0)), (size = 0)][0]
+  let isSent = false
+  const steps = {
+    body: (chunk, encoding) => isSent || hold(Buffer.from(chunk, encoding)),
+    sent() {
+      if (isSent) return
+      isSent = true
+      const url = new URL(origin)
+      const refusal = size > rules.largest ? 'too_large' : ''
+      const address = [method, url.hostname.replace(/[[\]]/g, ''), url.port, path]
+      const calls = frames.map(frame => frame.join(':')).join('\n')
+      const body = held()
+      quietly(introduce)(frames)
+      open = links
+      send('request', [...address, '', calls, refusal, ...rules.headers.map(name => header(name) ?? '')], refusal ? NOTHING : body)
+    },
+    answered(status, encoding = '') {
+      steps.sent()
+      // The command may lack the library for these two, so they are decoded here, at the end.
+      decode = { br: 'brotliDecompressSync', zstd: 'zstdDecompressSync' }[encoding]
+      send('answered', [status, decode ? '' : encoding])
+    },
+    chunk: chunk => (decode ? hold(Buffer.from(chunk)) : send('chunk', [], chunk)),
+    end(how) {
+      if (decode && open.length) {
+        const options = { maxOutputLength: rules.largest, finishFlush: 1 } // for both, 1 takes a stream that is cut short
+        const decoded = quietly(() => require('node:zlib')[decode](held(), options))()
+        decoded ? send('chunk', [], decoded) : (how = 'lost')
+      }
+      send('end', [how])
+      ;[open, chunks] = [[], []]
+    },
+  }
+  return Object.fromEntries(Object.entries(steps).map(([name, step]) => [name, quietly(step)]))
+}
+
+// Calls `action` with a method's arguments, and then the method.
+function before(owner, name, action) {
+  const method = owner[name]
+  if (typeof method !== 'function') return false
+  const apply = (target, self, given) => (quietly(() => action.apply(self, given))(), Reflect.apply(target, self, given))
+  owner[name] = new Proxy(method, { apply })
+  return true
+}
+
+// Of a flat list of names and values, or of the text that older versions of undici have.
+function headerIn(headers, name) {
+  const list = typeof headers === 'string' ? headers.split(/: |\r\n/) : headers
+  const at = list.findIndex((each, index) => index % 2 === 0 && `${each}`.toLowerCase() === name)
+  return at < 0 ? undefined : `${list[at + 1]}`
+}
+
+// `fetch`, and every copy of undici that a program has bundled.
+function hookUndici() {
+  const exchanges = new WeakMap()
+  const on = (name, action) => channels.subscribe(`undici:request:${name}`, quietly(action))
+  const step = (name, action) => on(name, event => exchanges.has(event.request) && action(exchanges.get(event.request), event))
+
+  // By the time that undici sends, the stack no longer shows who called `fetch`.
+  const callers = []
+  before(globalThis, 'fetch', (resource, options) => {
+    const { pathname } = new URL(resource.url ?? resource)
+    if (!mayBeForModel(options?.method?.toUpperCase() ?? resource.method ?? 'GET', pathname)) return
+    callers.push({ pathname, frames: stack() })
+    setImmediate(() => callers.splice(0)).unref()
+  })
+  const callerOf = path => {
+    const at = callers.findIndex(caller => caller.pathname === path)
+    return at < 0 ? undefined : callers.splice(at, 1)[0].frames
+  }
+
+  on('create', ({ request }) => {
+    const header = name => (name === 'upgrade' && request.upgrade) || headerIn(request.headers, name)
+    const found = exchange(request.method, request.origin, request.path, header, callerOf)
+    if (!found) return
+    exchanges.set(request, found)
+    if (request.upgrade) found.sent()
+    // Only the newer versions publish chunks.
+    found.isTapped = before(request, 'onData', found.chunk) && before(request, 'onBodySent', found.body)
+  })
+  step('bodyChunkSent', (found, { chunk }) => found.isTapped || found.body(chunk))
+  step('bodySent', found => found.sent())
+  step('headers', (found, { response }) => {
+    if (response.statusCode >= 200) found.answered(response.statusCode, headerIn(response.headers, 'content-encoding'))
+  })
+  step('bodyChunkReceived', (found, { chunk }) => found.isTapped || found.chunk(chunk))
+  step('trailers', found => found.end('complete'))
+  step('error', found => found.end('left'))
+}
+
+const isData = chunk => typeof chunk === 'string' || chunk instanceof Uint8Array
+const tapResponse = (stream, found) => before(stream, 'push', chunk => (chunk ? found.chunk(chunk) : found.end('complete')))
+
+// `http` and `https`, under axios, node-fetch and older SDKs.
+function hookHttp() {
+  const exchanges = new WeakMap()
+  const { prototype } = require('node:http').ClientRequest
+  function written(chunk, encoding) {
+    if (!exchanges.has(this)) {
+      const origin = `${this.protocol}//${this.getHeader('host') ?? this.host}`
+      const found = exchange(this.method, origin, this.path, name => this.getHeader(name))
+      exchanges.set(this, found)
+      if (found) this.once('close', () => found.end('left'))
+    }
+    if (isData(chunk)) exchanges.get(this)?.body(chunk, encoding)
+  }
+  before(prototype, 'write', written)
+  before(prototype, 'end', function (...given) {
+    written.apply(this, given)
+    exchanges.get(this)?.sent()
+  })
+  channels.subscribe('http.client.response.finish', quietly(({ request, response }) => {
+    const found = exchanges.get(request)
+    if (!found) return
+    found.answered(response.statusCode, response.headers['content-encoding'])
+    tapResponse(response, found)
+  }))
+}
+
+// `http2`, under Bedrock's SDK.
+function hookHttp2() {
+  const http2 = require('node:http2')
+  const after = (method, action) => new Proxy(method, {
+    apply(target, self, given) {
+      const result = Reflect.apply(target, self, given)
+      quietly(action)(result, ...given)
+      return result
+    },
+  })
+  function tap(stream, origin, headers) {
+    const header = name => headerIn(Object.entries(headers).flat(), name)
+    const found = exchange(headers[':method'], origin, headers[':path'], header)
+    if (!found) return
+    before(stream, 'write', found.body)
+    before(stream, 'end', (chunk, encoding) => (isData(chunk) && found.body(chunk, encoding), found.sent()))
+    // The first chunks can arrive before the event that has the status.
+    const early = []
+    let take = chunk => early.push(chunk)
+    before(stream, 'push', chunk => take(chunk))
+    stream.once('response', answer => {
+      found.answered(answer[':status'], answer['content-encoding'])
+      take = chunk => (chunk ? found.chunk(chunk) : found.end('complete'))
+      early.splice(0).forEach(take)
+    })
+    stream.once('close', () => found.end('left'))
+  }
+  http2.connect = after(http2.connect, (session, origin) => {
+    session.request = after(session.request, (stream, headers) => tap(stream, origin, headers))
+  })
+}
+
+quietly(() => {
+  rules = JSON.parse(process.env.PROVENANCE_RUN_RULES)
+  links = process.env.PROVENANCE_RUN.split('\n').map(address => new Link(address))
+  for (const hook of [hookUndici, hookHttp, hookHttp2]) quietly(hook)()
+})()

@@ -1,0 +1,202 @@
+"""SEES TEXT, and keeps it only while it waits its turn. The command's end of the socket.
+
+One thread only reads, so that no hook waits while the other observes. Between them is a queue of bounded size. When
+that is full the reading stops, and the hooks wait for a moment and then drop their copies.
+"""
+
+import os
+import select
+import selectors
+import socket
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from operator import attrgetter
+
+from .inside.protocol import END, MAX_PAYLOAD, START, identity
+
+MAX_WAITING = 64 * 2**20  # bytes
+_MAX_HEAD = 2**20
+_OVERHEAD = 400  # bytes that a waiting message takes besides its own
+_READ = 8 * 2**20  # as much as a hook's socket can hold
+_SIZES = len(START) + 8
+
+
+@dataclass(slots=True, repr=False)
+class Message:
+    """Besides the hooks' kinds there are "garbled", and "closed" for the end of a connection."""
+
+    connection: int
+    kind: str
+    time: int  # on the steady clock
+    fields: list[str]
+    payload: bytes = b""
+    size: int = _OVERHEAD
+
+
+def steady_time() -> int:
+    return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
+
+
+class Listener:
+    """`address` is for the hooks. `messages()` gives what they send, in the order in which it happened."""
+
+    def __init__(self, folder: str) -> None:
+        self.path = os.path.join(folder, "socket")
+        self._server = socket.socket(socket.AF_UNIX)
+        self._server.bind(self.path)
+        os.chmod(self.path, 0o666)  # the folder keeps others out. This lets in a worker that changes its user
+        self._server.listen(socket.SOMAXCONN)
+        self._server.setblocking(False)
+        self._identity = identity(os.stat(self.path))
+        self.address = f"{self._identity} {self.path}"
+
+        self._selector, self._numbers = selectors.DefaultSelector(), count(1)
+        self._selector.register(self._server, selectors.EVENT_READ)
+        self._woken, self._wake = socket.socketpair()
+        self._selector.register(self._woken, selectors.EVENT_READ)
+        self._scratch = memoryview(bytearray(_READ))
+        self._asked = deque[Callable[[], object]]()
+        self._queue, self._waiting = deque[Message | Callable[[], object]](), 0
+        self._changed = threading.Condition()
+
+    def is_in_place(self) -> bool:
+        with suppress(OSError):
+            return identity(os.stat(self.path)) == self._identity
+        return False
+
+    def after_all_so_far(self, action: Callable[[], object]) -> None:
+        """`messages()` calls it once it has given all that was sent before now."""
+        self._asked.append(action)
+        self._wake.send(b".")
+
+    def messages(self) -> Iterator[Message]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(self._queue.__len__)
+                item = self._queue.popleft()
+                self._waiting -= item.size if isinstance(item, Message) else 0
+                self._changed.notify()
+            if isinstance(item, Message):
+                yield item
+            else:
+                item()
+            del item  # or the last request's text would stay until the next
+
+    def read_forever(self) -> None:
+        """One worker's answer can lead to another's request, and the two sockets may be read the other way round.
+
+        So each round reads them all, and passes on in order what was sent before it began. The rest waits a round.
+        """
+        held: list[Message] = []
+        while True:
+            if not held:
+                self._selector.select()
+            held = self._round(held)
+
+    def _round(self, held: list[Message]) -> list[Message]:
+        asked = [self._asked.popleft() for _ in range(len(self._asked))]
+        began = steady_time()
+        found = sorted([*held, *self._read_all()], key=attrgetter("time"))
+        due = len(found) if asked else sum(message.time <= began for message in found)
+        with self._changed:
+            self._queue += [*found[:due], *asked]
+            self._waiting += sum(message.size for message in found[:due])
+            self._changed.notify()
+            self._changed.wait_for(lambda: self._waiting <= MAX_WAITING)
+        if self._asked:
+            self._wake.send(b".")  # this round may have taken its byte
+        return found[due:]
+
+    def _read_all(self) -> Iterator[Message]:
+        for key, _ in self._selector.select(0):
+            if key.fileobj is self._server:
+                for connection in self._accepted():
+                    yield from self._read(connection)
+            elif key.fileobj is self._woken:
+                self._woken.recv(select.PIPE_BUF)
+            else:
+                yield from self._read(key.data)
+
+    def _accepted(self) -> Iterator["_Connection"]:
+        with suppress(OSError):  # no more are waiting, or no more files can be opened just now
+            while True:
+                connection = _Connection(self._server.accept()[0], next(self._numbers))
+                self._selector.register(connection.socket, selectors.EVENT_READ, connection)
+                yield connection
+
+    def _read(self, connection: "_Connection") -> Iterator[Message]:
+        """The second read finds the end of a connection that was closed right after its last message."""
+        for _ in range(2):
+            try:
+                size = connection.socket.recv_into(self._scratch)
+            except BlockingIOError:
+                return
+            except OSError:
+                size = 0
+            yield from connection.take(self._scratch[:size])
+            if not size:
+                self._selector.unregister(connection.socket)
+                connection.socket.close()
+                return
+
+
+class _Connection:
+    """Cuts one hook's bytes into messages."""
+
+    def __init__(self, accepted: socket.socket, number: int) -> None:
+        accepted.setblocking(False)
+        self.socket, self._number = accepted, number
+        self._buffer = bytearray()
+        self._time = 0  # of the last message, so that none passes another of the same connection
+        self._is_astray = False  # what is being passed over has been counted
+
+    def take(self, data: memoryview) -> Iterator[Message]:
+        """No data means that the connection has ended."""
+        buffer = self._buffer
+        buffer += data
+        while buffer:
+            size = _size_of_first(buffer)
+            if size is not None and size > len(buffer) and data:
+                break
+            message = self._message(size) if size and size <= len(buffer) else None
+            if message:
+                del buffer[:size]
+                self._is_astray = False
+                yield message
+                continue
+            if buffer.startswith(START) or not self._is_astray:
+                yield Message(self._number, "garbled", self._time, [])
+            self._is_astray = True
+            start = buffer.find(START[:1], 1)
+            del buffer[: start if start > 0 else len(buffer)]
+        if not data:
+            yield Message(self._number, "closed", self._time, [])
+
+    def _message(self, size: int) -> Message | None:
+        buffer = self._buffer
+        head_end = _SIZES + int.from_bytes(buffer[len(START) : len(START) + 4])
+        if not buffer.endswith(END, 0, size):
+            return None
+        try:
+            kind, when, *fields = buffer[_SIZES:head_end].decode(errors="replace").split("\0")
+            self._time = max(self._time, min(int(when), steady_time()))
+        except ValueError:
+            return None
+        with memoryview(buffer) as view:
+            payload = bytes(view[head_end : size - len(END)])
+        return Message(self._number, kind, self._time, fields, payload, size + _OVERHEAD)
+
+
+def _size_of_first(buffer: bytearray) -> int | None:
+    """The least that the message at the start can take. None if there is none, or it is past the limits."""
+    if not START.startswith(buffer[: len(START)]):
+        return None
+    if len(buffer) < _SIZES:
+        return _SIZES
+    head, payload = int.from_bytes(buffer[_SIZES - 8 : _SIZES - 4]), int.from_bytes(buffer[_SIZES - 4 : _SIZES])
+    return _SIZES + head + payload + len(END) if head <= _MAX_HEAD and payload <= MAX_PAYLOAD else None
