@@ -15,9 +15,9 @@ import atheris
 import httpx2
 
 with atheris.instrument_imports(include=["provenance"]):
-    from provenance.hosts.http import events, scan
     from provenance.hosts.hook.clients import httpx
     from provenance.hosts.hook.sent import Sent
+    from provenance.hosts.http import events, scan
     from provenance.hosts.http.exchange import Scanned
 
 events.KEEP = 96  # so that short inputs reach the code for long events

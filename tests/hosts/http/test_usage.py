@@ -73,7 +73,11 @@ def test_after_server_side_tools_only_the_first_round_counts(first):
 @pytest.mark.parametrize("length", [1, 200_000])
 def test_the_fields_that_explain_a_miss_are_kept_and_no_others(length):
     whole = {"id": "r", "provider": "Fireworks", "content": "x" * length, "usage": START, "context_management": EDITS}
-    assert read_response(json.dumps(whole)).response == {"id": "r", "provider": "Fireworks", "context_management": EDITS}
+    assert read_response(json.dumps(whole)).response == {
+        "id": "r",
+        "provider": "Fireworks",
+        "context_management": EDITS,
+    }
     late = {"type": "message_delta", "usage": {"output_tokens": 1}, "context_management": EDITS}
     assert read_response(sse(opening(START), late)).response == {"context_management": EDITS}
 

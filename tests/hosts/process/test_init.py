@@ -15,8 +15,8 @@ import requests
 
 import provenance
 from provenance import formats
-from provenance.hosts.http import attach, detach
 from provenance.hosts.hook.sent import may_be_for_model
+from provenance.hosts.http import attach, detach
 
 from . import apps
 

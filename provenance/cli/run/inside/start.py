@@ -43,7 +43,9 @@ def _tell(kind: str, *fields: str) -> None:
 
 def _watch_subprocess(_: str, subprocess: Any) -> None:
     """The command would find a child too, but only on Linux, and only one that lasts."""
-    execute = subprocess.Popen._execute_child
+    execute: Any = getattr(getattr(subprocess, "Popen", None), "_execute_child", None)
+    if execute is None:  # the program's own module of that name
+        return
 
     def executing(self: object, command: Any, *arguments: Any, **options: Any) -> None:
         execute(self, command, *arguments, **options)
