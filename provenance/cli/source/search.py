@@ -17,6 +17,7 @@ _NEEDLE = 14  # bytes: long enough to be rare, and short enough that a wrapped l
 _AROUND = 240  # characters on either side of the change from which needles are taken
 _PLAIN = re.compile(r"[^\W\d_](?:[^\W\d]|[ ,.:：-](?=[^\W\d]))*+[:：]?")  # what a source has no need to escape
 _HEADING = re.compile(r"^[#<].{2,80}$|^.{2,200}[:：] *$", re.MULTILINE)
+_ABOVE_LIST = re.compile(r"^[^\W\d].{0,200}(?=\n+(?:[-*{\[ ]|\d))", re.MULTILINE)
 _DEFINITION = (
     r"\b(?:def|function|func|fn|const) +{0}\b|\b[Nn]ame[\"']?(?: *: *str)? *[=:] *[\"']?{0}\b(?![-.(])"
     r"|[Tt]ool\(\s*[\"']{0}[\"']|\b{0}[\"']? *: *\w*[Tt]ool\("
@@ -128,12 +129,14 @@ def _needles(clue: Clue) -> list[bytes]:
     """From next to the change. If the value is long, the template's words are in a heading above it, or at the top."""
     text, end = clue.text, min(clue.end, clue.start + _AROUND)
     headings = _HEADING.findall(text, 0, clue.start)[-2:]
+    above_list = _ABOVE_LIST.findall(text, 0, clue.start)[-1:]
     groups = [
         list(_tiles(text[max(0, clue.start - _AROUND) : clue.start]))[-3:],
         list(_tiles(text[clue.start : end]))[:3],
         list(_tiles(text[end : end + _AROUND]))[:1],
         list(_tiles(text[max(0, clue.end - _AROUND // 4) :][: _AROUND // 4]))[-1:],
-        list(_tiles(text[:_AROUND]))[:2],
+        list(_tiles(text[:_AROUND]))[:3],
+        *(list(_tiles(line))[:2] for line in above_list),
         *(list(_tiles(heading))[-1:] for heading in headings),
     ]
     return list(dict.fromkeys(needle for group in groups for needle in group))

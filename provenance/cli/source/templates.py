@@ -10,8 +10,11 @@ goes in there:
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from .clues import Clue
@@ -24,10 +27,9 @@ _KEY = re.compile(r"(?:- )?(?:[\w.-]+ ?[:=] ?)?")  # ahead of a value without qu
 _WITH_KEYS = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".properties")
 
 _SPACE = r"(?:\s|\\[nrt\n])"
-_PLACEHOLDER_AFTER = re.compile(
-    rf"""(?:{_SPACE}|\\?["'`\[])*+(\{{\{{?[- ]*[\w%}}]|\$[a-zA-Z{{(]|%[sdv(]|\[[A-Z_]+\])"""
-)
-_WORDS_AFTER_HOLE = re.compile(r"[ $]*\{+[^{}%\n]*\}+[ ,.]*(\w+ \w+|[^\x00-\x7f]{2})")
+_PLACEHOLDER = r"""\{\{?[- (\[]*[\w%}]|\{["'].{0,4}["']\.|\$[a-zA-Z{(]|%[sdv(]|\[[A-Z_]+\]"""
+_PLACEHOLDER_AFTER = re.compile(rf"""(?:{_SPACE}|\\?["'`\[])*+({_PLACEHOLDER})""")
+_WORDS_AFTER_HOLE = re.compile(r"[ $']*\{+[^{}%\n]*\}+[ ,.']*(\w+ \w+|[^\x00-\x7f]{2})")
 _QUOTE_AFTER = re.compile(rf"""({_SPACE}*+)((?>"{{3}}|'{{3}}|["'`]))(?![\w`])(["']?\s*\+)?""")
 _END_AFTER = re.compile(r"\s*+\Z")
 _KEY_AFTER = re.compile(r"\s*\n\s*+((?:- )?[\w.-]+ ?[:=])")
@@ -44,6 +46,8 @@ _PHRASE = 16  # bytes, from which a fragment of several words is unlikely to be 
 _GRAM = 6  # characters by which fragments are sifted
 NEXT_TO = 48  # characters: a date or an id may stand between the fixed text and the first character that differs
 _NEARBY = 1_500  # characters of source that count as one template's surroundings
+_NEIGHBOURS = 20  # and fragments, on either side
+_MAX_FRAGMENTS = 5_000  # a file that shares more with the prompt is quoted in it
 _JUST_AHEAD, _NEXT_IN_SOURCE = 200, 300
 
 
@@ -66,7 +70,7 @@ class Match(NamedTuple):
     distance: int  # from the change, in characters
     size: int
     is_phrase: bool  # it, or another fragment nearby
-    support: tuple[int, int]  # the size of the phrases that are in the prompt too: just ahead, and nearby
+    support: tuple[int, int]
     line: int
 
 
@@ -97,18 +101,32 @@ class Source:
         self._has_keys = path.endswith(_WITH_KEYS)
 
     def matches(self, prompt: Prompt) -> Iterator[Match]:
-        found = self._unwrapped(self._fragments_in(prompt), prompt)
-        phrases = [each for each in found if _is_phrase(each.text)]
-        for fragment in found:
+        found = self._unwrapped(islice(self._fragments_in(prompt), _MAX_FRAGMENTS), prompt)
+        for number, fragment in enumerate(found):
+            window = found[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS]
+            nearby = [each for each in window if abs(each.start - fragment.start) < _NEARBY]
+            phrases = [each for each in nearby if _is_phrase(each.text)]
             fits = self._fit_ahead(fragment, prompt.clue, phrases), self._fit_behind(fragment, prompt.clue)
-            if best := min(filter(None, fits), default=None):
-                line_start = self._text.rfind("\n", 0, fragment.start) + 1
-                if not _NOT_SENT.match(self._text, max(line_start, fragment.start - 200), fragment.start):
-                    nearby = {each.text for each in phrases if abs(each.start - fragment.start) < _NEARBY}
-                    ahead = {each.text for each in phrases if 0 < fragment.start - each.start < _JUST_AHEAD}
-                    support = sum(map(len, ahead)), sum(map(len, nearby))
-                    line = self._text.count("\n", 0, self._hole(fragment, best[0])) + 1
-                    yield Match(*best, len(fragment.text), bool(nearby), support, line)
+            best = min(filter(None, fits), default=None)
+            if best and self._may_be_sent(fragment):
+                line = bisect(self._line_starts, self._hole(fragment, best[0]))
+                yield Match(*best, len(fragment.text), bool(phrases), self._support(fragment, nearby), line)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(each.end() for each in re.finditer("\n", self._text))]
+
+    def _may_be_sent(self, fragment: _Fragment) -> bool:
+        """Not if it is quoted in a comment, or in a line for the log or the screen."""
+        line_start = self._line_starts[bisect(self._line_starts, fragment.start) - 1]
+        return not _NOT_SENT.match(self._text, max(line_start, fragment.start - _JUST_AHEAD), fragment.start)
+
+    def _support(self, fragment: _Fragment, nearby: list[_Fragment]) -> tuple[int, int]:
+        """The characters of its own line and those just ahead that are in the prompt too; then of all nearby."""
+        line_end = self._text.find("\n", fragment.end) % (len(self._text) + 1)
+        worded = [each for each in nearby if " " in each.text or _is_phrase(each.text)]
+        close = {each.text for each in worded if fragment.start - _JUST_AHEAD < each.start < line_end}
+        return sum(map(len, close)), sum(map(len, {each.text for each in worded}))
 
     def _fragments_in(self, prompt: Prompt) -> Iterator[_Fragment]:
         present: dict[str, str] = {}
@@ -166,7 +184,7 @@ class Source:
         resumes = _WORDS_AFTER_HOLE.match(self._text, fragment.end)
         if resumes and resumes[1] not in clue.text:  # another template, which begins alike
             return False
-        if _is_phrase(fragment.text):
+        if _is_phrase(fragment.text) or (resumes and len(fragment.text + resumes[1]) >= _PHRASE * 3 // 4):
             return True
         end = at + len(fragment.text)
         if not _STARTS_CLAUSE.search(clue.text, max(0, at - 8), at):

@@ -2,8 +2,11 @@
 
 import json
 import os
+import time
 
 import pytest
+
+from provenance.cli.source.files import Disk
 
 from ...builders.bodies import assistant, user
 from ..explain.logs import RULES, gpt, history
@@ -33,6 +36,7 @@ def with_tool(turn, description, name="search_orders"):
         ("a.py", "A = 'You work for a shop.'\n\n\nB = 'The current time is %s.' % now", 4),
         ("a.py", 'A = "You work for a shop."\nLABEL = "The current time is"\nP = f"{A}\\n{LABEL} {now}."', 2),
         ("a.py", b'\xef\xbb\xbf# caf\xe9\r\nP = """You work for a shop.\r\nThe current time is {}.\r\n"""', 3),
+        ("a.py", "A = 1\nP = f\"The current time is {' '.join(parts)}.\"", 2),
         ("a.j2", "{# rules #}\nYou work for a shop.\nThe current time is {{ now | iso }}.\nAnswer in few words.", 3),
         ("a.yaml", "agent:\n  prompt: >\n    You work for a shop.\n    The current\n    time is {{now}}.\n", 5),
         ("a.yaml", "role: You work for a shop.\nclock: The current time is {now}.\n", 2),
@@ -151,6 +155,21 @@ def test_a_node_package_on_the_stack_counts_as_loaded(hints):
     assert found == ["Where: @a/kit/prompt.js:1"]
 
 
+def test_of_two_like_lines_the_one_whose_neighbours_were_sent_comes_first(hints):
+    agents = (
+        "billing: |\n  You handle the invoices.\n  Trace: {id}\nsupport: |\n  You handle complaints.\n  Trace: {id}\n"
+    )
+    assert hints({"a.yml": agents}, clock("You handle complaints.\nTrace: @")) == ["Where: a.yml:6"]
+
+
+def test_what_the_program_writes_while_it_runs_is_no_source(tmp_path):
+    disk, path = Disk([]), tmp_path / "prompt.txt"
+    path.write_text(CLOCK)
+    os.utime(path, (time.time(), time.time()))  # the file system's own clock is coarse
+    assert disk.read(str(path)) == b""
+    assert Disk([]).read(str(path)) == CLOCK.encode()
+
+
 def test_tests_and_documentation_come_last(hints):
     files = dict.fromkeys(["README.md", "tests/prompts.py", "docs/a.md", "src/a.py"], TEMPLATE)
     assert hints(files, clock()) == ["Where: src/a.py:1"]
@@ -163,6 +182,7 @@ def test_tests_and_documentation_come_last(hints):
         {"a.py": '# such as "The current time is {now}."\nlog.info(f"The current time is {now}.")'},
         {"a.py": 'P = "The current time is not known to you."\nQ = {"time": 1, "shop": 2}'},
         {"a.py": 'P = f"The current time is {now} in the warehouse."'},
+        {"a.py": '"""The `{"error": 1}` shape."""\nQ = "You" + "(or Your)"\nR = f"Answer {number} failed"'},
         {f"copy_{number}.py": TEMPLATE for number in range(5)},
         {"a.bin": TEMPLATE, "b.py": "\0" + TEMPLATE, ".secret/a.py": TEMPLATE, "env/pyvenv.cfg": "", "env/a": TEMPLATE},
     ],
