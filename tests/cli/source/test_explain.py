@@ -2,9 +2,9 @@ import pytest
 
 from provenance.cli import main
 
-from ...builders.bodies import text, user
-from ...simulator import MarkerCache, PrefixCache
-from ..explain.logs import RULES, claude, gpt, lines, served
+from ...builders.bodies import user
+from ...simulator import PrefixCache
+from ..explain.logs import RULES, gpt, lines, served
 
 TEMPLATE = {"app/PRIVATE_prompt.py": 'A = 1\nP = f"Shop.\\nThe PRIVATE time is {now}."'}
 
