@@ -9,9 +9,10 @@ from .formats import read_usage
 from .model.usage import NoUsage
 from .report.account import request_entry
 from .report.build import report_of
-from .report.schema import Report
+from .report.findings import change_fields
+from .report.schema import FindingValue, Report
 from .safety.guard import contained
-from .state.answering import answer, note_no_usage
+from .state.answering import answer, answer_without_usage
 from .state.conversation import Conversation
 from .state.registry import Registry
 from .state.turn import Exchange
@@ -20,21 +21,26 @@ _LATEST_TIME = 1e15  # seconds
 
 
 class Call:
-    """One observed request. It keeps neither the request nor its conversation alive."""
+    """One observed request. It keeps its observer alive, but neither the request nor its conversation."""
 
-    __slots__ = ("_callbacks", "_conversation", "_exchange", "_registry", "_serial")
+    __slots__ = ("_callbacks", "_conversation", "_exchange", "_observer", "_registry")
 
     def __init__(
-        self, callbacks: Callbacks, registry: Registry, conversation: Conversation | None, exchange: Exchange | None
+        self,
+        observer: object,
+        callbacks: Callbacks,
+        registry: Registry,
+        conversation: Conversation | None,
+        exchange: Exchange | None,
     ) -> None:
-        self._callbacks, self._exchange, self._registry = callbacks, exchange, weakref.ref(registry)
+        self._observer, self._callbacks, self._exchange = observer, callbacks, exchange
+        self._registry = weakref.ref(registry)  # so that it goes when the observer is closed
         self._conversation = weakref.ref(conversation) if conversation else None
-        self._serial = conversation.serial if conversation else 0
 
     def usage(self, usage: object, *, response: object = None, at: float | None = None) -> None:
         """Takes the provider's own usage object or dict.
 
-        Of the `response`, only `provider`, `context_management` and `input_transformations` are read.
+        Of the `response`, only the few fields that docs/cache.md lists are read.
         `at` is when a recorded one began.
         """
         registry, exchange = self._open_registry(), self._exchange
@@ -45,20 +51,24 @@ class Call:
             with registry.lock:
                 if at is not None:
                     exchange.request.answered_at = seconds(at)
-                found, entry = answer(exchange, counts, self._live(), self._serial, registry.process)
+                found, entry = answer(exchange, counts, self._live(), registry.process)
+                if counts and counts.response_id and exchange.status == "Estimated":
+                    registry.unnamed.by_response[counts.response_id] = exchange
             if found and self._callbacks.on_finding:
                 self._callbacks.announce(registry, found)
             if entry and self._callbacks.on_request:
-                self._callbacks.on_request(request_entry(exchange, self._serial, entry))
+                self._callbacks.on_request(request_entry(exchange.for_summary or exchange, entry))
 
     def no_usage(self, reason: NoUsage) -> None:
         """For adapters: why no usage will come, so that the report can say."""
         registry, exchange = self._open_registry(), self._exchange
         if exchange is None or registry is None or reason not in get_args(NoUsage):
             return
-        with registry.lock:
-            if exchange.request.usage is None:
-                note_no_usage(exchange, reason, registry.process)
+        with contained():
+            with registry.lock:
+                found = answer_without_usage(exchange, reason, self._live(), registry.process)
+            if found and self._callbacks.on_finding:
+                self._callbacks.announce(registry, found)
 
     @property
     def observed(self) -> bool:
@@ -75,6 +85,28 @@ class Call:
         """The serial number of this request's conversation, unless it has been forgotten."""
         conversation = self._live()
         return conversation.serial if conversation else None
+
+    @property
+    def place(self) -> tuple[int, int] | None:
+        """The numbers of its conversation and of itself as the summary has them, which may join conversations."""
+        return self._exchange.place if self._exchange else None
+
+    @property
+    def compared_with(self) -> tuple[int, int] | None:
+        """The `place` of the request that the summary judges this one against."""
+        exchange = self._exchange
+        return (exchange.for_summary or exchange).basis_place if exchange else None
+
+    @property
+    def changes(self) -> list[FindingValue]:
+        """How it differs from that request, which may be another conversation's. So this is for the operator only."""
+        exchange = self._exchange
+        if exchange is None:
+            return []
+        changes = [finding.change for finding in (exchange.for_summary or exchange).findings]
+        changes += [each.by for each in exchange.overlap.breaks if each.by] if exchange.overlap else []
+        serial, number = exchange.place
+        return [FindingValue(**change_fields(each, number, number, 1, serial, exchange.agent)) for each in changes]
 
     def report(self) -> Report:
         """The report of this request's conversation, as it stands now."""

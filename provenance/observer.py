@@ -78,7 +78,7 @@ class Observer:
             observation = self._reader.read(body, format, host, latest, price, sending.at)
             with registry.lock:
                 target, exchange, found = registry.record(family, named, observation, sending)
-            call = Call(self._callbacks, registry, target, exchange)
+            call = Call(self, self._callbacks, registry, target, exchange)
         if guard.reason:
             return self._skip(registry, named, guard.reason, host)
         if (found and self._callbacks.on_finding) or registry.dropped or registry.unannounced:
@@ -149,8 +149,7 @@ class Observer:
         """Traffic is known to have escaped the observer, so the summary gives no all-clear and passes no gate."""
         if what in get_args(Missing) and type(count) is int and count > 0:
             with self._registry.lock:
-                missing = self._registry.process.missing
-                missing[what] = missing.get(what, 0) + count
+                self._registry.process.note_missing(what, count)
 
     def note_shared(self, conversation: object) -> None:
         """The id may stand for several users, so `report(id)` no longer answers. `reports()` still has its report."""
@@ -228,12 +227,13 @@ class Observer:
             return family, registry.branch(family, host.branch)
 
     def _skip(self, registry: Registry, named: Conversation | None, reason: Reason, host: HostFacts) -> "Call":
-        call = Call(self._callbacks, registry, None, None)
+        call = Call(self, self._callbacks, registry, None, None)
         with contained():  # memory may be too short even for this
             with registry.lock:
+                registry.process.note_missing("request", 1)
                 target = named or registry.strays()
                 found = target.skip(Change("not_observed", reason=reason), host.source)
-            call = Call(self._callbacks, registry, target, None)
+            call = Call(self, self._callbacks, registry, target, None)
             self._callbacks.announce(registry, [found])
         return call
 

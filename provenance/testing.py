@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from .model.change import Kind
 from .model.kinds import KINDS
 from .observer import Observer
-from .report.gate import NAME_THEM, known_share, why_unknown
+from .report.gate import NAME_THEM, bounds_of, why_unknown
 
 _NOTHING_OBSERVED = "Nothing was observed. Is the observer attached to the client or agent under test?"
 _NAME_THEM = f"{NAME_THEM}: `with observer.conversation(id):`"
@@ -44,8 +44,8 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
 def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     """Fails, with the summary, if more than this share of all prompt tokens was paid again.
 
-    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if no request had cache counts, or
-    over a third of the tokens are in the summary's `unjudgedTokens`.
+    `rounding` and `below_minimum` do not count. It also fails if it cannot tell: if the summary's `unjudgedTokens`
+    would take the share past the limit, or a request is known to be missing.
     """
     __tracebackhide__ = True
     if not 0 <= percent <= 100:
@@ -53,7 +53,7 @@ def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     summary = observer.summary()
     if not summary.requests.value:
         raise AssertionError(_NOTHING_OBSERVED)
-    share = known_share(summary)
+    share = bounds_of(summary).lower
     if share > percent:
         raise AssertionError(
             f"{share:.2f}% of the prompt tokens were paid again, and {percent:g}% is allowed.\n{summary}"

@@ -1,8 +1,9 @@
 """The advisory findings: what a context holds that it need not."""
 
 from ..model.change import Change
+from ..model.usage import Usage
 from .account.records import Outcome, Step
-from .makeup import Makeup, Repeat, Row
+from .makeup import MEDIA, Makeup, Repeat, Row
 from .merge import owner_of
 from .origins import named_rows
 from .tally import Tally
@@ -13,6 +14,9 @@ _TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from w
 _TRUNCATED_FROM = 1_000  # tokens
 _HIGHEST_RATE = 0.4  # tokens for a unit of weight; a count above it is of more than the text
 _AMPLE_RATE = 0.24  # and a count above this one has room for all of the text
+_CUT_ANSWERS = 3  # in a row that end at one total; or one fewer, if the response says that they were cut
+_IMPLAUSIBLE_FROM, _WITH_MEDIA = 1_000_000, 20_000_000  # tokens. An hour of video has about a million
+_IMPLAUSIBLE_RATE = 2  # tokens for a unit of weight: ten times the usual, and more than one for each byte
 _NOT_TEXT = ("media", "reasoning")  # a provider may count these as next to nothing
 
 
@@ -59,6 +63,25 @@ def large_addition(request: Outcome, basis: Outcome) -> Change | None:
             grown[row] = grown.get(row, 0) + sign * tokens
     origin, name = max(grown, key=grown.__getitem__)
     return Change("large_addition", origin=origin, name=name, tokens=growth)
+
+
+def is_implausible(usage: Usage, request: Outcome) -> bool:
+    """Only where the whole prompt was seen, and was read once."""
+    shape = request.shape
+    if usage.prompt <= _IMPLAUSIBLE_FROM or usage.sums_rounds or shape.server_history or shape.server_prefix:
+        return False
+    return usage.prompt > max(_IMPLAUSIBLE_RATE * shape.weight, _WITH_MEDIA if MEDIA in request.weights else 0)
+
+
+def full_window(request: Outcome) -> Change | None:
+    """A limit on output cuts answers at one length. A full window cuts them at one total, as the prompt grows."""
+    history, usage = request.history, request.usage
+    if usage is None or not usage.output:
+        return None
+    total = usage.prompt + usage.output
+    earlier = [each for each in history.totals if abs(sum(each) - total) <= 1 and each[0] != usage.prompt]
+    history.totals = (*earlier[1 - _CUT_ANSWERS :], (usage.prompt, usage.output))
+    return Change("window_full", tokens=total) if len(history.totals) + usage.cut_by_length >= _CUT_ANSWERS else None
 
 
 def note_truncation(request: Outcome, step: Step, basis: Outcome) -> Change | None:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from ..model.change import Action, Change, Rewrite
 from ..model.observation import Instruction, Observation, Settings
 from ..model.text import Text
-from .history import Edit, history_changes, history_edits, shared_prefix
+from ..model.usage import USUAL_RATE
+from .history import Edit, history_edits, runs_of_edits, shared_prefix
+from .labels import label
 from .merge import merged
 from .text import changed_sections, opening_change, system_change
 from .tools import tool_changes
@@ -27,9 +29,9 @@ class Comparison:
     folded: int = 0  # the weight of appended system prompts that the host has folded into the first
 
 
-def compare(old: Observation, new: Observation, rewrites: Mapping[int, Rewrite]) -> Comparison:
-    """`rewrites` is what the host says it did to `old`'s messages."""
-    found = compare_heads(old, new)
+def compare(old: Observation, new: Observation, rewrites: Mapping[int, Rewrite], rate: float) -> Comparison:
+    """`rewrites` is what the host says it did to `old`'s messages. `rate` is the tokens for a unit of weight."""
+    found = compare_heads(old, new, rate)
     changes = len(found.changes)
     if new.server_history is not None:
         found.appended = True
@@ -37,7 +39,7 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, Rewrite])
         found.shared = shared_prefix(old.messages.items, new.messages.items)
         found.appended = found.shared == len(old.messages.items)
         if not found.appended:
-            _compare_history(found, found.shared, rewrites)
+            _compare_history(found, found.shared, rewrites, rate)
     if old.instructions is not None:
         found.changes += _host_changes(old, new)
     if len(found.changes) > changes:
@@ -45,7 +47,7 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, Rewrite])
     return found
 
 
-def compare_heads(old: Observation, new: Observation) -> Comparison:
+def compare_heads(old: Observation, new: Observation, rate: float = USUAL_RATE) -> Comparison:
     """Only what stands ahead of the history."""
     systems = old.system, new.system
     if old.server_history is not None or new.server_history is not None:
@@ -57,9 +59,14 @@ def compare_heads(old: Observation, new: Observation) -> Comparison:
     if old.tools is not new.tools:
         changes += tool_changes(old.tools.items, new.tools.items)
     before, after = old.system_update or systems[0], new.system_update or systems[1]
-    if before is not after and (change := system_change(before, after)):
+    if before is not after and (change := system_change(before, after, rate)):
         changes.append(change)
     return Comparison(old, new, systems, changes, merged(changes) if changes else {})
+
+
+def has_same_history(old: Observation, new: Observation) -> bool:
+    before, after = old.messages.items, new.messages.items
+    return old.server_history == new.server_history and len(before) == len(after) == shared_prefix(before, after)
 
 
 def _setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
@@ -72,7 +79,7 @@ def _setting_changes(old: Settings, new: Settings) -> Iterator[Change]:
             yield Change("setting_changed", name=name)
 
 
-def _compare_history(found: Comparison, shared: int, rewrites: Mapping[int, Rewrite]) -> None:
+def _compare_history(found: Comparison, shared: int, rewrites: Mapping[int, Rewrite], rate: float) -> None:
     old, new = found.old, found.new
     before, after = old.messages.items, new.messages.items
     if old.system_update and not new.system_update:
@@ -83,7 +90,13 @@ def _compare_history(found: Comparison, shared: int, rewrites: Mapping[int, Rewr
     opening = _opening_change(found)
     if opening:
         edits[0].detail = opening.detail
-    changes = history_changes(edits, old.leading_system_count)
+    changes = []
+    for run in runs_of_edits(edits):
+        first = run[0]
+        changes.append(
+            Change(first.kind, detail=first.detail, index=first.at + old.leading_system_count, count=len(run))
+        )
+        label(changes[-1], run, old, new, rate)
     if opening:
         changes[0].offset = opening.offset
     found.changes += changes

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import compress, count
 from operator import attrgetter, is_not
 
-from ..model.change import Change, Detail, Kind, Rewrite
+from ..model.change import Detail, Kind, Rewrite
 from ..model.message import IGNORING_SHAPE, TEXT_ONLY, Message
 from .align import align
+from .twins import edited_twins
 
 _MAX_RUNS = 16  # of removals, or of insertions; the last one counts the rest
 _RUNGS = IGNORING_SHAPE, TEXT_ONLY
+Twins = Mapping[Message, Message]  # for an edited message, what it was
 
 
 @dataclass(slots=True)
@@ -21,6 +23,7 @@ class Edit:
     kind: Kind
     detail: Detail | None = None
     successor: Message | None = None  # what a changed message became
+    inserted: Message | None = None
 
 
 def shared_prefix(old: list[Message], new: list[Message]) -> int:
@@ -44,32 +47,28 @@ def history_edits(old: list[Message], new: list[Message], shared: int, rewrites:
     after = _without_new_summaries(new[shared:], before) if shared < len(new) else []
     # Some hosts say only that a summary is new. It then stands for what is gone, or stood in its place.
     summarised = not edits and len(after) < len(new) - shared
-    for edit in _edits(before, after, _RUNGS, open_end):
+    twins = {edited: message for message, edited in edited_twins(before, after).items()} if after else {}
+    for edit in _edits(before, after, _RUNGS, open_end, twins):
         gave_way = summarised and _gave_way(edit, len(edits), new[shared])
         edit.at = places[edit.at] if edit.at < len(places) else len(old)
         edits.append(Edit(edit.at, "compacted") if gave_way else _as_the_host_says(edit, rewrites.get(edit.at)))
     if summarised and not edits:
-        edits.append(Edit(shared, "messages_inserted"))
+        edits.append(Edit(shared, "messages_inserted", inserted=new[shared]))
     return sorted(edits, key=attrgetter("at"))
 
 
-def history_changes(edits: list[Edit], leading_system_count: int) -> list[Change]:
-    """Joins like edits into runs."""
-    starts: list[Edit] = []
-    lengths: list[int] = []
-    runs_of: dict[tuple[Kind, Detail | None], list[int]] = {}
+def runs_of_edits(edits: list[Edit]) -> list[list[Edit]]:
+    """Joins like edits. Each run is one change."""
+    runs: list[list[Edit]] = []
+    runs_of: dict[tuple[Kind, Detail | None], list[list[Edit]]] = {}
     for edit in edits:
-        runs = runs_of.setdefault((edit.kind, edit.detail), [])
-        if runs and (len(runs) == _MAX_RUNS or _extends(starts[runs[-1]], lengths[runs[-1]], edit.at)):
-            lengths[runs[-1]] += 1
+        like = runs_of.setdefault((edit.kind, edit.detail), [])
+        if like and (len(like) == _MAX_RUNS or _extends(like[-1][0], len(like[-1]), edit.at)):
+            like[-1].append(edit)
         else:
-            runs.append(len(starts))
-            starts.append(edit)
-            lengths.append(1)
-    return [
-        Change(first.kind, detail=first.detail, index=first.at + leading_system_count, count=length)
-        for first, length in zip(starts, lengths, strict=True)
-    ]
+            like.append([edit])
+            runs.append(like[-1])
+    return runs
 
 
 def _extends(first: Edit, length: int, at: int) -> bool:
@@ -124,21 +123,26 @@ def _as_the_host_says(edit: Edit, rewrite: Rewrite | None) -> Edit:
     return Edit(edit.at, "compacted")  # pruning only shortens, so it went in the compaction that followed
 
 
-def _edits(old: list[Message], new: list[Message], rungs: tuple[slice, ...], open_end: bool) -> Iterator[Edit]:
+def _edits(
+    old: list[Message], new: list[Message], rungs: tuple[slice, ...], open_end: bool, twins: Twins
+) -> Iterator[Edit]:
     """Aligns on each rung in turn what the one before has left, and what is still left by role."""
     if old and new and rungs:
-        return _aligned(old, new, rungs, open_end)
+        return _aligned(old, new, rungs, open_end, twins)
     return _replaced(old, new, open_end)
 
 
-def _aligned(old: list[Message], new: list[Message], rungs: tuple[slice, ...], open_end: bool) -> Iterator[Edit]:
+def _aligned(
+    old: list[Message], new: list[Message], rungs: tuple[slice, ...], open_end: bool, twins: Twins
+) -> Iterator[Edit]:
     rung = rungs[0]
-    pairs = align([each.fingerprints[rung] for each in old], [each.fingerprints[rung] for each in new], open_end)
+    keys = [twins.get(each, each).fingerprints[rung] for each in new]
+    pairs = align([each.fingerprints[rung] for each in old], keys, open_end)
     old_from = new_from = 0
     for old_at, new_at in [*pairs, (len(old), len(new))]:
         if old_at > old_from or new_at > new_from:
             is_open = open_end and old_at == len(old)
-            for edit in _edits(old[old_from:old_at], new[new_from:new_at], rungs[1:], is_open):
+            for edit in _edits(old[old_from:old_at], new[new_from:new_at], rungs[1:], is_open, twins):
                 edit.at += old_from
                 yield edit
         if old_at < len(old) and (detail := old[old_at].difference(new[new_at])):
@@ -155,8 +159,8 @@ def _replaced(old: list[Message], new: list[Message], open_end: bool) -> Iterato
     for at in range(paired, len(old)):
         yield Edit(at, "messages_removed")
     if not open_end:
-        for _ in range(paired, len(new)):
-            yield Edit(paired, "messages_inserted")
+        for message in new[paired:]:
+            yield Edit(paired, "messages_inserted", inserted=message)
 
 
 def _can_pair(old: Message, new: Message) -> bool:

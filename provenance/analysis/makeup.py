@@ -1,9 +1,8 @@
 """What a request is made of, by weight. `origins.py` turns that into tokens once the provider has counted."""
 
 from dataclasses import dataclass
-from itertools import chain
 from operator import attrgetter
-from typing import Literal, TypeVar
+from typing import Literal
 
 from ..model.change import Origin
 from ..model.message import ANSWER_ROLES, CONTENT_SIZE, NO_DETAILS, Details, Message, Piece
@@ -11,8 +10,8 @@ from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
 from ..safety.names import WITHHELD
 from .compare import Comparison
+from .tools import declared_names, open_calls
 
-Key = TypeVar("Key")
 Row = tuple[Origin, str | None]
 Shares = tuple[tuple[str, int], ...]  # the names within a row, with their weights
 Switch = Literal["images", "citations"]  # what a provider turns on for the whole request if any message has it
@@ -28,11 +27,11 @@ _MAX_ROWS = 64  # beyond these, names are dropped
 _MAX_CALLED = 4_096
 _MAX_CONTENTS = 16_384  # bytes of the latest fingerprints, among which a repeat is looked for
 _SIZEABLE_BLOCK = 400  # weight
-_CALLS_LOOK_BACK = 256  # messages
 # The weight of what a chat template puts around a piece. A call is spelled out with its name and tags.
 _FRAME, _CALL_FRAME = 10, 100
 _FRAMES = {"reasoning": 0, "media": 0}
-_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 380, 300  # of memory, a little above what was measured
+_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 430, 300  # of memory, a little above what was measured
+_BYTES_A_SAMPLE = 280
 _name_and_weight = attrgetter("name", "weight")
 
 
@@ -48,6 +47,7 @@ class Makeup(Sealed):
     weights: dict[Row, int]
     tools: Shares
     sections: Shares
+    declared: dict[int, str]  # the names of the tools that the conversation has had, by `Piece.tool`
     calls: dict[str, int]  # by tool; 0 for one whose calls have left the history
     contents: bytes  # of each sizeable piece, the start of its fingerprint
     repeats: dict[bytes, Repeat]
@@ -56,11 +56,18 @@ class Makeup(Sealed):
 
 
 def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
-    """Goes through all of it. Of `earlier`, only the names of the tools that were called are taken."""
-    makeup = _empty()
-    makeup.weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
-    makeup.tools, makeup.sections = _tool_shares(new), _section_shares(new)
-    makeup.calls = dict.fromkeys(earlier.calls if earlier else (), 0)
+    """Goes through all of it. Of `earlier`, only the names of tools are taken."""
+    makeup = Makeup(
+        weights={TOOLS: new.tools.weight, SYSTEM: new.system.weight},
+        tools=_tool_shares(new),
+        sections=_section_shares(new),
+        declared=_declared(new, earlier.declared if earlier else {}),
+        calls=dict.fromkeys(earlier.calls if earlier else (), 0),
+        contents=b"",
+        repeats={},
+        switches={},
+        memory=0,
+    )
     _add_contents(makeup, _system_blocks(new))
     _add_messages(makeup, new.messages.items, 0)
     return makeup
@@ -69,32 +76,32 @@ def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
 def makeup_after(earlier: Makeup, found: Comparison) -> Makeup:
     """`earlier` is the makeup of the older request. What both have is not gone through again."""
     old, new = found.old, found.new
-    cut = 0 if found.appended else _cut_from_start(found, earlier)
-    if cut is None or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
+    if not found.appended or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
         return makeup_of(new, earlier)
     makeup = Makeup(
         earlier.weights.copy(),
         earlier.tools if old.tools is new.tools else _tool_shares(new),
         earlier.sections if old.system is new.system else _section_shares(new),
+        earlier.declared if old.tools is new.tools else _declared(new, earlier.declared),
         earlier.calls.copy(),
         earlier.contents,
         earlier.repeats.copy(),
         earlier.switches.copy(),
         earlier.memory,
     )
-    start = len(old.messages.items) - cut
+    start = len(old.messages.items)
     if new.server_history is not None:
         start = makeup.memory = 0
-    if cut:
-        _remove_start(makeup, old.messages.items, cut)
     makeup.weights[TOOLS] = new.tools.weight
     makeup.weights[SYSTEM] = new.system.weight
     _add_messages(makeup, new.messages.items, start)
     return makeup
 
 
-def _empty() -> Makeup:
-    return Makeup(weights={}, tools=(), sections=(), calls={}, contents=b"", repeats={}, switches={}, memory=0)
+def _declared(request: Observation, earlier: dict[int, str]) -> dict[int, str]:
+    """A tool that was withdrawn still names its calls in the history."""
+    kept = earlier if len(earlier) < _MAX_CALLED else {}
+    return kept | declared_names(request)
 
 
 def _system_blocks(request: Observation) -> list[tuple[Piece, Row]]:
@@ -113,49 +120,6 @@ def _repeats_depend_on_system(new: Observation, earlier: Makeup) -> bool:
     return new.server_history is None and bool(earlier.repeats or len(set(blocks)) < len(blocks))
 
 
-def _cut_from_start(found: Comparison, earlier: Makeup) -> int | None:
-    """How many messages a sliding window cut. None if the history has to be gone through anew."""
-    before = found.old.messages.items
-    cut = len(found.edits)
-    if not 0 < cut < len(before) or found.folded or found.edits[-1].at != cut - 1:
-        return None
-    if any(edit.kind != "messages_removed" for edit in found.edits):
-        return None
-    # The rows of these depend on the messages before them.
-    is_entangled = earlier.repeats or REASONING in earlier.weights or OLD_REASONING in earlier.weights
-    return None if is_entangled or len(earlier.weights) >= _MAX_ROWS else cut
-
-
-def _remove_start(makeup: Makeup, messages: list[Message], cut: int) -> None:
-    """Results whose calls are cut off lose their tool's name, so they are taken out too and added again."""
-    end = cut
-    while end < len(messages) and not _begins_a_step(messages[end - 1], messages[end]):
-        end += 1
-    gone = _empty()
-    _add_messages(gone, messages[:end], 0)
-    _subtract(makeup.weights, gone.weights)
-    _subtract(makeup.switches, gone.switches)
-    for name, count in gone.calls.items():
-        if name in makeup.calls:
-            makeup.calls[name] -= count
-    for at in range(0, len(gone.contents), CONTENT_SIZE):
-        makeup.contents = makeup.contents.replace(gone.contents[at : at + CONTENT_SIZE], b"", 1)
-    makeup.memory -= gone.memory
-    if end > cut:
-        _add_messages(makeup, messages[cut:end], 0)
-
-
-def _subtract(amounts: dict[Key, int], gone: dict[Key, int]) -> None:
-    for key, amount in gone.items():
-        amounts[key] = amounts.get(key, 0) - amount
-        if amounts[key] <= 0:
-            del amounts[key]
-
-
-def _begins_a_step(before: Message, message: Message) -> bool:
-    return _is_user_turn(message) or (message.role in ANSWER_ROLES and before.role not in ANSWER_ROLES)
-
-
 def _tool_shares(request: Observation) -> Shares:
     """Sorted, so that they stay equal when the tools are reordered."""
     return tuple(sorted(map(_name_and_weight, request.tools.items)))
@@ -169,20 +133,23 @@ def _section_shares(request: Observation) -> Shares:
 def _add_messages(makeup: Makeup, messages: list[Message], start: int) -> None:
     weights = makeup.weights
     added = messages[start:]
-    tool_of = _open_calls(messages, start) if added and added[0].role not in ANSWER_ROLES else {}
+    tool_of = open_calls(messages, start, makeup.declared) if added and added[0].role not in ANSWER_ROLES else {}
     sizeable: list[tuple[Piece, Row]] = []
     makeup.memory += _BYTES_A_MESSAGE * len(added)
     for message in added:
         details = message.details
+        if message.lines:
+            makeup.memory += _BYTES_A_SAMPLE
         if details is not NO_DETAILS:
             _add_details(makeup, details)
         if REASONING in weights and _is_user_turn(message):
             weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
         for piece in details.pieces or (message,):
+            name = makeup.declared.get(piece.tool, piece.name)
             if piece.origin == "assistant":
-                row, framing = ASSISTANT, _note_call(piece, tool_of, makeup.calls)
+                row, framing = ASSISTANT, _note_call(piece, name, tool_of, makeup.calls)
             else:
-                row, framing = _row(piece, tool_of, weights), _FRAMES.get(piece.origin, _FRAME)
+                row, framing = _row(piece, name, tool_of, weights), _FRAMES.get(piece.origin, _FRAME)
             weights[row] = weights.get(row, 0) + piece.weight + framing
             if piece.content:
                 sizeable.append((piece, row))
@@ -216,23 +183,16 @@ def first_droppable_reasoning(old: list[Message], appended: list[Message]) -> in
     return first
 
 
-def _open_calls(messages: list[Message], start: int) -> dict[int, str | None]:
-    """The tools that were called just before `start`, where results from there on may answer them."""
-    before = messages[max(0, start - _CALLS_LOOK_BACK) : start]
-    pieces = chain.from_iterable(message.pieces for message in before)
-    return {piece.call: piece.name for piece in pieces if piece.call and piece.origin == "assistant"}
-
-
-def _note_call(piece: Piece, tool_of: dict[int, str | None], calls: dict[str, int]) -> int:
+def _note_call(piece: Piece, name: str | None, tool_of: dict[int, str | None], calls: dict[str, int]) -> int:
     """For a piece of an answer. If it is a call, that names the result which follows. Returns its framing."""
-    name = tool_of[piece.call] = piece.name
+    tool_of[piece.call] = name
     if name and (name in calls or len(calls) < _MAX_CALLED):
         calls[name] = calls.get(name, 0) + 1
-    return _CALL_FRAME if piece.call or name else _FRAME
+    return _CALL_FRAME if piece.call or piece.tool else _FRAME
 
 
-def _row(piece: Piece, tool_of: dict[int, str | None], weights: dict[Row, int]) -> Row:
-    origin, name = piece.origin, piece.name
+def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights: dict[Row, int]) -> Row:
+    origin = piece.origin
     if origin == "system":
         return LATER_SYSTEM
     if piece.call:

@@ -38,4 +38,5 @@ def _joined(group: list[Change]) -> Change:
         owners = tuple(dict.fromkeys(owner_of(change.name or "") for change in group))
         return replace(first, name=owners[0], names=owners[:_MAX_NAMES], count=len(group))
     count = sum(change.count or 0 for change in group)
-    return replace(first, count=count or None, places=len(group))
+    grown = None if first.grown is None else sum(change.grown or 0 for change in group)
+    return replace(first, count=count or None, places=len(group), grown=grown)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..model.usage import USUAL_RATE
 from .makeup import ASSISTANT, MEDIA, TOOLS, Row
 
-USUAL_RATE = 0.19  # tokens for a unit of weight, where nothing better is known
 _DENSE_RATE = 0.28  # a count above this is of more than the text
 _PLAUSIBLE = 0.25, 8.0  # how far the rate of what was added may be from that of the rest
 _TEXT_SPREAD, _MEDIA_SPREAD = 0.12, 0.35  # the usual error of tokens that are taken from weight, as a share of them

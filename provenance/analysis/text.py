@@ -4,16 +4,23 @@ from dataclasses import replace
 
 from ..model.change import Change, Detail
 from ..model.text import Section, Text
+from .labels import text_pattern
 
 
-def system_change(old: Text, new: Text) -> Change | None:
+def system_change(old: Text, new: Text, rate: float) -> Change | None:
     if old.exact == new.exact or only_wrapped_for_marker(old, new):
         return None
     detail = text_detail(old, new)
     offset = 0 if detail == "shape" else old.common_chunks(new)
     if not (old.weight and new.weight):
         detail = "text"
-    return Change("system_changed", detail=detail, offset=offset, sections=changed_sections(old.sections, new.sections))
+    change = Change("system_changed", detail=detail, offset=offset, grown=round(rate * (new.weight - old.weight)))
+    change.sections = changed_sections(old.sections, new.sections)
+    if detail != "shape" and (place := new.lines.parting(old.lines)):
+        change.block, change.line = place
+    if detail == "text":
+        change.pattern = text_pattern(old.weight, new.weight, old.shared_weight(new))
+    return change
 
 
 def only_wrapped_for_marker(old: Text, new: Text) -> bool:
@@ -26,7 +33,8 @@ def opening_change(change: Change, old: Text, new: Text) -> Change:
     """A change of the first message, with what is known of a system prompt's."""
     if old.chunks == new.chunks:
         return change
-    return replace(change, detail=text_detail(old, new), offset=old.common_chunks(new))
+    block, line = new.lines.parting(old.lines) or (None, None)
+    return replace(change, detail=text_detail(old, new), offset=old.common_chunks(new), block=block, line=line)
 
 
 def text_detail(old: Text, new: Text) -> Detail:

@@ -1,12 +1,16 @@
-"""What happened to the previous request's tools."""
+"""What happened to the previous request's tools, and which tool a call or result belongs to."""
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from ..model.change import Change
-from ..model.message import Tool
+from ..model.message import Message, Tool
+from ..model.observation import Observation
+from ..safety.fingerprint import as_number
 
 ByName = dict[object, Tool]
+_CALLS_LOOK_BACK = 256  # messages
 
 
 def tool_changes(old: list[Tool], new: list[Tool]) -> list[Change]:
@@ -52,7 +56,8 @@ def _removed_and_edited(before: ByName, after: ByName) -> Iterator[tuple[int, Ch
 
 def _added(before: ByName, after: ByName) -> Iterator[tuple[int, Change]]:
     for index, (key, tool) in enumerate(after.items()):
-        if key not in before:
+        # One that is loaded on demand, and stands in no prefix, arrives with the history like any other append.
+        if key not in before and (tool.prefix or tool.in_system):
             yield index, Change("tool_added", name=tool.name)
 
 
@@ -63,3 +68,15 @@ def _edits(old: Tool, new: Tool) -> Iterator[Change]:
         yield Change("tool_changed", name=old.name, detail="schema")
     if old.description == new.description and old.schema == new.schema:
         yield Change("tool_changed", name=old.name, detail="key_order")
+
+
+def declared_names(request: Observation) -> dict[int, str]:
+    return {as_number(tool.identity): tool.name for tool in request.tools.items}
+
+
+def open_calls(messages: list[Message], start: int, declared: dict[int, str]) -> dict[int, str | None]:
+    """The tools that were called just before `start`, where results from there on may answer them."""
+    before = messages[max(0, start - _CALLS_LOOK_BACK) : start]
+    pieces = chain.from_iterable(message.pieces for message in before)
+    calls = [piece for piece in pieces if piece.call and piece.origin == "assistant"]
+    return {piece.call: declared.get(piece.tool, piece.name) for piece in calls}

@@ -24,9 +24,9 @@ def status(summary: "Summary", limit: float | None) -> int:
     """0, or `FAILED` with the reason on standard error."""
     if limit is None:
         return 0
-    from ..report.gate import known_share, why_unknown
+    from ..report.gate import bounds_of, why_unknown
 
-    share = known_share(summary)
+    share = bounds_of(summary).lower
     if share > limit:
         reason = f"{_just_over(share, limit)}% of the prompt tokens were paid again, and --fail-over allows {limit:g}%"
     elif unknown := why_unknown(summary, limit):

@@ -1,7 +1,8 @@
 """One request's place in the account: prompt = read + new + the sum of its losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 from .change import Cause, Change
 
@@ -22,15 +23,23 @@ class Loss:
     # What that lifetime would have saved, before its own surcharge: in tokens at the input price, and in dollars.
     saving: float = 0.0
     saving_cost: float = 0.0
+    also: tuple[Change, ...] = ()  # beside `by`: each of these stops the read too, so fixing one saves little
 
     def copy(self) -> "Loss":
-        expiry = self.pause, self.lifetime, self.longer_lifetime, self.saving, self.saving_cost
-        return Loss(self.cause, self.tokens, self.by, self.cost, self.unmarked_tokens, self.marked_tokens, *expiry)
+        return Loss(*_each_field(self))
+
+    @property
+    def size(self) -> float:
+        """For finding the dearest: dollars, or else tokens at a price so low that any dollars outrank them."""
+        return self.tokens * 1e-12 if self.cost is None else self.cost
 
     @property
     def is_harmless(self) -> bool:
         """Whether there is nothing to do about it."""
         return self.cause == "rounding" or (self.cause == "below_minimum" and self.marked_tokens is None)
+
+
+_each_field = attrgetter(*(field.name for field in fields(Loss)))  # several times quicker than `replace`
 
 
 @dataclass(slots=True)

@@ -47,6 +47,8 @@ Detail = Literal[
     "reasoning",
     "media",
 ]
+# A usual habit of agents that a change looks like.
+Pattern = Literal["reminder", "history_ahead", "growing", "rewritten"]
 Cause = Literal[
     "rounding",
     "below_minimum",
@@ -81,7 +83,7 @@ Action = Literal["added", "replaced", "removed", "dropped", "truncated", "omitte
 Category = Literal["workspace-root", "workspace-nested", "outside-workspace"]
 Verdict = Literal["cold", "reused", "broken", "expired", "uncached", "unexplained"]
 # What is known to have escaped the observer. `unread`: a model request in a format that it does not read.
-Missing = Literal["process", "connection", "record", "unread"]
+Missing = Literal["request", "process", "connection", "record", "unread"]
 Doubt = Literal["uncounted", "unanswered", "unmatched", "forgotten"]  # why the account cannot judge some tokens
 Part = Literal["route", "settings", "tools", "system", "messages"]
 Rewrite = Literal["compacted", "pruned", "folded"]  # what a host says it did to a message; folded: into its prompt
@@ -115,13 +117,17 @@ class Change:
     block: int | None = None
     line: int | None = None
     grown: int | None = None
+    pattern: Pattern | None = None
     tokens: int | None = None
 
     @property
     def slot(self) -> tuple[object, ...]:
         """Equal for changes that are repeats of one another."""
-        return _what_changed(self)
+        return _what_happened(self) if self.kind in HISTORY_KINDS else _what_changed(self)
 
 
 _SLOT_FIELDS = "kind name detail sections action category added removed dropped verdict cause origin reason".split()
 _what_changed = attrgetter(*_SLOT_FIELDS)
+# For these, `origin` and `name` only say whose content it mostly was.
+HISTORY_KINDS = frozenset({"message_changed", "messages_removed", "messages_inserted", "compacted", "pruned"})
+_what_happened = attrgetter("kind", "detail")

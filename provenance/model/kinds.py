@@ -5,7 +5,7 @@ The text of a report and docs/findings.md both take their sentences from here.
 
 from dataclasses import dataclass
 
-from .change import Cause, Detail, Kind, Part, Verdict
+from .change import Cause, Detail, Kind, Part, Pattern, Verdict
 
 
 @dataclass(frozen=True)
@@ -201,6 +201,35 @@ OTHER_SETTINGS: dict[str | None, KindRow] = {
         "nothing: this provider then reads the history anew, once",
     ),
 }
+
+
+# Where a change looks like one of these habits, its words take the place of its kind's.
+PATTERNS: dict[Pattern, KindRow] = {
+    "reminder": KindRow(
+        "messages",
+        "each request ends with the same reminder, and new turns are inserted ahead of it",
+        "put the reminder in the system prompt, or leave each copy where it was sent",
+    ),
+    "history_ahead": KindRow(
+        "messages",
+        "new turns were inserted at index {index}, ahead of content that had been sent before",
+        "put files and other standing context ahead of the history, and append new turns at the end",
+    ),
+    "growing": KindRow(
+        None,
+        "{part} holds text that keeps growing, such as the history or files{offset}",
+        "send what is added as new messages at the end, and put any line that is rewritten after them",
+    ),
+    "rewritten": KindRow(
+        "messages",
+        "message {index} was rewritten{offset}, ahead of the history",
+        "rewrite it rarely, or move it after the history",
+    ),
+}
+
+
+def pattern_row(pattern: Pattern | None) -> KindRow | None:
+    return PATTERNS[pattern] if pattern else None
 
 
 def row_for(kind: Kind, name: str | None) -> KindRow:

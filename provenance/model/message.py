@@ -3,10 +3,11 @@
 A `weight` stands in for a token count: `reduce/weight.py` says how it is taken.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..safety.fingerprint import Sealed
 from .change import Detail, Origin
+from .lines import Lines
 
 # A message's `fingerprints` stand side by side: of its text, then a short one each of its media, reasoning, ids, shape
 # and key order. So they are a ladder, on which each shorter start ignores one more thing.
@@ -41,9 +42,11 @@ class Piece(Sealed):
 
     origin: Origin
     weight: int
-    name: str | None  # of the tool that it calls or comes from, or of what injected it
+    name: str | None  # of what injected it, or of the provider's own tool that it calls or comes from
     call: int  # the start of the fingerprint of a call's id, which ties a result to its call; or 0
     content: bytes | None  # the start of the fingerprint of its long texts, by which a repeat is found
+    # The start of the fingerprint of any other tool's name; or 0. The model wrote that name, and may have made it up.
+    tool: int = field(default=0, kw_only=True)
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -70,6 +73,8 @@ class Message(Piece):
     marks: tuple[Mark, ...]
     details: Details
     item: int  # the start of the fingerprint of its `id`, by which a reference can stand for it; or 0
+    outline: int  # the fingerprint of the start of its text without digits, by which it is known under a new time stamp
+    lines: Lines | None  # None if its text is short
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -95,6 +100,19 @@ class Message(Piece):
     def stands_for(self, other: "Message") -> bool:
         """Whether one is a reference to the other, in whose place the provider puts that item."""
         return self.item == other.item != 0 and "reference" in (self.role, other.role)
+
+    def shared_weight(self, other: "Message") -> int:
+        """The weight of what both have, wherever it stands. Of a short message, only whole blocks can be seen."""
+        present = {fingerprint for fingerprint, _ in other.details.block_ends}
+        shared = start = 0
+        for fingerprint, end in self.details.block_ends:
+            if fingerprint in present:
+                shared += end - start
+            start = end
+        if self.lines and other.lines:
+            text = self.weight - sum([piece.weight for piece in self.pieces if piece.origin in ("media", "reasoning")])
+            shared = max(shared, round(text * self.lines.share_in(other.lines)))
+        return min(shared, other.weight)
 
     def common_start(self, other: "Message") -> int:
         """The weight of the whole blocks that both begin with."""

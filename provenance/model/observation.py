@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 from ..safety.fingerprint import Sealed
 from .cache_rules import CacheRules
 from .change import Category
+from .lines import Lines
 from .message import Mark, Message, Tool
 from .price import Price
 from .text import Section, Text
@@ -61,6 +62,7 @@ class Observation(Sealed):
     messages: ItemList[Message]
     leading_system_count: int  # leading system messages, which `messages` leaves out
     opening: Text | None = None  # the first of `messages` in more detail, as hosts put their context there
+    edited: tuple[Message, Lines] | None = None  # the first message that was edited, with all of its lines
     server_history: bytes | None = None  # set if the provider holds the history
     server_prefix: bool = False  # the provider puts stored content ahead of all this
     system_field: Text | None = None  # without leading messages, which the provider may go on to hold

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..safety.fingerprint import SIZE, Sealed
+from .lines import Lines
 from .message import Mark
 
 CHUNK = 256  # characters under one fingerprint, and so the precision of an offset
@@ -44,6 +45,7 @@ class Text(Sealed):
     digits: bytes  # of the digits alone
     likeness: Likeness
     chunks: bytes  # one fingerprint for each chunk
+    lines: Lines
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and characters
     block_ends: list[tuple[int, int]]  # the characters and the weight up to the end of each
     sections: dict[bytes, Section] | None  # by their name's fingerprint
@@ -68,6 +70,13 @@ class Text(Sealed):
     def common_weight(self, other: "Text") -> int:
         """The weight of what both are known to begin with."""
         return self.weight_of(max(self.common_chunks(other), self.common_blocks(other)))
+
+    def shared_weight(self, other: "Text") -> int:
+        """The weight of what both have, wherever it stands."""
+        whole = min(self.weight, other.weight)
+        if self.ignoring_whitespace == other.ignoring_whitespace:
+            return whole
+        return min(whole, max(self.common_weight(other), round(self.weight * self.lines.share_in(other.lines))))
 
     def weight_of(self, characters: int) -> int:
         """That of so many characters from the start. It is exact at a marker."""

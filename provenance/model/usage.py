@@ -7,6 +7,7 @@ from ..safety.fingerprint import Sealed
 
 # Why an adapter knows that no usage will come. "too_long" is a failure too: the request did not fit the model's window.
 NoUsage = Literal["not_requested", "closed_early", "failed", "too_long", "background", "out_of_reach"]
+USUAL_RATE = 0.19  # tokens for a unit of weight, where no usage has shown better
 REFUSED = ("failed", "too_long")  # such a request is not billed, and leaves nothing in the cache
 # How a request was served, where that sets its price.
 ServiceTier = Literal["standard", "batch", "flex", "priority", "fast", "ultrafast"]

@@ -8,7 +8,7 @@ from ..safety.limits import Budget
 from .weight import KEY_WEIGHT, utf8, weigh
 
 Json = dict[Any, Any]
-_LONG_TEXT = 400  # characters from which a text gets a fingerprint of its own, by which a repeat is found
+LONG_TEXT = 400  # characters from which a text gets a fingerprint of its own, by which a repeat is found
 
 
 class DataSplitter:
@@ -18,6 +18,7 @@ class DataSplitter:
         self.budget = budget
         self.key_order: list[Any] = []
         self.long_texts: list[bytes] = []  # their fingerprints
+        self.texts: list[str] = []  # all that were read
         # What has been read since the last `take_weight`.
         self._short_texts: list[str] = []
         self._weight = 0
@@ -32,7 +33,8 @@ class DataSplitter:
 
     def text(self, text: str) -> str | bytes:
         """A long text is replaced by its fingerprint."""
-        if len(text) < _LONG_TEXT:
+        self.texts.append(text)
+        if len(text) < LONG_TEXT:
             self._short_texts.append(text)
             return text
         self.budget.read(len(text))

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ..model.change import Origin
+from ..model.lines import Lines
 from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
-from ..safety.fingerprint import as_number, fingerprint
+from ..safety.fingerprint import as_number, fingerprint, short_fingerprints
 from ..safety.limits import Budget, Refused
-from .data import Json
+from .data import LONG_TEXT, Json
+from .lines import all_lines, sampled_lines
 from .pieces import MessageSplitter
 from .reuse.names import NameFilter
+from .weight import utf8
 
 # A message's `role`, or an item's `type`, and the fixed word that is kept for it.
 _ROLES = {role: role for role in ("user", "assistant", "system", "developer", "tool", "reasoning", "summary")}
@@ -23,6 +26,7 @@ _ORIGINS: dict[str, Origin] = {
     "summary": "summary",
 }
 _WITHOUT_TEXT = ("reasoning", "reference")  # all of these look alike
+_OUTLINED = 1_024  # bytes that are looked at, of which half count: digits may have grown or shrunk
 _NOTHING_ASIDE = bytes(ASIDE_SIZE)
 
 
@@ -38,6 +42,7 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         ladder += fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE
     main = splitter.pieces[-1]
     item = message.get("id")
+    text = utf8("\n".join(splitter.texts))
     return Message(
         main.origin,
         splitter.weight,
@@ -50,7 +55,29 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         tuple(splitter.marks),
         _details(splitter),
         as_number(fingerprint(item)) if type(item) is str else 0,
+        _outline(text),
+        sampled_lines(text) if len(text) >= LONG_TEXT else None,
+        tool=main.tool,
     )
+
+
+def lines_of_message(to_common: Callable[[Any], Any] | None, names: NameFilter, given: Any) -> Lines:
+    """All of them, block by block."""
+    content = (to_common(given) if to_common else given).get("content")
+    blocks = content if isinstance(content, list | tuple) else [given if content is None else content]
+    return all_lines([_longest_text(block, names) for block in blocks])
+
+
+def _longest_text(block: Any, names: NameFilter) -> bytes:
+    """A block's other texts are its type, ids and the like."""
+    splitter = MessageSplitter("user", names, Budget())
+    splitter.split({"content": [block]})
+    return utf8(max(splitter.texts, key=len, default=""))
+
+
+def _outline(text: bytes) -> int:
+    (found,) = short_fingerprints([text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2]])
+    return found & 0x3FFF_FFFF  # Python keeps 30 bits in its smallest int
 
 
 def _details(splitter: MessageSplitter) -> Details:

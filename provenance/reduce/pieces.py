@@ -15,6 +15,11 @@ from .splitter import BlockSplitter
 _TRIFLE = 64  # the weight of a role and an id, which is not worth a piece of its own
 _RESULT_ID_KEYS = sorted(VOCABULARY.result_id_keys)
 _NEVER_CALL = ("tool_results", "user", "system")  # their data may look like a call, and its `name` is then no tool's
+# Providers' own tools, whose calls go by another name than their definitions, or that need none.
+_BUILT_IN_TOOLS = frozenset(
+    """apply_patch bash_code_execution code_execution codeExecution code_interpreter computer file_search
+    image_generation local_shell shell text_editor_code_execution tool_search web_fetch web_search""".split()
+)
 
 # What a block is, if that gives it an origin of its own.
 Purpose = Literal["call", "result", "summary"] | None
@@ -111,11 +116,11 @@ class MessageSplitter(BlockSplitter):
         self.pieces[-1].content = result
 
     def _add(self, origin: Origin, weight: int, name: str | None = None, call_id: object = None) -> None:
-        if name is not None:
-            name = self._names.safe(name)
+        tool = as_number(fingerprint(name)) if name else 0
+        shown = self._names.safe(name) if name in _BUILT_IN_TOOLS else None
         call = as_number(fingerprint(call_id)) if type(call_id) is str else 0
         content = self._take_content() if self.long_texts else None
-        self.pieces.append(Piece(origin, weight, name, call, content))
+        self.pieces.append(Piece(origin, weight, shown, call, content, tool=tool))
 
     def _take_content(self) -> bytes:
         texts, self.long_texts = self.long_texts, []

@@ -1,18 +1,21 @@
 """Reads a whole request."""
 
 from functools import partial
+from itertools import compress, count
+from operator import is_not
 from typing import Any
 
 from ..formats import Format, HostFacts, Request, read_body
 from ..formats.builtin import to_builtins
 from ..formats.table import format_named
+from ..model.message import TEXT_ONLY, Message
 from ..model.observation import ItemList, Observation
 from ..model.price import PriceFunction
 from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from . import dsh
-from .messages import reduce_message
+from .messages import lines_of_message, reduce_message
 from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
 from .reuse.recent import RecentRequests
@@ -70,9 +73,12 @@ class Reader(Sealed):
             format.name, host.source, settings, tools, system, prompt, messages, request.leading_system_count
         )
         observation.opening = self._opening(request, format, messages, earlier)
+        if earlier and (index := _first_edited(earlier.messages.items, messages.items)):
+            given = to_builtins(request.messages[index], Budget())
+            observation.edited = messages.items[index], lines_of_message(format.to_common, names, given)
         observation.context_window = host.context_window
         observation.on_wire = host.on_wire
-        observation.server_prefix = request.server_prefix
+        observation.server_prefix = request.server_prefix or host.unseen_prefix
         if request.server_history is not None:
             observation.server_history = fingerprint(to_builtins(request.server_history, budget))
         if request.system_field is not None:
@@ -95,3 +101,15 @@ class Reader(Sealed):
         if not isinstance(first.get("content"), str | list):
             return None
         return reduce_text([first], None, earlier.opening if earlier else None, self._names, Budget(), strict=False)
+
+
+def _first_edited(old: list[Message], new: list[Message]) -> int | None:
+    """The index of the first message that has other text than the one in its place before, if that is an edit.
+
+    What was edited once is likely to be edited again, and its line can then be named.
+    """
+    for index in compress(count(), map(is_not, old, new)):
+        before, after = old[index], new[index]
+        if before.fingerprints[TEXT_ONLY] != after.fingerprints[TEXT_ONLY]:
+            return index if before.role == after.role and after not in old else None
+    return None

@@ -9,7 +9,7 @@ from ..model.change import Origin
 from ..model.message import Mark
 from ..safety.limits import Budget, Refused
 from .data import DataSplitter, Json
-from .markers import MARKER_KEYS, is_only_marker, read_marker
+from .markers import MARKER_KEYS, is_only_marker, marker_of, read_marker
 from .weight import MEDIA_WEIGHT, utf8, weigh
 
 _OWN_BLOCKS = 1  # the depth of the list that holds a message's own blocks
@@ -52,8 +52,8 @@ class BlockSplitter(DataSplitter):
         self.wrapped_for_marker = 0
         self.cites = False
 
-    def blocks(self, value: Any, depth: int) -> Any:
-        """Content as a list of blocks, or as its text if it is only one block of text."""
+    def blocks(self, value: Any, holder: Json, depth: int) -> Any:
+        """The content of `holder` as a list of blocks, or as its text if it is only one block of text."""
         if type(value) is not list:
             if type(value) is dict:
                 value = (value,)
@@ -67,7 +67,7 @@ class BlockSplitter(DataSplitter):
         match found:
             case [["text", text, "type", "text"]] if text and type(text) in _TEXT_OR_FINGERPRINT:
                 self.shape.append(len(self.key_order))
-                if len(self.marks) > marks:
+                if len(self.marks) > marks or marker_of(holder):
                     self.wrapped_for_marker += len(self.key_order)
                 return text
         return found
@@ -113,7 +113,7 @@ class BlockSplitter(DataSplitter):
             elif type(value) in _CAN_BE_EMPTY and not value:
                 self.shape.append((len(self.key_order), key, value is None))
             elif holds == "blocks":
-                if content := self.blocks(value, depth + 1):
+                if content := self.blocks(value, block, depth + 1):
                     found += key, content
             elif holds == "id":
                 self.ids.append(self.data(value, depth + 1))
@@ -146,10 +146,10 @@ class BlockSplitter(DataSplitter):
         """Reads a block without weighing it."""
         self.shape.append((position, len(into)))
         before = self.take_weight()
-        long_texts, aside = len(self.long_texts), len(self.weights_aside)
+        texts, long_texts, aside = len(self.texts), len(self.long_texts), len(self.weights_aside)
         into.append(self._members(block, depth))
         self.take_weight()
-        del self.long_texts[long_texts:], self.weights_aside[aside:]
+        del self.texts[texts:], self.long_texts[long_texts:], self.weights_aside[aside:]
         self._weight = before
 
     def _decoded(self, text: str, depth: int) -> Any:

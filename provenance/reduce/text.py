@@ -9,6 +9,7 @@ from ..safety.fingerprint import digest, fingerprint
 from ..safety.limits import Budget, Refused
 from .data import DataSplitter, Json
 from .likeness import likeness_of
+from .lines import all_lines
 from .markers import is_only_marker, marker_of, unmarked
 from .reuse.chunks import TextReuse, chunks_of
 from .reuse.json_spans import remember
@@ -63,6 +64,7 @@ def reduce_text(
         digits=digest(spaceless.translate(None, _NOT_DIGITS)),
         likeness=earlier.likeness if earlier and same_letters else likeness_of(letters, rest),
         chunks=chunks,
+        lines=all_lines(blocks.encoded),
         blocks=blocks.fingerprints,
         block_ends=blocks.ends,
         sections=_sections_of(spaceless, sections, names),
@@ -88,6 +90,7 @@ class _Blocks:
     def __init__(self, budget: Budget, strict: bool) -> None:
         self.splitter = DataSplitter(budget)
         self.texts: list[str] = []
+        self.encoded: list[bytes] = []  # of every block, so that each keeps its number
         self.fingerprints: list[tuple[bytes, int]] = []
         self.ends: list[tuple[int, int]] = []
         self.shape: list[Any] = []
@@ -103,6 +106,7 @@ class _Blocks:
         content_blocks = 0
         for block in blocks:
             if not is_only_marker(block):
+                self.encoded.append(b"")
                 self._add_block(block)
                 content_blocks += 1
             self._add_marker(block)
@@ -126,7 +130,7 @@ class _Blocks:
         if not text:
             return
         self.splitter.budget.read(len(text))
-        encoded = utf8(text)
+        encoded = self.encoded[-1] = utf8(text)
         self.texts.append(text)
         self.fingerprints.append((digest(encoded), len(text)))
         self.characters += len(text)

@@ -8,6 +8,7 @@ from ..model.evidence import Unavailable, labelled
 from ..model.usage import NoUsage
 from ..state.totals import Payer, Row, Totals
 from ..state.turn import Exchange
+from ..state.unjudged import Unjudged, Wait
 from .account_fields import RequestEntry
 from .findings import Fields, change_fields
 from .origins import origin_rows
@@ -42,12 +43,13 @@ def account_fields(totals: Totals, why_none: str) -> Any:
     }
 
 
-def request_entry(exchange: Exchange, conversation: int, entry: Entry) -> RequestEntry:
-    request, payer = exchange.request, Payer(conversation, exchange.agent, exchange.ordinal)
+def request_entry(exchange: Exchange, entry: Entry) -> RequestEntry:
+    conversation, number = exchange.place
+    request, payer = exchange.request, Payer(conversation, exchange.agent, number)
     return RequestEntry.model_validate(
         {
             "conversation": conversation,
-            "request": exchange.ordinal,
+            "request": number,
             "agent": exchange.agent,
             "at": None if math.isnan(request.at) else request.at,
             "pauseSeconds": request.pause_since(exchange.basis) if exchange.basis else None,
@@ -60,6 +62,19 @@ def request_entry(exchange: Exchange, conversation: int, entry: Entry) -> Reques
             "origins": origin_rows(exchange, None) or [],
         }
     )
+
+
+def unjudged_fields(unjudged: Unjudged, left_out: Wait | None = None) -> Fields:
+    """`left_out` is that of a request whose answer is still to come."""
+    tokens, behind = unjudged.tokens.copy(), unjudged.behind_a_break
+    if left_out and left_out.is_open and left_out.tokens:
+        tokens["uncounted"] -= left_out.tokens
+        behind -= left_out.behind_a_break
+    rounded = {doubt: round(count) for doubt, count in tokens.items() if round(count)}
+    return {
+        "unjudgedTokens": labelled("Estimated", rounded, "observer"),
+        "behindBreakTokens": labelled("Estimated", round(behind), "observer"),
+    }
 
 
 def dollars(cost: float | None) -> float | None:
@@ -75,6 +90,11 @@ def _row_fields(row: Row, totals: Totals | None) -> Fields:
         found |= {"conversation": payer.conversation, "firstRequest": first, "request": payer.request}
     if loss.by:
         found["by"] = change_fields(loss.by, payer.request, first, row.times, payer.conversation, payer.agent)
+        _, dearest = row.dearest
+        found["dearest"] = where = dearest.conversation, dearest.request
+        found["also"] = [
+            change_fields(each, where[1], where[1], 1, where[0], payer.agent) for each in loss.also
+        ] or None
     if loss.pause is not None:
         found |= {"pauseSeconds": math.ceil(loss.pause), "lifetimeSeconds": loss.lifetime}
     if loss.longer_lifetime and totals:

@@ -1,6 +1,6 @@
 """The JSON contract of findings, the account and origins, which a report and the summary share."""
 
-from ..model.change import Action, Category, Cause, Detail, Kind, Origin, Verdict
+from ..model.change import Action, Category, Cause, Detail, Kind, Origin, Pattern, Verdict
 from ..model.evidence import Known, Model, Unavailable, optional
 from ..safety.limits import Reason
 
@@ -27,6 +27,7 @@ class FindingValue(Model):
     block: int | None = optional()  # of the newer request's system prompt or message, from 0
     line: int | None = optional()  # in that block, from 1
     grown: int | None = optional()  # estimated tokens by which the part grew; negative if it shrank
+    pattern: Pattern | None = optional()
     sections: list[str] | None = optional()
     action: Action | None = optional()
     category: Category | None = optional()
@@ -46,6 +47,8 @@ class PaidAgain(Model):
     tokens: int
     times: int
     by: FindingValue | None = optional()
+    also: list[FindingValue] | None = optional()  # other changes of that request, each of which stops the read too
+    dearest: tuple[int, int] | None = optional()  # the conversation and request whose change `by` is
     cost: float | None = optional()  # US dollars above the read price
     # Where it happened, if that was in one conversation.
     conversation: int | None = optional()

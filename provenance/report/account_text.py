@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..model.change import Origin
+from ..model.change import HISTORY_KINDS, Origin
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
 from .account_fields import Account, FindingValue, OriginRow, PaidAgain
+from .fields import ReportFields, SummaryFields
+from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
 from .wording import (
     When,
@@ -35,11 +37,15 @@ def costly_rows(account: Account | Unavailable) -> list[PaidAgain]:
     return rows
 
 
-def account_headline(account: Account | Unavailable) -> str | None:
-    """None if nothing worth knowing was paid again."""
+def account_headline(view: SummaryFields | ReportFields) -> str | None:
+    """None if nothing worth knowing was paid again, or may have been."""
+    account, bounds = view.account, bounds_of(view)
     rows = costly_rows(account)
-    if isinstance(account, Unavailable) or not rows:
+    if isinstance(account, Unavailable) or not (rows or bounds.are_apart):
         return None
+    between = f"It is between {bounds.lower:.0f}% and {bounds.upper:.0f}%. {bounds.why}{what_is_behind_a_break(view)}"
+    if not rows:
+        return f"What was paid for twice is partly unknown. {between} [Estimated]"
     prompt, tokens = account.promptTokens.value, sum(row.tokens for row in rows)
     if len(rows) == 1:
         share = ""
@@ -49,7 +55,8 @@ def account_headline(account: Account | Unavailable) -> str | None:
         share = "the dearest part "
     agent = by_agent(rows[0].by.agent if rows[0].by else None)
     paid = f"{percent(tokens, prompt)} of {in_short(prompt)} prompt tokens were paid again"
-    return f"{paid}, {share}since {row_clause(rows[0])}{agent}. [Estimated]"
+    doubt = f" It may be more. {between}" if bounds.are_apart else ""
+    return f"{paid}, {share}since {row_clause(rows[0])}{agent}.{doubt} [Estimated]"
 
 
 def row_lines(
@@ -79,6 +86,10 @@ def totals_line(account: Account) -> str:
         text += f", {percent(too_short, prompt)} repeated in prompts too short to cache"
     if isinstance(account.cost, Known):
         text += f"; they cost {money(account.cost.value)}"
+    if isinstance(account.outputTokens, Known):
+        text += f"; the answers took {account.outputTokens.value:,} tokens"
+    if isinstance(account.outputCost, Known) and account.bill is not None:
+        text += f" and {money(account.outputCost.value)}, so the bill is {money(account.bill)}"
     if account.unpricedTokens:
         text += f", without {account.unpricedTokens.value:,} tokens of models that have no price"
     return f"{text} [Estimated]"
@@ -86,7 +97,7 @@ def totals_line(account: Account) -> str:
 
 def other_findings(findings: Sequence[Known[FindingValue]], rows: Sequence[PaidAgain]) -> list[Known[FindingValue]]:
     """Those that the rows of the account do not already give."""
-    given = {_what(row.by) for row in rows if row.by and row.cause == "changed"}
+    given = {_what(each) for row in rows if row.by and row.cause == "changed" for each in (row.by, *(row.also or ()))}
     return [each for each in findings if each.value.kind != "cache_missed" and _what(each.value) not in given]
 
 
@@ -99,6 +110,8 @@ def finding_lines(
         lines.append(finding_line(finding, own, when))
         if KINDS[finding.value.kind].advisory:
             lines += [f"  {line}" for line in hints.under(finding.value, f"{cure(finding.value)}.")]
+        else:
+            lines += [f"  {line}" for line in hints.lines(finding.value)]
     return lines
 
 
@@ -128,4 +141,5 @@ def named_share(row: OriginRow, total: int) -> str:
 
 
 def _what(value: FindingValue) -> object:
-    return value.kind, value.name, value.detail, value.agent, tuple(value.sections or ())
+    name = None if value.kind in HISTORY_KINDS else value.name
+    return value.kind, name, value.detail, value.agent, tuple(value.sections or ())

@@ -11,7 +11,7 @@ from ..state.compactions import Compactions
 from ..state.conversation import Conversation
 from ..state.registry import Registry
 from ..state.turn import Turn, Versus, has_system
-from .account import NO_COUNTS, NO_USAGE, account_fields, dollars
+from .account import NO_COUNTS, NO_USAGE, account_fields, dollars, unjudged_fields
 from .cache import cache_fields, why_no_usage
 from .fields import Breakdown, Comparison
 from .findings import Fields, finding_fields
@@ -64,6 +64,7 @@ def _report_fields(state: Conversation, why_empty: str) -> Fields:
         "findings": [finding_fields(finding) for finding in books.findings.slots.values()],
         "findingCounts": labelled(state.status, books.findings.counts.copy(), "observer"),
         "account": account_fields(books.totals, _why_no_account(latest)),
+        **unjudged_fields(books.unjudged, latest.exchange.wait if latest and latest.exchange.is_in_flight else None),
         "origins": _origins(latest),
         "cache": cache_fields(latest, state.serial, no_pair),
         "tokens": _tokens({"pressureTokens": usage.prompt if usage else None}),

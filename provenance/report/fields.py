@@ -13,6 +13,9 @@ Flag = Known[bool] | Unavailable
 Count = Known[int] | Unavailable
 Name = Known[str] | Unavailable
 Names = Known[list[str]] | Unavailable
+# For JSON that was saved before a field existed.
+_NOT_RECORDED = Unavailable(source="observer", note="This was not recorded.")
+_NO_DOUBT = Known[dict[Doubt, int]](status="Estimated", value={}, source="observer")
 
 
 class Finding(Known[FindingValue]):
@@ -147,6 +150,8 @@ class ReportFields(Model):
     findings: list[Finding]
     findingCounts: Known[dict[Kind, int]]
     account: Account | Unavailable
+    unjudgedTokens: Known[dict[Doubt, int]] = _NO_DOUBT
+    behindBreakTokens: Count = _NOT_RECORDED
     origins: Known[list[OriginRow]] | Unavailable
     cache: Cache
     tokens: Tokens | Unavailable
@@ -164,8 +169,9 @@ class SummaryFields(Model):
     requests: Known[int]
     comparedRequests: Known[int]
     unjudgedTokens: Known[dict[Doubt, int]]  # may have been paid again unseen
+    behindBreakTokens: Count = _NOT_RECORDED  # the part of the uncounted ones that stands behind a change
     missing: Known[dict[Missing, int]] = Known(status="Observed", value={}, source="observer")
-    models: Known[dict[str, int]] | Unavailable = Unavailable(source="observer", note="They were not recorded.")
+    models: Known[dict[str, int]] | Unavailable = _NOT_RECORDED
     withoutUsage: Known[dict[NoUsage, int]]  # requests, where an adapter knows why
     account: Account | Unavailable
     origins: Known[list[OriginRow]] | Unavailable

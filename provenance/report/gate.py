@@ -1,50 +1,76 @@
-"""When a summary cannot show that little was paid again. A gate must then fail, and no headline may be an all-clear."""
+"""The share that was paid again lies between two bounds. A gate passes only if the upper one is within its limit."""
 
-from ..model.change import Missing
+from dataclasses import dataclass
+
+from ..model.change import Doubt, Missing
+from ..model.evidence import Known
 from .account_fields import Account
-from .fields import SummaryFields
-from .wording import percent
+from .fields import ReportFields, SummaryFields
+from .wording import in_short
 
 NAME_THEM = "Name the conversations, each agent's apart"
+_WORTH_SAYING = 2  # points between the bounds
 _MISSING: dict[Missing, str] = {
+    "request": "Requests that could not be observed: {:,}.",
     "process": "Processes that were not observed: {:,}.",
     "connection": "Connections to a model that were not observed: {:,}.",
     "record": "Records that were lost or could not be read: {:,}.",
     "unread": "Model requests in a format that is not read: {:,}.",
 }
-_TOO_MUCH = 1 / 3  # of the prompt tokens. Some doubt is usual: a stream is cancelled, or a log begins midway
+_DOUBTS: dict[Doubt, str] = {
+    "uncounted": "About {} tokens were repeated in requests without cache counts.",
+    "unanswered": "About {} tokens were in requests that got no answer and were sent again.",
+    "unmatched": f"About {{}} tokens were in unread histories whose earlier requests were not found. {NAME_THEM}.",
+    "forgotten": "About {} tokens were in unread histories, after conversations had been forgotten to make room.",
+}
+_OUTSIDE_THE_ACCOUNT: tuple[Doubt, ...] = ("uncounted", "unanswered")
 
 
-def known_share(summary: SummaryFields) -> float:
-    """Percent of the counted prompt tokens that were seen to be paid again."""
-    return summary.account.paid_again_share() if isinstance(summary.account, Account) else 0
+@dataclass(frozen=True)
+class Bounds:
+    """Percent of the prompt tokens."""
+
+    lower: float
+    upper: float
+    why: str  # they differ
+
+    @property
+    def are_apart(self) -> bool:
+        return self.upper - self.lower >= _WORTH_SAYING
+
+
+def bounds_of(view: SummaryFields | ReportFields) -> Bounds:
+    doubts = view.unjudgedTokens.value
+    if not isinstance(view.account, Account):
+        return Bounds(0, 100, view.account.note)
+    lower, prompt = view.account.paid_again_share(), view.account.promptTokens.value
+    if not doubts:
+        return Bounds(lower, lower, "")
+    all_prompts = prompt + sum(doubts.get(doubt, 0) for doubt in _OUTSIDE_THE_ACCOUNT)
+    upper = (lower * prompt + 100 * sum(doubts.values())) / all_prompts
+    largest = max(doubts, key=doubts.__getitem__)
+    return Bounds(lower, max(lower, min(100, upper)), _DOUBTS[largest].format(in_short(doubts[largest])))
 
 
 def why_unknown(summary: SummaryFields, limit: float) -> str | None:
     """Why more than `limit` percent may have been paid again, though that was not seen."""
-    if not isinstance(summary.account, Account):
-        return summary.account.note
     if missing := what_is_missing(summary):
         return missing
-    unseen = summary.findingCounts.value.get("not_observed", 0)
-    if unseen >= max(2, summary.requests.value):
-        return f"{unseen:,} requests could not be observed."
-    room = (limit - known_share(summary)) / 100
-    return what_is_unjudged(summary, summary.account, allowed=max(_TOO_MUCH, room))
+    bounds = bounds_of(summary)
+    if not isinstance(summary.account, Account):
+        return f"{bounds.why}{what_is_behind_a_break(summary)}"
+    if bounds.upper > limit:
+        return f"It is between {bounds.lower:.1f}% and {bounds.upper:.1f}%. {bounds.why}"
+    return None
 
 
 def what_is_missing(summary: SummaryFields) -> str | None:
     return " ".join(_MISSING[what].format(count) for what, count in summary.missing.value.items()) or None
 
 
-def what_is_unjudged(summary: SummaryFields, account: Account, allowed: float) -> str | None:
-    """None unless more than the allowed share of the prompt tokens may have been paid again unseen."""
-    tokens = summary.unjudgedTokens.value
-    uncounted, unmatched = tokens.get("uncounted", 0), tokens.get("unmatched", 0)
-    prompt = account.promptTokens.value + uncounted
-    if uncounted + unmatched <= allowed * prompt:
-        return None
-    about = f"About {percent(max(uncounted, unmatched), prompt)} of the prompt tokens"
-    if uncounted > unmatched:
-        return f"{about} were repeated in requests without cache counts."
-    return f"{about} were in unread histories that matched no earlier request. {NAME_THEM}."
+def what_is_behind_a_break(view: SummaryFields | ReportFields) -> str:
+    """A sentence with a space before it, or nothing. Without usage, the requests still show this much."""
+    behind = view.behindBreakTokens
+    if not (isinstance(behind, Known) and behind.value):
+        return ""
+    return f" About {in_short(behind.value)} repeated tokens stand behind a change, where no cache can serve them."

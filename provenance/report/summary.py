@@ -7,8 +7,7 @@ from ..analysis.merge import owner_of
 from ..model.evidence import Status, Unavailable, labelled
 from ..state.origin_totals import Amount
 from ..state.registry import Registry
-from ..state.unjudged import Unjudged
-from .account import NO_COUNTS, NO_USAGE, account_fields, dollars
+from .account import NO_COUNTS, NO_USAGE, account_fields, dollars, unjudged_fields
 from .findings import Fields, finding_fields
 from .origins import MAX_NAMED, bounded_rows
 from .schema import Summary
@@ -27,7 +26,7 @@ def summary_of(registry: Registry) -> Summary:
             "doubtfulConversations": labelled("Estimated", registry.doubtful(), "observer"),
             "requests": labelled("Observed", process.requests, "observer"),
             "comparedRequests": labelled(status, process.compared, "observer"),
-            "unjudgedTokens": labelled("Estimated", _unjudged(process.unjudged), "observer"),
+            **unjudged_fields(process.unjudged),
             "missing": labelled("Observed", process.missing.copy(), "observer"),
             "models": labelled("Observed", process.models.copy(), "observer"),
             "withoutUsage": labelled("Observed", no_usage, "observer"),
@@ -45,11 +44,6 @@ def summary_of(registry: Registry) -> Summary:
         fields["unusedTools"] = _unused_tools(amounts, calls, priced)
         fields["repeatedContent"] = labelled("Estimated", repeated, "usage")
     return Summary.model_validate(fields)
-
-
-def _unjudged(unjudged: Unjudged) -> dict[str, int]:
-    tokens = {"uncounted": round(unjudged.uncounted), "unmatched": round(unjudged.unmatched)}
-    return {reason: count for reason, count in tokens.items() if count}
 
 
 def _waste(amount: Amount, priced: bool) -> Fields:

@@ -16,13 +16,12 @@ from .account_text import (
     totals_line,
 )
 from .fields import SummaryFields
-from .gate import what_is_missing, what_is_unjudged
+from .gate import what_is_behind_a_break, what_is_missing
 from .hints import NO_HINTS, Hints
 from .wording import counted, in_short, listed, money, origin_words, percent, sentence
 
 _ROWS, _FINDINGS, _ORIGINS, _NAMES = 4, 3, 5, 2
-_NEARLY_ALL = 0.9  # of the requests, and of their tokens, must be in the account for an all-clear
-_NO_ALL_CLEAR = ("content_repeated", "prompt_truncated")
+_NO_ALL_CLEAR = ("content_repeated", "prompt_truncated", "request_repeated", "window_full", "count_implausible")
 _ANY = 0  # no conversation has this number, so each finding says whose it is
 
 
@@ -48,18 +47,17 @@ def ranked_findings(summary: SummaryFields, rows: Sequence[PaidAgain]) -> list[K
 
 
 def headline(summary: SummaryFields) -> str:
-    if answer := account_headline(summary.account):
-        return answer
+    missing = what_is_missing(summary)
+    if answer := account_headline(summary):
+        return f"{answer} {missing}" if missing else answer
     requests, account = summary.requests.value, summary.account
     if not requests:
-        return "No request could be observed." if summary.findingCounts.value else "No request yet."
+        return f"No request could be observed. {missing}" if missing else "No request yet."
     if isinstance(account, Unavailable):
         answer = f"What {counted(requests, 'request')} paid for twice is unknown. {account.note}"
-    elif account.requests.value < _NEARLY_ALL * (requests - summary.withoutUsage.value.get("failed", 0)):
-        counts = f"Only {account.requests.value:,} of {requests:,} requests had cache counts"
-        answer = f"{counts}, so what the others paid for twice is unknown."
-    elif unjudged := what_is_missing(summary) or what_is_unjudged(summary, account, allowed=1 - _NEARLY_ALL):
-        answer = f"What was paid for twice is partly unknown. {unjudged} [Estimated]"
+        answer += what_is_behind_a_break(summary)
+    elif missing:
+        answer = f"What was paid for twice is partly unknown. {missing} No avoidable cache miss was seen in the rest."
     elif not summary.comparedRequests.value:
         answer = f"None of {counted(requests, 'request')} had an earlier one to be compared with."
     else:
@@ -73,8 +71,6 @@ def headline(summary: SummaryFields) -> str:
 def _without_a_miss(summary: SummaryFields, account: Account) -> str:
     """It is an all-clear only if the findings do not say otherwise."""
     prompt = f"{in_short(account.promptTokens.value)} prompt tokens"
-    if unseen := summary.findingCounts.value.get("not_observed"):
-        return f"{counted(unseen, 'request')} could not be observed. No avoidable cache miss was seen in the others."
     wasteful = [each.value for each in summary.findings if each.value.kind in _NO_ALL_CLEAR]
     if wasteful:
         worst = max(wasteful, key=lambda each: each.tokens or 0)

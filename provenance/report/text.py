@@ -16,6 +16,7 @@ from .account_text import (
 from .bar import bar
 from .compaction_text import compaction_lines
 from .fields import Finding, ReportFields
+from .gate import what_is_behind_a_break
 from .hints import NO_HINTS, Hints
 from .wording import When, counted, money, origin_words, percent, sentence
 
@@ -64,7 +65,7 @@ def findings_to_show(report: ReportFields) -> list[Finding]:
 
 def headline(report: ReportFields, when: When = str) -> str:
     """The dearest cause in the whole conversation; or else the latest change; or else what was added."""
-    if answer := account_headline(report.account):
+    if answer := account_headline(report):
         return answer
     findings = [each.value for each in findings_to_show(report) if each.value.kind != "cache_missed"]
     if findings:
@@ -89,18 +90,29 @@ def _latest_change(report: ReportFields, findings: list[FindingValue], when: Whe
     if last.kind == "not_observed":
         return f"R{request[1:]} was {sentence(last)}."
     together = [each for each in findings if (each.conversation, each.request) == (last.conversation, last.request)]
+    changes = report.requests.comparison.changes
+    if is_own and last.request == _number(report) and isinstance(changes, list):
+        together = [_as_it_was(each, changes) for each in together]
+    elif together[0].times > 1 and together[0].firstRequest < last.request and is_own:
+        request = f"requests {when(together[0].firstRequest)}-{when(last.request)}"
     more = f" (and {counted(len(together) - 1, 'more finding')})" if len(together) > 1 else ""
     answer = f"In {request}, {sentence(together[0])}{more}."
     if KINDS[together[0].kind].advisory:
         return answer
     if isinstance(report.account, Unavailable):
-        return f"{answer} What that cost is unknown."
+        return f"{answer} What that cost is unknown.{what_is_behind_a_break(report)}"
     is_latest = is_own and last.request == _number(report)
     if is_latest and any(each.kind == "compacted" for each in together) and _growth(report) < 0:
         return f"{answer} The prompt now has {-_growth(report):,} fewer tokens."
     if is_latest and isinstance(report.cache.verdict, Known) and report.cache.verdict.value == "reused":
         return f"{answer} The cache was still reused."
     return answer
+
+
+def _as_it_was(merged: FindingValue, latest: list[Finding]) -> FindingValue:
+    """A merged finding has the labels of its dearest occurrence, which may not be the latest request's."""
+    same = [each.value for each in latest if (each.value.kind, each.value.detail) == (merged.kind, merged.detail)]
+    return same[0] if len(same) == 1 else merged
 
 
 def _no_comparison(report: ReportFields, changes: Unavailable, when: When) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..model.change import Origin
 from ..model.evidence import Known
-from ..model.kinds import CAUSES, DETAILS, cure_for, row_for
+from ..model.kinds import CAUSES, DETAILS, cure_for, pattern_row, row_for
 from ..safety.limits import Reason
 from ..safety.names import WITHHELD
 from .account_fields import FindingValue, PaidAgain
@@ -12,6 +12,7 @@ from .account_fields import FindingValue, PaidAgain
 When = Callable[[int], str]  # a request's number, as a host wants it shown
 
 _NAMES_SHOWN = 4
+_GROWN_FROM = 50  # tokens
 _REASONS: dict[Reason, str] = {
     "too_large": "the request is too large",
     "too_deep": "the request is nested too deeply, or holds a cycle",
@@ -73,8 +74,10 @@ def origin_words(origin: Origin, name: str | None = None) -> str:
 def sentence(value: FindingValue) -> str:
     count = value.count or 1
     several = f" ({value.places} such changes)" if value.places and value.count is None else ""
-    return (row_for(value.kind, value.name).sentence + several).format_map(
+    template = pattern_row(value.pattern) or row_for(value.kind, value.name)
+    return (template.sentence + several + _size(value)).format_map(
         {
+            "part": "the system prompt" if value.kind == "system_changed" else f"message {value.index}",
             "name": value.name,
             "index": value.index,
             "count": value.count,
@@ -87,7 +90,7 @@ def sentence(value: FindingValue) -> str:
             "tools": f"{count} tools ({listed(value.names)})" if value.names else f"tool {value.name}",
             "switch": _switch(value),
             "place": _place(value),
-            "offset": f", after character {value.offset:,}" if value.offset else "",
+            "offset": f", {_place(value)}" if value.offset or value.line else "",
             "sections": listed(value.sections or []),
             "skills": _skills(value),
             "detail": DETAILS[value.detail].words if value.detail else "",
@@ -102,7 +105,17 @@ def sentence(value: FindingValue) -> str:
     )
 
 
+def _size(value: FindingValue) -> str:
+    """Whose content a change was in, and by how much that grew. A few tokens are not worth the words."""
+    if abs(value.grown or 0) < _GROWN_FROM:
+        return ""
+    whose = " of {origin}" if value.origin else ""
+    return f", {'adding' if (value.grown or 0) > 0 else 'taking away'} about {abs(value.grown or 0):,} tokens{whose}"
+
+
 def cure(value: FindingValue) -> str:
+    if row := pattern_row(value.pattern):
+        return row.cure
     return cure_for(value.kind, value.name, value.detail)
 
 
@@ -123,7 +136,7 @@ def row_clause(row: PaidAgain) -> str:
     if row.cause == "not_shared" and row.by:
         return f"{clause}: from one to the next, {sentence(row.by)}"
     if row.by:
-        return sentence(row.by)
+        return ", and ".join(map(sentence, (row.by, *(row.also or ()))))
     if row.pauseSeconds and row.lifetimeSeconds:
         pauses = "a pause of" if row.times == 1 else "pauses of up to"
         return f"{clause}, after {pauses} {duration(row.pauseSeconds)}; it lasts {duration(row.lifetimeSeconds)}"
@@ -148,6 +161,9 @@ def row_cure(row: PaidAgain) -> str:
     if row.cause == "expired":
         return "compact before a long pause, or send the next request sooner."
     text = cure(row.by) if row.by and row.cause == "changed" else CAUSES[row.cause].cure
+    if row.also and row.cause == "changed":
+        cures = dict.fromkeys([text, *map(cure, row.also)])
+        text = f"{'; and '.join(cures)}. Each of these changes stops the read, so fixing one saves little"
     if row.by and row.by.kind != "compacted" and (row.unmarkedTokens or 0) >= 0.8 * row.tokens:
         return "put a cache marker on the last message that stays as it is: most of this lay ahead of the change."
     if row.unmarkedTokens and 10 * row.unmarkedTokens >= row.tokens:
@@ -193,6 +209,10 @@ def _at(value: FindingValue) -> str:
 def _place(value: FindingValue) -> str:
     if value.sections:
         return f"in {listed(value.sections)}"
+    if value.line:
+        return f"at line {value.line:,} of block {value.block}" if value.block else f"at line {value.line:,}"
+    if value.offset is None:
+        return "somewhere"
     return f"after character {value.offset:,}" if value.offset else "in its first 256 characters"
 
 

@@ -1,6 +1,7 @@
 """The keys, and the only code that uses them. Nothing here or elsewhere returns a fingerprint to a caller."""
 
 import os
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 from marshal import dumps
 from typing import Any, NoReturn
@@ -14,11 +15,13 @@ _LONG = 768
 _LONG_VALUE = 4_096  # for one value on its own, which finds GMAC's tables gone from the processor's cache
 _gmac: AESGCM
 _keyed: blake2b
+_prefix: bytes
 
 
 def draw_keys() -> None:
     """All fingerprints that were made before become meaningless."""
-    global _gmac, _keyed
+    global _gmac, _keyed, _prefix
+    _prefix = os.urandom(16)
     _gmac = AESGCM(os.urandom(32))
     _keyed = blake2b(key=os.urandom(32), digest_size=SIZE)
 
@@ -41,6 +44,11 @@ def digest(data: bytes | memoryview, long: int = _LONG) -> bytes:
 def fingerprint(value: Any) -> bytes:
     """Equal for equal values, and only for those. Takes built-in data that is known to hold no cycle."""
     return digest(dumps(value, 2), _LONG_VALUE)
+
+
+def short_fingerprints(texts: Iterable[bytes]) -> Iterator[int]:
+    """For many short texts, at a fifth of the cost: Python's own SipHash of a secret prefix and the text."""
+    return map(hash, map(_prefix.__add__, texts))
 
 
 def as_number(found: bytes) -> int:

@@ -6,7 +6,6 @@ from inspect import getargvalues
 from itertools import pairwise
 from traceback import walk_tb
 from types import FrameType
-from typing import Self
 
 from .limits import Reason, Refused
 
@@ -18,7 +17,7 @@ class contained:
 
     reason: Reason | None = None
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "contained":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:

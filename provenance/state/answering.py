@@ -1,9 +1,10 @@
 """Takes a request's usage into its conversation's books, and into the process's."""
 
 from ..analysis.account.settle import settle, take_usage
-from ..analysis.advice import large_addition, note_truncation, repeated_tokens
+from ..analysis.advice import full_window, is_implausible, large_addition, note_truncation, repeated_tokens
 from ..model.account import Entry
 from ..model.change import Change
+from ..model.evidence import Status
 from ..model.kinds import CAUSES
 from ..model.usage import REFUSED, NoUsage, Usage
 from .conversation import Conversation
@@ -14,7 +15,7 @@ from .turn import Exchange
 
 
 def answer(
-    exchange: Exchange, usage: Usage | None, conversation: Conversation | None, serial: int, process: ProcessBooks
+    exchange: Exchange, usage: Usage | None, conversation: Conversation | None, process: ProcessBooks
 ) -> tuple[list[StoredFinding], Entry | None]:
     """The new findings, and the entry as the summary has it. The first usage with cache counts stands."""
     if exchange.settled:
@@ -23,8 +24,10 @@ def answer(
     if usage is None:
         return [], None
     if exchange.no_usage:  # a retry succeeded, or a background response was fetched
-        note_no_usage(exchange, None, process)
+        _note_no_usage(exchange, None, process)
     request = exchange.request
+    if is_implausible(usage, request):
+        return _log([Change("count_implausible", tokens=usage.prompt)], "Estimated", exchange, conversation), None
     is_first_usage = request.usage is None
     take_usage(request, usage, exchange.step, exchange.basis)
     changes = _advice(exchange) if is_first_usage else []
@@ -33,25 +36,42 @@ def answer(
     if exchange.sending.earlier:
         return [], None
 
-    payer = Payer(serial, exchange.agent, exchange.ordinal)
-    entry = process.add(exchange, usage, payer, is_first_usage)
+    entry = process.add(exchange, usage, is_first_usage)
+    if exchange.settled and exchange.wait:
+        exchange.wait.end(exchange.settled.entry, is_judged=not exchange.has_no_basis_to_judge_by)
     if conversation is None:
         return [], entry
     if exchange.settled:
         own = exchange.settled.entry
-        conversation.books.add_entry(own, payer)
+        conversation.books.add_entry(own, Payer(conversation.serial, exchange.agent, exchange.ordinal))
         if own.losses:
             changes += _misses(own)
     if conversation.compactions:
         _note_compaction(exchange, usage, conversation, is_first_usage)
-    found = []
-    for change in changes:
-        found.append(conversation.log(change, "Estimated", "usage", exchange.agent, exchange.ordinal))
+    return _log(changes, "Estimated", exchange, conversation) if changes else [], entry
+
+
+def answer_without_usage(
+    exchange: Exchange, reason: NoUsage, conversation: Conversation | None, process: ProcessBooks
+) -> list[StoredFinding]:
+    """Returns the new findings."""
+    if exchange.request.usage is not None:
+        return []
+    _note_no_usage(exchange, reason, process)
+    return _log([Change("window_full")], "Observed", exchange, conversation) if reason == "too_long" else []
+
+
+def _log(
+    changes: list[Change], status: Status, exchange: Exchange, conversation: Conversation | None
+) -> list[StoredFinding]:
+    if conversation is None:
+        return []
+    found = [conversation.log(change, status, "usage", exchange.agent, exchange.ordinal) for change in changes]
     exchange.findings += found
-    return found, entry
+    return found
 
 
-def note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBooks) -> None:
+def _note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBooks) -> None:
     """Replaces the reason that was given before."""
     counts = process.no_usage
     if before := exchange.no_usage:
@@ -60,10 +80,9 @@ def note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBo
             del counts[before]
     if reason:
         counts[reason] = counts.get(reason, 0) + 1
-    if reason in REFUSED:
-        process.unjudged.stop_waiting(exchange)
-    elif before in REFUSED:
-        process.unjudged.await_counts(exchange)
+    exchange.request.refused = reason in REFUSED
+    for wait in filter(None, (exchange.wait, exchange.summary_wait)):
+        wait.set_open(reason not in REFUSED)
     exchange.no_usage = reason
 
 
@@ -73,9 +92,10 @@ def _advice(exchange: Exchange) -> list[Change]:
         return []
     for repeat, change in exchange.new_repeats:
         change.tokens = repeated_tokens(repeat, request.tally)
-    if step is None or basis is None or not step.same_route:
-        return []
-    return [*filter(None, (large_addition(request, basis), note_truncation(request, step, basis)))]
+    found = [full_window(request)]
+    if step and basis and step.same_route:
+        found += large_addition(request, basis), note_truncation(request, step, basis)
+    return [*filter(None, found)]
 
 
 def _misses(entry: Entry) -> list[Change]:

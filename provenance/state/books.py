@@ -6,16 +6,18 @@ from collections.abc import Iterator
 from ..model.account import Entry
 from .findings import FindingLog, StoredFinding
 from .totals import Payer, Totals
+from .unjudged import Unjudged
 
 
 class Books:
     """They hold no fingerprint."""
 
-    __slots__ = ("__weakref__", "_parent", "findings", "later", "others", "totals", "uncompared")
+    __slots__ = ("__weakref__", "_parent", "findings", "later", "others", "totals", "uncompared", "unjudged")
 
     def __init__(self, capacity: int) -> None:
         self.findings = FindingLog(capacity)
         self.totals = Totals(keeps_changes=capacity > 0)
+        self.unjudged = Unjudged()
         self.others = 0  # requests of branches and children
         self.later = 0  # those since the conversation's own latest
         self.uncompared = 0  # those of the later ones that had nothing to be compared with
@@ -38,9 +40,13 @@ class Books:
             books.findings.add_other(finding)
 
     def add_entry(self, entry: Entry, payer: Payer) -> None:
-        self.totals.add(entry, payer)
-        for books in self._ancestors() if self._parent else ():
+        for books in (self, *self._ancestors()) if self._parent else (self,):
             books.totals.add(entry, payer)
+            if entry.losses:
+                books.findings.note_costs(entry.losses, payer.agent, is_own=books is self)
+
+    def all_unjudged(self) -> list[Unjudged]:
+        return [self.unjudged, *(books.unjudged for books in self._ancestors())] if self._parent else [self.unjudged]
 
     def _ancestors(self) -> Iterator["Books"]:
         books = self

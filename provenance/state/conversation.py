@@ -1,13 +1,13 @@
 """One conversation's state: its two latest requests, its books, and its compactions."""
 
-from dataclasses import dataclass, field
+import weakref
+from dataclasses import dataclass, field, replace
 
 from ..analysis.account.records import CacheHistory, Outcome
 from ..analysis.account.step import shape_of, step_of
 from ..analysis.advice import is_sizeable, new_repeats, repeated_tokens
 from ..analysis.basis import best_basis, is_next_step, is_same_agent
-from ..analysis.compare import Comparison, compare
-from ..analysis.history import shared_prefix
+from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.makeup import Makeup, makeup_after, makeup_of
 from ..analysis.merge import merge_key
 from ..model.change import Change, Rewrite
@@ -19,9 +19,19 @@ from ..safety.limits import MAX_AGENTS
 from .books import Books
 from .compactions import Compactions
 from .findings import FindingLog, StoredFinding
-from .turn import Exchange, Sending, Turn, Versus, has_system
+from .turn import OFTEN, Exchange, Sending, Turn, Versus, has_system
+from .unjudged import if_cacheable, wait_for
 
 _BYTES_A_TURN, _BYTES_A_TOOL, _BYTES_A_REFERENCE = 7_000, 520, 24  # of memory, a little above what was measured
+_BYTES_A_RUN = 4
+
+
+@dataclass(slots=True, repr=False)
+class Thread:
+    """Conversations without an id that the summary takes for one."""
+
+    serial: int  # of the first
+    latest: "weakref.ref[Conversation]"
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -39,6 +49,13 @@ class Conversation(Sealed):
     # By the registry's clock, which counts requests.
     started: int = 0
     last_used: int = 0
+    # Only for the summary.
+    thread: Thread | None = None
+    requests_before: int = 0  # in its thread
+
+    def in_summary(self, request: int) -> tuple[int, int]:
+        """The numbers by which the summary knows this conversation and a request of it."""
+        return self.thread.serial if self.thread else self.serial, self.requests_before + request
 
     @property
     def latest(self) -> Turn | None:
@@ -72,21 +89,20 @@ class Conversation(Sealed):
         if basis is None:
             turn = self._first_turn(new, sending, gaps)
             return turn.exchange, self._take(turn, None, None)
-        comparison = compare(basis.observation, new, self.rewrites if basis is self.current else {})
-        if not basis.exchange.answered and not comparison.changes and basis is self.latest and self.is_retry(new):
-            basis.observation = new
-            basis.exchange.request.at, basis.exchange.request.recorded = sending.at, sending.recorded
-            return basis.exchange, []
+        comparison = compare(basis.observation, new, self.rewrites if basis is self.current else {}, basis.rate)
+        is_same = not comparison.changes and basis is self.latest and has_same_history(basis.observation, new)
+        if is_same and not basis.exchange.answered:
+            return basis.exchange, self._retry(basis, new, sending)
         turn = self._next_turn(sending, gaps, basis, comparison)
-        return turn.exchange, self._take(turn, basis, comparison)
+        found = self._take(turn, basis, comparison)
+        if is_same and not sending.purpose:
+            found += self._count_send(turn, basis.exchange.sends + 1)
+        return turn.exchange, found
 
     def is_retry(self, new: Observation) -> bool:
         """Whether the latest request had the same messages, and got no usage."""
         last = self.latest
-        if last is None or last.exchange.answered or last.observation.server_history != new.server_history:
-            return False
-        before, after = self.history, new.messages.items
-        return len(before) == len(after) == shared_prefix(before, after)
+        return last is not None and not last.exchange.answered and has_same_history(last.observation, new)
 
     def skip(self, change: Change, source: str) -> StoredFinding:
         """Counts a request that could not be observed."""
@@ -96,16 +112,39 @@ class Conversation(Sealed):
     def log(self, change: Change, status: Status, source: str, agent: str | None, request: int) -> StoredFinding:
         finding = StoredFinding(change, status, source, self.serial, agent, request, request)
         self.books.add_finding(finding)
-        self.all_findings.add_other(finding)
+        if self.thread:
+            serial, number = self.in_summary(request)
+            self.all_findings.add_other(replace(finding, conversation=serial, request=number, first_request=number))
+        else:
+            self.all_findings.add_other(finding)
         return finding
 
     def hand_over(self, other: "Conversation") -> None:
         """Gives all requests so far to a branch, and starts again. Its own books go on covering them."""
         other.requests, other.current, other.previous = self.requests, self.current, self.previous
         other.books.totals = self.books.totals.copy()
-        other.books.findings.slots = self.books.findings.slots.copy()
+        other.books.findings.slots = {key: replace(each) for key, each in self.books.findings.slots.items()}
         self.books.others += self.requests
         self.requests, self.current, self.previous, self.waiting = 0, None, None, ()
+
+    def _retry(self, turn: Turn, new: Observation, sending: Sending) -> list[StoredFinding]:
+        """An attempt that got no answer at all, as after a time-out, may well have been billed."""
+        exchange, turn.observation = turn.exchange, new
+        for request in (exchange.request, (exchange.for_summary or exchange).request):
+            request.at, request.recorded = sending.at, sending.recorded
+        is_billed = not exchange.request.refused
+        exchange.sent_in_vain = is_billed * if_cacheable(new.weight * turn.rate, exchange.request)
+        if exchange.wait:
+            exchange.wait.add("unanswered", exchange.sent_in_vain)
+        return self._count_send(turn, exchange.sends + 1)
+
+    def _count_send(self, turn: Turn, sends: int) -> list[StoredFinding]:
+        exchange = turn.exchange
+        exchange.sends = sends
+        if sends < OFTEN:
+            return []
+        change = Change("request_repeated", count=sends)
+        return [self.log(change, exchange.status, turn.observation.source, exchange.agent, exchange.ordinal)]
 
     def _basis_for(self, new: Observation) -> Turn | None:
         current = self.current
@@ -118,6 +157,7 @@ class Conversation(Sealed):
         makeup = makeup_of(new, None)
         turn = Turn(new, makeup, self._exchange(new, makeup, CacheHistory(), sending), gaps)
         turn.exchange.new_calls = makeup.calls
+        turn.exchange.wait = wait_for(self.books.all_unjudged(), turn.exchange.request, None, None)
         return turn
 
     def _next_turn(self, sending: Sending, gaps: int, basis: Turn, comparison: Comparison) -> Turn:
@@ -127,15 +167,18 @@ class Conversation(Sealed):
         history = basis.exchange.request.history if same_route else CacheHistory()
         exchange = self._exchange(new, makeup, history, sending)
         if makeup.calls != basis.makeup.calls:
-            exchange.new_calls = _new_calls(makeup.calls, basis.makeup.calls)
+            exchange.new_calls = calls_since(basis.makeup.calls, makeup.calls)
         turn = Turn(new, makeup, exchange, gaps)
         turn.appended = comparison.appended and basis is self.current
 
+        exchange.basis_place = self.in_summary(basis.exchange.ordinal)
         if basis.exchange.request.tally is None:
             basis, comparison = self._last_paid(basis, comparison)
         exchange.step = step_of(comparison, basis.makeup, makeup)
         exchange.basis = basis.exchange.request
-        exchange.basis_unanswered = not basis.exchange.answered
+        exchange.basis_unanswered = basis.exchange.is_in_flight
+        exchange.wait = wait_for(self.books.all_unjudged(), exchange.request, exchange.step, exchange.basis)
+        exchange.wait.set_open(not sending.earlier)
         return turn
 
     def _exchange(self, new: Observation, makeup: Makeup, history: CacheHistory, sending: Sending) -> Exchange:
@@ -150,14 +193,14 @@ class Conversation(Sealed):
             sending.recorded,
         )
         is_counted = sending.purpose is None and not sending.earlier
-        return Exchange(self.requests + is_counted, new.agent, self.status, outcome, sending)
+        return Exchange(self.serial, self.requests + is_counted, new.agent, self.status, outcome, sending)
 
     def _last_paid(self, basis: Turn, comparison: Comparison) -> tuple[Turn, Comparison]:
         """A request without sound usage may have failed, and cached nothing. The account goes by the one before."""
         before = self.previous
         if basis is not self.current or before is None or before.exchange.request.tally is None:
             return basis, comparison
-        return before, compare(before.observation, comparison.new, {})
+        return before, compare(before.observation, comparison.new, {}, before.rate)
 
     def _take(self, turn: Turn, basis: Turn | None, comparison: Comparison | None) -> list[StoredFinding]:
         """Makes it the current turn, and returns its findings."""
@@ -219,7 +262,7 @@ def _away(candidates: tuple[Turn, ...], active: list[Observation]) -> tuple[Turn
     return tuple(away[:MAX_AGENTS])
 
 
-def _new_calls(now: dict[str, int], before: dict[str, int]) -> dict[str, int]:
+def calls_since(before: dict[str, int], now: dict[str, int]) -> dict[str, int]:
     return {name: count - before.get(name, 0) for name, count in now.items() if count > before.get(name, 0)}
 
 
@@ -244,4 +287,6 @@ def _memory(turn: Turn, newer: Turn | None) -> int:
         total += turn.makeup.memory
     if not (newer and newer.observation.tools is own.tools):
         total += _BYTES_A_TOOL * len(own.tools.items)
-    return total + len(own.system.chunks) + (len(own.opening.chunks) if own.opening else 0)
+    for text in filter(None, (own.system, own.opening)):
+        total += len(text.chunks) + _BYTES_A_RUN * len(text.lines.runs)
+    return total + (_BYTES_A_RUN * len(own.edited[1].runs) if own.edited else 0)

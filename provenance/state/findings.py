@@ -1,9 +1,12 @@
-"""A bounded log of findings, in which repeats share one slot."""
+"""A bounded log of findings, in which repeats share one slot. A slot has the labels of the dearest, or of the first."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from ..model.account import Loss
 from ..model.change import Change, Kind
 from ..model.evidence import Status
+from ..model.kinds import KINDS
 
 
 @dataclass(slots=True)
@@ -20,20 +23,11 @@ class StoredFinding:
     times: int = 1
     total_tokens: int = 0
     conversations: int = 1
+    dearest: float = 0  # what `change` cost
 
     def but(self, change: Change) -> "StoredFinding":
         """The same finding for one of the changes that were joined in it."""
-        return StoredFinding(
-            change,
-            self.status,
-            self.source,
-            self.conversation,
-            self.agent,
-            self.request,
-            self.first_request,
-            self.times,
-            self.total_tokens,
-        )
+        return replace(self, change=change, conversations=1)
 
 
 class FindingLog:
@@ -46,30 +40,39 @@ class FindingLog:
 
     def add_own(self, finding: StoredFinding) -> None:
         """Also tells the finding how often it has happened."""
-        finding.total_tokens = finding.change.tokens or 0
-        earlier = self._put((finding.change.slot, finding.agent, True), finding)
+        kept, earlier = self._put(finding, is_own=True)
         if earlier:
-            finding.first_request = earlier.first_request
-            _add_repeat(finding, earlier)
+            kept.first_request = finding.first_request = earlier.first_request
+        finding.times, finding.total_tokens, finding.status = kept.times, kept.total_tokens, kept.status
 
     def add_other(self, finding: StoredFinding) -> None:
         """Takes another conversation's finding, after that one's own log has."""
-        copy = finding.but(finding.change)
-        copy.times, copy.total_tokens = 1, finding.change.tokens or 0
-        earlier = self._put((finding.change.slot, finding.agent, False), copy)
+        kept, earlier = self._put(finding, is_own=False)
+        if earlier and finding.conversation == earlier.conversation:
+            kept.first_request = min(kept.first_request, earlier.first_request)
         if earlier:
             is_first_there = finding.times == 1 and finding.conversation != earlier.conversation
-            copy.conversations = earlier.conversations + is_first_there
-            _add_repeat(copy, earlier)
+            kept.conversations = earlier.conversations + is_first_there
 
-    def _put(self, key: tuple[object, ...], finding: StoredFinding) -> StoredFinding | None:
-        kind = finding.change.kind
-        self.counts[kind] = self.counts.get(kind, 0) + 1
+    def note_costs(self, losses: Sequence[Loss], agent: str | None, is_own: bool) -> None:
+        """Usage has shown what some changes cost."""
+        for loss in losses:
+            for change in (loss.by, *loss.also) if loss.by else ():
+                kept = self.slots.get((change.slot, agent, is_own))
+                if kept and loss.size > kept.dearest:
+                    kept.change, kept.dearest = change, loss.size
+
+    def _put(self, finding: StoredFinding, is_own: bool) -> tuple[StoredFinding, StoredFinding | None]:
+        change = finding.change
+        self.counts[change.kind] = self.counts.get(change.kind, 0) + 1
+        key = change.slot, finding.agent, is_own
         earlier = self.slots.pop(key, None)
-        self.slots[key] = finding
+        kept = self.slots[key] = replace(finding, times=1, total_tokens=change.tokens or 0, conversations=1)
         if len(self.slots) > self.capacity:
             del self.slots[next(iter(self.slots))]
-        return earlier
+        if earlier:
+            _add_repeat(kept, earlier)
+        return kept, earlier
 
 
 def _add_repeat(finding: StoredFinding, earlier: StoredFinding) -> None:
@@ -77,3 +80,12 @@ def _add_repeat(finding: StoredFinding, earlier: StoredFinding) -> None:
     finding.total_tokens += earlier.total_tokens
     if earlier.status == "Estimated":
         finding.status = "Estimated"
+    if _own_size(finding.change) <= _own_size(earlier.change):
+        finding.change, finding.dearest = earlier.change, earlier.dearest
+
+
+def _own_size(change: Change) -> tuple[int, int]:
+    """Of a finding that says itself how large it is. Any other's cost shows only in usage."""
+    if KINDS[change.kind].advisory or change.kind == "cache_missed":
+        return change.count or 0, change.tokens or 0
+    return 0, 0

@@ -17,7 +17,7 @@ from .pool import TAIL, Member, Pool, Signature
 _LOOK_BACK = 64  # messages that one step may append
 _TWINS = 4  # conversations with one key that are compared in full
 _CANDIDATES = 3
-_DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
+DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
 
 
 @dataclass(slots=True)
@@ -29,7 +29,9 @@ class Match:
 
 def match(pool: Pool, new: Observation, signature: Signature, is_retry: bool) -> Match:
     messages = new.messages.items
-    if not pool.members or not messages or new.server_history is not None:
+    if new.server_history is not None:
+        return Match(pool.answered_with(new.server_history))
+    if not pool.members or not messages:
         return Match(None)
     if is_retry:
         found = _with_the_same_start(pool, new, signature, len(messages))
@@ -57,7 +59,7 @@ def _continued(pool: Pool, new: Observation, signature: Signature) -> Member | N
         if found and (answered or found.own_messages):
             # With a clock in the prompt, whoever has just opened has the same head. A customer's number is their own.
             if other_head and not pool.by_head.only(signature.head):
-                return other_head if _weight(other_head.conversation.history[length:]) >= _DISTINCTIVE else found
+                return other_head if _weight(other_head.conversation.history[length:]) >= DISTINCTIVE else found
             return found
         if answered and other_head is None:
             other_head = _only_one_with(pool, messages, signature, length)
@@ -71,7 +73,7 @@ def _sent_again(pool: Pool, new: Observation, signature: Signature) -> Member | 
     if found and found.own_messages:
         return found
     found = _only_one_with(pool, messages, signature, len(messages))
-    if found and found.own_messages and _weight(messages[-found.own_messages :]) >= _DISTINCTIVE:
+    if found and found.own_messages and _weight(messages[-found.own_messages :]) >= DISTINCTIVE:
         return found
     return None
 
@@ -124,7 +126,7 @@ def _keeps_its_end(pool: Pool, member: Member, messages: list[Message], shared: 
     with_text = [identity for identity in identities if identity]
     neighbours = set(pairwise(with_text))
     anchors = [each for pair in pairwise(end) if pair in neighbours for each in pair]
-    if end and (end[-1] == identities[0] or (end[-1] in identities and history[-1].weight >= _DISTINCTIVE)):
+    if end and (end[-1] == identities[0] or (end[-1] in identities and history[-1].weight >= DISTINCTIVE)):
         anchors.append(end[-1])
     before = [message.identity for message in history]
     for anchor in anchors:
@@ -154,7 +156,7 @@ def _edit_is_its_own(member: Member, messages: list[Message], shared: int) -> bo
     if history[shared].common_start(messages[shared]):
         return True
     gained = history[max(0, len(history) - member.own_messages) : shared]
-    return len(gained) >= 3 or _weight(gained) >= _DISTINCTIVE
+    return len(gained) >= 3 or _weight(gained) >= DISTINCTIVE
 
 
 def _answers(messages: list[Message]) -> int:

@@ -1,51 +1,67 @@
-"""Finds the other conversation that a first request has most in common with. Only the summary uses it."""
+"""Finds the other conversations that a first request has most in common with. Only the summary uses it."""
 
+from collections.abc import Iterable, Sequence
 from weakref import WeakValueDictionary
 
-from ..analysis.account.sharing import Overlap, overlap_of
+from ..model.lines import LENGTH, TELLING
 from ..model.observation import Observation
-from ..model.usage import REFUSED
 from ..safety.fingerprint import Sealed
 from .conversation import Conversation
-from .races import Race
 
-_MAX_CANDIDATES = 3
-_SAMPLES = 3  # of a text's stretches that are looked up
+_MAX_CANDIDATES = 3  # for each way of looking
+_SAMPLES = 3  # of a text's stretches, or of its own runs, by which it can be found
+_TAIL = 8  # messages by which a request can be found. Files and reminders may follow the latest turn
+_LOOK_BACK = 64  # messages, and four times as many runs, that are looked up
 
 
 class Neighbours(Sealed):
-    """An entry goes when its conversation does."""
+    """Each key leads to the latest conversation that began with it. An entry goes when its conversation does."""
 
     def __init__(self) -> None:
         self._latest_with = WeakValueDictionary[int, Conversation]()
 
-    def meet(self, conversation: Conversation, new: Observation) -> tuple[Overlap | None, Race | None]:
-        """The overlap, and the other request's race. Also lets later conversations find this one."""
-        candidates: dict[Conversation, None] = {}
-        for key in _keys(new):
-            other = self._latest_with.get(key)
-            if other is not None and other is not conversation:
-                candidates[other] = None
-            self._latest_with[key] = conversation
-        turns = [other.current for other in list(candidates)[:_MAX_CANDIDATES] if other.current]
-        overlaps = [
-            (overlap_of(turn.observation, turn.exchange.request, new), turn.exchange.race)
-            for turn in turns
-            if turn.observation.settings.route == new.settings.route and turn.exchange.no_usage not in REFUSED
-        ]
-        return max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
+    def with_a_like_start(self, new: Observation) -> list[Conversation]:
+        return self._find(new, _start_keys(new))
+
+    def with_its_messages(self, new: Observation) -> list[Conversation]:
+        return self._find(new, reversed(_message_keys(new, _LOOK_BACK)))
+
+    def with_its_runs(self, new: Observation, runs: Sequence[int]) -> list[Conversation]:
+        return self._find(new, reversed(_telling(runs)[-4 * _LOOK_BACK :]))
+
+    def add(self, conversation: Conversation, new: Observation, own_runs: Sequence[int]) -> None:
+        runs = _telling(own_runs)
+        spread = runs[:: len(runs) // _SAMPLES + 1]
+        for key in (*_start_keys(new), *_message_keys(new, _TAIL), *spread):
+            self._latest_with[hash((new.settings.route, key))] = conversation
+
+    def _find(self, new: Observation, keys: Iterable[object]) -> list[Conversation]:
+        found: dict[Conversation, None] = {}
+        for key in keys:
+            if other := self._latest_with.get(hash((new.settings.route, key))):
+                found[other] = None
+            if len(found) == _MAX_CANDIDATES:
+                break
+        return list(found)
 
 
-def _keys(request: Observation) -> list[int]:
-    """What it may have in common with another request to the same cache, the most telling first."""
-    parts: list[object] = []
+def _start_keys(request: Observation) -> list[object]:
+    """The most telling first."""
+    keys: list[object] = []
     if request.messages.items:
-        parts.append((request.system.ignoring_digits, request.messages.items[0].identity))
-    if request.system.weight:
-        parts += request.system.ignoring_digits, *request.system.likeness.each_sample[:_SAMPLES]
-    if request.opening:
-        parts += request.opening.likeness.each_sample[:_SAMPLES]
+        keys.append((request.system.ignoring_digits, request.messages.items[0].identity))
+    for text in (request.system, request.opening):
+        if text and text.weight:
+            keys += text.ignoring_digits, *text.likeness.each_sample[:_SAMPLES], text.likeness.starts
     if request.tools.items:
-        parts.append(min(tool.identity for tool in request.tools.items))
-    route = request.settings.route
-    return [hash((route, part)) for part in parts]
+        keys.append(min(tool.identity for tool in request.tools.items))
+    return keys
+
+
+def _message_keys(request: Observation, count: int) -> list[int]:
+    messages = request.messages.items[-count:]
+    return [key for message in messages if message.identity for key in (message.outline, message.identity)]
+
+
+def _telling(runs: Sequence[int]) -> list[int]:
+    return [run for run in runs if run & LENGTH >= TELLING]

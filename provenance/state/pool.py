@@ -6,12 +6,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
+from weakref import WeakValueDictionary
 from zlib import crc32
 
 from ..model.message import IGNORING_SHAPE
 from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
 from .conversation import Conversation
+from .turn import Exchange
 
 TAIL = 6  # messages at the end of a history by which it can be found
 _exact = attrgetter("exact")
@@ -83,17 +85,28 @@ class Member(Sealed):
 
 
 class Pool(Sealed):
-    __slots__ = ("by_head", "by_history", "by_message", "by_request", "members")
+    __slots__ = ("by_head", "by_history", "by_message", "by_request", "by_response", "members")
 
     def __init__(self) -> None:
         self.members = OrderedDict[int, Member]()  # by serial number; the least recently used comes first
         self.by_request, self.by_head, self.by_history, self.by_message = Index(), Index(), Index(), Index()
+        self.by_response = WeakValueDictionary[bytes, Exchange]()  # by the id that the provider gave its answer
 
     def conversations(self) -> list[Conversation]:
         return [member.conversation for member in self.members.values()]
 
     def latest(self) -> Conversation | None:
         return next(reversed(self.members.values())).conversation if self.members else None
+
+    def answered_with(self, response: bytes) -> Member | None:
+        """The member whose latest request got this answer, or went on from it and is now sent again."""
+        exchange = self.by_response.get(response)
+        member = self.members.get(exchange.conversation) if exchange else None
+        turn = member.conversation.current if member else None
+        if turn is None:
+            return None
+        is_retry = turn.observation.server_history == response and not turn.exchange.answered
+        return member if turn.exchange is exchange or is_retry else None
 
     def add(self, conversation: Conversation) -> Member:
         member = self.members[conversation.serial] = Member(conversation)

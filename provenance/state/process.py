@@ -2,21 +2,22 @@
 
 from dataclasses import replace
 
-from ..analysis.account.settle import settle
+from ..analysis.account.settle import settle, take_usage
 from ..analysis.account.sharing import sent_at_once, settle_first
 from ..model.account import Entry
-from ..model.change import Missing
-from ..model.observation import Observation, Settings
-from ..model.usage import NoUsage, Usage
+from ..model.change import Change, Doubt, Missing
+from ..model.observation import Settings
+from ..model.usage import USUAL_RATE, NoUsage, Usage
 from .conversation import Conversation
-from .findings import FindingLog
+from .findings import FindingLog, StoredFinding
 from .neighbours import Neighbours
 from .origin_totals import OriginTotals
-from .races import Race, race_of
+from .predecessors import find_predecessor, join_thread, judged_against
+from .races import Race
 from .routes import RouteRecord, Routes
 from .totals import Payer, Totals
-from .turn import Exchange
-from .unjudged import Unjudged, weight_of_earlier_turns
+from .turn import OFTEN, Exchange, Turn
+from .unjudged import Unjudged, if_cacheable, unread_of_earlier_requests, wait_for, weight_since_last_answer
 
 _REPEATS_FOR_CACHE_OFF = 3
 _MAX_MODELS = 64
@@ -27,6 +28,7 @@ class ProcessBooks:
         self.findings = FindingLog(capacity)
         self.conversations = 0
         self.any_matched = False  # whether a conversation has had no id
+        self.has_forgotten = False  # whether a conversation was dropped to make room
         self.requests = self.compared = 0
         self.unjudged = Unjudged()
         self.no_usage: dict[NoUsage, int] = {}
@@ -50,41 +52,83 @@ class ProcessBooks:
                 totals.move(record.evicted, "evicted")
         return totals
 
-    def note_request(self, exchange: Exchange, conversation: Conversation) -> None:
-        if exchange.route or conversation.current is None or exchange.sending.earlier:
-            return  # a retry, or no request of this process
-        observation = conversation.current.observation
+    def note_missing(self, what: Missing, count: int) -> None:
+        self.missing[what] = self.missing.get(what, 0) + count
+
+    def note_request(self, exchange: Exchange, conversation: Conversation, is_unnamed: bool) -> None:
+        turn = conversation.current
+        if turn is None or exchange.sending.earlier:
+            return  # no request of this process
+        if exchange.summary_wait:
+            exchange.summary_wait.add("unanswered", exchange.sent_in_vain)
+            return  # a retry
         self.requests += 1
-        self._count_model(observation.settings.model)
-        self.compared += exchange.step is not None
-        exchange.route = self._routes.record_of(observation.settings.route)
-        exchange.follows_another = exchange.route.last_conversation != conversation.serial
-        exchange.route.last_conversation = conversation.serial
-        if exchange.route is not self._latest_route:
-            exchange.follows_another |= self._note_other_model(exchange.route, observation.settings)
-        if exchange.step is None:
-            self._note_first(exchange, conversation, observation)
-        self.unjudged.await_counts(exchange)
+        self._count_model(turn.observation.settings.model)
+        if exchange.step is None and exchange is turn.exchange:
+            self._note_first(turn, conversation, is_unnamed)
+        judged = exchange.for_summary or exchange
+        judged.place = exchange.place = conversation.in_summary(exchange.ordinal)
+        self.compared += judged.step is not None
+        self._note_route(judged, turn.observation.settings)
+        wait = exchange.summary_wait = wait_for([self.unjudged], judged.request, judged.step, judged.basis)
+        if exchange.overlap:
+            wait.tokens = if_cacheable(exchange.overlap.repeated * USUAL_RATE, exchange.request)
+        wait.set_open(True)
 
     def _count_model(self, model: str | None) -> None:
         if model and (model in self.models or len(self.models) < _MAX_MODELS):
             self.models[model] = self.models.get(model, 0) + 1
 
-    def _note_first(self, exchange: Exchange, conversation: Conversation, observation: Observation) -> None:
-        overlap, others = self._neighbours.meet(conversation, observation)
-        exchange.overlap = overlap
-        exchange.race, exchange.opens_race = race_of(exchange.request, overlap, others)
-        if conversation.status == "Estimated":
-            exchange.earlier_turns = weight_of_earlier_turns(observation, overlap)
+    def _note_first(self, turn: Turn, conversation: Conversation, is_unnamed: bool) -> None:
+        exchange = turn.exchange
+        predecessor = find_predecessor(self._neighbours, conversation, turn)
+        if predecessor is None:
+            exchange.weight_since_last_answer = weight_since_last_answer(turn.observation)
+            exchange.doubt = self._doubt_about_its_past(exchange)
+            if is_unnamed and exchange.overlap and exchange.overlap.earlier_sends:
+                exchange.sends += exchange.overlap.earlier_sends
+                if exchange.sends >= OFTEN:
+                    self._log(Change("request_repeated", count=exchange.sends), turn, conversation)
+            return
+        if is_unnamed and predecessor.conversation.status == "Estimated":
+            join_thread(conversation, predecessor.conversation)
+            self.conversations -= 1
+        judged = exchange.for_summary = judged_against(predecessor, exchange)
+        for change in predecessor.comparison.merged.values():
+            judged.findings.append(self._log(change, turn, conversation))
 
-    def _note_other_model(self, route: RouteRecord, settings: Settings) -> bool:
-        """Whether the last request went to the same unknown server, which may hold one model at a time."""
-        is_same_server = settings.provider_identity == self._routes.latest_server
-        self._latest_route, self._routes.latest_server = route, settings.provider_identity
-        return is_same_server and settings.rules.step is None and settings.rules.lifetime is None
+    def _doubt_about_its_past(self, exchange: Exchange) -> Doubt | None:
+        """A history of which nothing was seen is new, as in a set of recorded dialogues, unless something says not."""
+        if exchange.weight_since_last_answer is None:
+            return None
+        if self.has_forgotten:
+            return "forgotten"
+        return "unmatched" if exchange.request.shape.server_history or exchange.seen_in_part or self.missing else None
 
-    def add(self, exchange: Exchange, usage: Usage, payer: Payer, is_first_usage: bool) -> Entry | None:
+    def _log(self, change: Change, turn: Turn, conversation: Conversation) -> StoredFinding:
+        serial, number = conversation.in_summary(turn.exchange.ordinal)
+        finding = StoredFinding(
+            change, "Estimated", turn.observation.source, serial, turn.exchange.agent, number, number
+        )
+        self.findings.add_other(finding)
+        return finding
+
+    def _note_route(self, exchange: Exchange, settings: Settings) -> None:
+        route = exchange.route = self._routes.record_of(settings.route)
+        serial, _ = exchange.place
+        exchange.follows_another = route.last_conversation != serial
+        route.last_conversation = serial
+        if route is not self._latest_route:
+            # An unknown server may hold one model at a time.
+            is_unknown = settings.rules.step is None and settings.rules.lifetime is None
+            exchange.follows_another |= is_unknown and settings.provider_identity == self._routes.latest_server
+            self._latest_route, self._routes.latest_server = route, settings.provider_identity
+
+    def add(self, own: Exchange, usage: Usage, is_first_usage: bool) -> Entry | None:
         """Returns the entry as the summary has it."""
+        exchange = own.for_summary or own
+        if exchange is not own:
+            usage = _settle_again(exchange, usage)
         route = exchange.route or RouteRecord()
         entry = self._entry(exchange, usage, route)
         tally = exchange.request.tally
@@ -96,22 +140,25 @@ class ProcessBooks:
         route.gives_zero |= exchange.request.history.gives_zero
         route.has_read |= entry.read > 0
         entry = _with_what_others_show(entry, exchange, usage, route)
-        self.unjudged.stop_waiting(exchange)
         if exchange.race:
-            entry = self._as_first(entry, exchange, exchange.race, usage)
+            entry = _in_race(entry, exchange, exchange.race, usage)
+        self._settle_doubts(own, entry)
+        payer = Payer(exchange.place[0], exchange.agent, exchange.place[1])
         if exchange.follows_another and exchange.basis:
             route.note_after_another(entry, payer, exchange.request)
         self._totals.add(entry, payer)
+        if entry.losses:
+            self.findings.note_costs(entry.losses, exchange.agent, is_own=False)
         if tally and tally.complete:
             self._origins.add(exchange, tally, entry)
         exchange.overlap = None
         return entry
 
-    def _as_first(self, entry: Entry, exchange: Exchange, race: Race, usage: Usage) -> Entry:
-        entry = race.with_opener(entry, exchange.request, usage) if exchange.opens_race else race.with_other(entry)
-        if exchange.status == "Estimated":
-            self.unjudged.add_unmatched(exchange, entry)
-        return entry
+    def _settle_doubts(self, own: Exchange, entry: Entry) -> None:
+        if own.summary_wait:
+            own.summary_wait.end(entry, is_judged=not (own.for_summary or own).has_no_basis_to_judge_by)
+        if own.doubt and own.weight_since_last_answer is not None:
+            self.unjudged.add(own.doubt, unread_of_earlier_requests(own.request, entry, own.weight_since_last_answer))
 
     def _entry(self, exchange: Exchange, usage: Usage, route: RouteRecord) -> Entry | None:
         if exchange.in_summary:
@@ -126,6 +173,22 @@ class ProcessBooks:
         return settle(request, usage, 0, exchange.step, exchange.basis).entry
 
 
+def _settle_again(exchange: Exchange, usage: Usage) -> Usage:
+    """For the summary's copy of an exchange. What it concludes of the usage must not reach the conversation's own."""
+    usage = replace(usage)
+    if exchange.settled:
+        exchange.in_summary = True
+        return usage
+    take_usage(exchange.request, usage, exchange.step, exchange.basis)
+    if usage.read is not None:
+        exchange.settled = settle(exchange.request, usage, usage.read, exchange.step, exchange.basis)
+    return usage
+
+
+def _in_race(entry: Entry, exchange: Exchange, race: Race, usage: Usage) -> Entry:
+    return race.with_opener(entry, exchange.request, usage) if exchange.opens_race else race.with_other(entry)
+
+
 def _with_what_others_show(entry: Entry, exchange: Exchange, usage: Usage, route: RouteRecord) -> Entry:
     request = exchange.request
     if exchange.overlap:
@@ -133,7 +196,8 @@ def _with_what_others_show(entry: Entry, exchange: Exchange, usage: Usage, route
         shared = settle_first(entry, request, usage, exchange.overlap, route_reads=not is_off)
         route.unread_repeats += any(loss.cause in ("unexplained", "cache_off") for loss in shared.losses)
         return shared
-    if entry.losses and exchange.basis and sent_at_once(request, exchange.basis, exchange.basis_unanswered):
+    basis = exchange.basis if entry.losses and exchange.may_be_concurrent else None
+    if basis and sent_at_once(request, basis, exchange.basis_unanswered):
         losses = [replace(loss, cause="concurrent") if loss.cause == "unexplained" else loss for loss in entry.losses]
         return replace(entry, losses=losses)
     return entry

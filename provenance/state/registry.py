@@ -71,7 +71,7 @@ class Registry(Sealed):
         if key not in family.named:
             family.named[key] = self._new("Observed", family)
             if len(family.named) > MAX_BRANCHES:
-                self.dropped.append(family.named.popitem(last=False)[1])
+                self._let_go([family.named.popitem(last=False)[1]])
         family.named.move_to_end(key)
         return family.named[key]
 
@@ -100,7 +100,7 @@ class Registry(Sealed):
         target.last_used = self._clock
         if family:
             family.last_used = self._clock
-        self.process.note_request(exchange, target)
+        self.process.note_request(exchange, target, is_unnamed=family is None)
         self._memory += _BYTES_A_REQUEST + (target.current.makeup.memory if target.current else 0)
         self._memory += 1_000 * len(new.tools.items) + new.weight // 16
         if self._memory > MAX_MEMORY:
@@ -187,12 +187,17 @@ class Registry(Sealed):
         member.suspected = found.suspected
         pool.index(member, new, signature)
         if len(pool.members) > (MAX_BRANCHES if family else MAX_CONVERSATIONS):
-            self.dropped.append(pool.drop_oldest())
+            self._let_go([pool.drop_oldest()])
         return member.conversation
+
+    def _let_go(self, conversations: list[Conversation]) -> None:
+        """To make room. Nothing is lost with one that a later conversation of its thread has taken over."""
+        self.dropped += conversations
+        self.process.has_forgotten |= any(not each.thread or each.thread.latest() is each for each in conversations)
 
     def _drop_oldest_named(self) -> None:
         key, family = self._named.popitem(last=False)
-        self.dropped += family.conversations()
+        self._let_go(family.conversations())
         self._forgotten[key] = None
         if len(self._forgotten) > MAX_CONVERSATIONS:
             self._forgotten.popitem(last=False)
@@ -219,9 +224,9 @@ class Registry(Sealed):
             self._named.move_to_end(key, last=False)
             self._drop_oldest_named()
         elif not isinstance(key, int):
-            self.dropped.append(self.unnamed.drop_oldest())
+            self._let_go([self.unnamed.drop_oldest()])
         elif (entry := self._owned.get(key)) and entry[1]:
-            self.dropped += entry[1].conversations()
+            self._let_go(entry[1].conversations())
             self._owned[key] = entry[0], None
 
 

@@ -1,6 +1,7 @@
 """Running totals of the account: numbers, fixed words and shown names, in a bounded table."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass, field, replace
 
 from ..model.account import Entry, Loss
 from ..model.change import Cause
@@ -17,11 +18,15 @@ class Payer:
 
 @dataclass(slots=True)
 class Row:
-    loss: Loss  # the sum of its losses, with the latest change
+    loss: Loss  # the sum of its losses, with the changes of the dearest
     latest: Payer
     first_request: int
     times: int = 1
     several_conversations: bool = False
+    dearest: tuple[float, Payer] = field(init=False)  # the size of that loss, and whose it was
+
+    def __post_init__(self) -> None:
+        self.dearest = self.loss.size, self.latest
 
     def add(self, other: "Row") -> None:
         mine, theirs = self.loss, other.loss
@@ -33,7 +38,9 @@ class Row:
             mine.cost = (mine.cost or 0) + theirs.cost
         if theirs.pause is not None and theirs.pause >= (mine.pause or 0):
             mine.pause, mine.lifetime, mine.longer_lifetime = theirs.pause, theirs.lifetime, theirs.longer_lifetime
-        mine.by, mine.marked_tokens = theirs.by, theirs.marked_tokens
+        if other.dearest[0] > self.dearest[0]:
+            self.dearest = other.dearest
+            mine.by, mine.also, mine.marked_tokens = theirs.by, theirs.also, theirs.marked_tokens
         self.several_conversations |= (
             other.several_conversations or other.latest.conversation != self.latest.conversation
         )
@@ -104,14 +111,16 @@ class Totals:
         other = Totals(self.keeps_changes)
         for name in self.__slots__:
             setattr(other, name, getattr(self, name))
-        other.rows = {key: replace(row, loss=row.loss.copy()) for key, row in self.rows.items()}
+        other.rows = {key: copy(row) for key, row in self.rows.items()}
+        for row in other.rows.values():
+            row.loss = row.loss.copy()
         return other
 
     def _add_losses(self, entry: Entry, payer: Payer) -> None:
         for loss in entry.now_cache_off:
             self.move(Row(loss, payer, payer.request - len(entry.now_cache_off)), "cache_off")
         for loss in entry.losses:
-            kept = loss if self.keeps_changes else replace(loss, by=None)
+            kept = loss if self.keeps_changes else replace(loss, by=None, also=())
             self._add_row(Row(kept, payer, payer.request))
 
     def _add_row(self, row: Row) -> None:
@@ -126,7 +135,7 @@ class Totals:
                 (each for each in self.rows if self.rows[each].loss.by), key=lambda each: self.rows[each].loss.tokens
             )
             folded = self.rows.pop(cheapest)
-            folded.loss.by = None
+            folded.loss.by, folded.loss.also = None, ()
             self._add_row(folded)
 
 

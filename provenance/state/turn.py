@@ -8,14 +8,17 @@ from ..analysis.account.records import Outcome, Step
 from ..analysis.account.settle import Settlement
 from ..analysis.account.sharing import Overlap
 from ..analysis.makeup import Makeup, Repeat
-from ..model.change import Change
+from ..model.change import Change, Doubt
 from ..model.evidence import Status
 from ..model.observation import Observation
-from ..model.usage import NoUsage
+from ..model.usage import USUAL_RATE, NoUsage
 from ..safety.fingerprint import Sealed
 from .findings import StoredFinding
 from .races import Race
 from .routes import RouteRecord
+from .unjudged import Wait
+
+OFTEN = 5  # sends of one request from which that is a finding. Clients retry up to three times by default
 
 
 @dataclass(slots=True)
@@ -30,13 +33,14 @@ class Sending:
     purpose: Literal["compaction"] | None = None
 
 
-@dataclass(slots=True, repr=False, eq=False)
+@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
 class Exchange(Sealed):
     """A request's place in the account. Its `Call` holds it, so that usage counts however late it comes.
 
     It has numbers and shown names, and no fingerprint of the request.
     """
 
+    conversation: int
     ordinal: int
     agent: str | None
     status: Status
@@ -51,16 +55,35 @@ class Exchange(Sealed):
     answered: bool = False
     no_usage: NoUsage | None = None
     settled: Settlement | None = None
+    sends: int = 1  # how often in a row this very request has been sent
+    sent_in_vain: float = 0  # if it is a retry: the tokens of the attempt before, unless the provider refused that
+    wait: Wait | None = None
     # Only for the summary.
+    place: tuple[int, int] = (0, 0)  # the numbers of its conversation and of itself there
+    basis_place: tuple[int, int] | None = None
+    for_summary: "Exchange | None" = None  # a copy that has another conversation's request for its basis
+    summary_wait: Wait | None = None
     route: RouteRecord | None = None
     follows_another: bool = False  # another conversation used the route since this one last did
     basis_unanswered: bool = False
+    may_be_concurrent: bool = True  # False if it has gained a turn since its basis
     in_summary: bool = False  # though it is not in its conversation's account
     overlap: Overlap | None = None
     race: Race | None = None  # if it is a first request
     opens_race: bool = False
-    uncounted: float = 0  # the tokens that it repeats, for as long as it has no cache counts
-    earlier_turns: int = 0  # if it has no id: the weight of its old messages that matched no other request
+    # If it is a first request that continues no other: why its history may have been sent before all the same.
+    doubt: Doubt | None = None
+    seen_in_part: bool = False
+    weight_since_last_answer: int | None = None
+
+    @property
+    def is_in_flight(self) -> bool:
+        return not self.answered and self.no_usage is None
+
+    @property
+    def has_no_basis_to_judge_by(self) -> bool:
+        """Whether all that it did not read counts as new only because its basis lacks sound counts."""
+        return bool(self.settled and self.settled.no_verdict and self.basis and not self.basis.refused)
 
 
 @dataclass(slots=True)
@@ -85,6 +108,13 @@ class Turn(Sealed):
     versus: Versus | None = None  # None if it was not compared, or only across a gap
     appended: bool = False  # it has all the messages of the turn before it
     handed_off: bool = False  # the request after it was another agent's
+    own_runs: Sequence[int] = ()  # of a first request's lines, those that the request most like it did not have
+
+    @property
+    def rate(self) -> float:
+        """Tokens for a unit of weight."""
+        tally = self.exchange.request.tally
+        return tally.rate if tally else USUAL_RATE
 
 
 def has_system(request: Observation) -> bool | None:

@@ -1,57 +1,83 @@
-"""Counts the tokens that may have been paid again where the account cannot see it."""
+"""Counts the tokens that may have been paid again where the account cannot see it: its upper bound, less its lower."""
 
-from ..analysis.account.sharing import Overlap
-from ..analysis.tally import USUAL_RATE
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..analysis.account.records import Outcome, Step
+from ..analysis.account.ruler import weight_behind
 from ..model.account import Entry
+from ..model.change import Doubt
 from ..model.message import ANSWER_ROLES
 from ..model.observation import Observation
-from .turn import Exchange
+from ..model.usage import USUAL_RATE
 
 
+@dataclass(slots=True)
 class Unjudged:
-    def __init__(self) -> None:
-        self.uncounted = 0.0  # repeated by requests that have no cache counts, or none yet
-        self.unmatched = 0.0  # of unread histories that had no id, and matched no earlier request
+    tokens: dict[Doubt, float] = field(default_factory=dict)
+    behind_a_break: float = 0  # of the uncounted ones: no cache can have served these
 
-    def await_counts(self, exchange: Exchange) -> None:
-        if exchange.step:
-            repeated = max(0, exchange.request.shape.weight - exchange.step.added)
-        else:
-            repeated = exchange.overlap.repeated if exchange.overlap else 0
-        exchange.uncounted = _if_cacheable(repeated * USUAL_RATE, exchange)
-        self.uncounted += exchange.uncounted
-
-    def stop_waiting(self, exchange: Exchange) -> None:
-        self.uncounted -= exchange.uncounted
-        exchange.uncounted = 0
-
-    def add_unmatched(self, exchange: Exchange, entry: Entry) -> None:
-        """For a conversation's first request, if it has no id."""
-        request = exchange.request
-        if not _if_cacheable(entry.prompt, exchange):
-            return
-        if request.shape.server_history:
-            unseen = entry.prompt - request.shape.messages * USUAL_RATE - entry.read
-            self.unmatched += max(0, min(entry.new, unseen))
-        elif request.tally:
-            self.unmatched += min(entry.new, exchange.earlier_turns * request.tally.rate)
+    def add(self, doubt: Doubt, tokens: float) -> None:
+        if tokens:
+            self.tokens[doubt] = self.tokens.get(doubt, 0) + tokens
 
 
-def _if_cacheable(tokens: float, exchange: Exchange) -> float:
-    return tokens if tokens >= exchange.request.shape.rules.minimum else 0
+@dataclass(slots=True)
+class Wait:
+    """What one request repeats. It is in doubt for as long as the request has no cache counts."""
+
+    counters: Sequence[Unjudged]
+    tokens: float
+    behind_a_break: float = 0
+    is_open: bool = False
+
+    def set_open(self, is_open: bool) -> None:
+        sign = is_open - self.is_open
+        self.is_open = is_open
+        for counter in self.counters if sign and self.tokens else ():
+            counter.add("uncounted", sign * self.tokens)
+            counter.behind_a_break += sign * self.behind_a_break
+
+    def add(self, doubt: Doubt, tokens: float) -> None:
+        for counter in self.counters:
+            counter.add(doubt, tokens)
+
+    def end(self, entry: Entry, is_judged: bool) -> None:
+        """The counts have come. They settle nothing if the basis has none that they can be held against."""
+        self.set_open(False)
+        if not is_judged:
+            self.add("uncounted", min(entry.new, max(0, self.tokens - entry.read)))
 
 
-def weight_of_earlier_turns(request: Observation, overlap: Overlap | None) -> int:
-    """The weight of the messages ahead of the last answer, which an earlier request may have had in another form.
+def wait_for(counters: Sequence[Unjudged], request: Outcome, step: Step | None, basis: Outcome | None) -> Wait:
+    if step is None or basis is None:
+        return Wait(counters, 0)
+    rate = basis.tally.rate if basis.tally else USUAL_RATE
+    repeated = max(0, request.shape.weight - step.added) * rate
+    if request.shape.server_history and basis.usage:
+        repeated = basis.usage.prompt
+    wait = Wait(counters, if_cacheable(repeated, request))
+    if wait.tokens and step.breaks:
+        behind = [weight_behind(each.start, step, basis) for each in step.breaks if each.certain]
+        wait.behind_a_break = min(wait.tokens, max(behind, default=0) * rate)
+    return wait
 
-    Those that it shares with the other request are left out, as they may be examples. An answer at the very end is
-    a prefill. With no other request like this one, nothing can have been repeated.
-    """
-    if overlap is None:
-        return 0
-    ahead = weight = 0
-    for message in request.messages.items[overlap.messages : -1]:
-        if message.role in ANSWER_ROLES:
-            ahead = weight
-        weight += message.weight
-    return ahead
+
+def if_cacheable(tokens: float, request: Outcome) -> float:
+    return tokens if tokens >= request.shape.rules.minimum else 0
+
+
+def weight_since_last_answer(request: Observation) -> int | None:
+    """What came after the request that got that answer. None without one: an answer at the very end is a prefill."""
+    messages = request.messages.items
+    if request.server_history:
+        return request.messages.weight
+    answers = [at for at, message in enumerate(messages[:-1]) if message.role in ANSWER_ROLES]
+    return sum([message.weight for message in messages[answers[-1] :]]) if answers else None
+
+
+def unread_of_earlier_requests(request: Outcome, entry: Entry, weight_since: int) -> float:
+    """For a history whose earlier requests are unknown: the tokens that they had, and that the account calls new."""
+    tally = request.tally
+    since = weight_since * (tally.rate if tally else USUAL_RATE)
+    return max(0, entry.new - since) if if_cacheable(entry.prompt - since, request) else 0

@@ -49,7 +49,11 @@ def blamed_break(step: Step, basis: Ruler, read: int, step_size: int) -> Break |
     candidates = doubtful or ahead
     if len(candidates) == 1:
         return candidates[0]
-    return min(candidates, key=lambda each: _distance(each, basis, read), default=None)
+    nearest = min(candidates, key=lambda each: _distance(each, basis, read), default=None)
+    # Turns that are inserted ahead of a message stop the read before an edit of that message can.
+    return next(
+        (each for each in candidates if nearest and each.part == "messages" and each.index == nearest.index), nearest
+    )
 
 
 def _change_back(step: Step, basis: Ruler) -> Break | None:

@@ -69,7 +69,8 @@ def _tool_breaks(found: Comparison) -> Iterator[Break]:
             continue
         index, width = (before[0], before[1].weight) if before else (len(old.tools.items), 0)
         by = _tool_change(found, [each[1] for each in (before, after) if each])
-        yield Break("tools", index, Place("tools", weight), Place("tools", weight + width), by)
+        beside = tuple(each for each in found.merged.values() if KINDS[each.kind].part == "tools" and each is not by)
+        yield Break("tools", index, Place("tools", weight), Place("tools", weight + width), by, beside=beside)
         break
     yield from _tools_outside_prefix(found, old, new)
     yield from _tools_outside_prefix(found, new, old)

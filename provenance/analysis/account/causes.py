@@ -3,16 +3,17 @@
 from dataclasses import dataclass, field
 
 from ...model.account import Loss
-from ...model.change import Cause
+from ...model.change import Cause, Change
 from ...model.usage import Usage
 from ..makeup import LATER_SYSTEM
-from .blame import blamed_break, expected_read, stops_at
+from .blame import blamed_break, cached_breaks, is_read_past, stops_at
 from .records import Break, Outcome, Place, Step
-from .ruler import Ruler, needs_markers, rules_of, step_size
+from .ruler import Ruler, needs_markers, rules_of, step_size, weight_behind
 
 ROUNDING = 256  # tokens
 TEMPLATE = 16  # tokens with which a chat template ends a prompt, and which the next one need not have
 _APPENDS_FOR_CACHE_OFF = 3
+_MAX_ALSO = 4
 _HIGHEST_MINIMUM = 4_096 + TEMPLATE
 
 
@@ -66,10 +67,12 @@ def _is_rounding(miss: Miss, basis: Ruler, step: int) -> bool:
 def _repeated_after(miss: Miss, basis: Ruler, found: Break) -> float:
     """Tokens from the break on that both requests have. Taken from weights alone, which is exact for none."""
     shape = miss.basis.shape
-    if found.start.region != "messages" or shape.server_history:
+    if shape.server_history or shape.server_prefix or miss.request.shape.server_history:
         return max(0, miss.read + miss.left - basis.at(found.start))
-    weight = shape.messages - found.start.weight - miss.step.dropped
-    return max(0, weight) * basis.messages / max(1, shape.messages)
+    tokens, weight = (
+        (basis.messages, shape.messages) if found.start.region == "messages" else (basis.whole, shape.weight)
+    )
+    return weight_behind(found.start, miss.step, miss.basis) * tokens / max(1, weight)
 
 
 def _resent(miss: Miss, basis: Ruler) -> None:
@@ -153,6 +156,8 @@ def _expired(miss: Miss, basis: Ruler) -> None:
     lifetime = lifetime_of(miss.basis)
     if pause is None or lifetime is None or pause <= lifetime:
         return
+    if not miss.step.same_route:
+        return  # no lifetime would have helped in another cache
     if miss.blamed and miss.read > 1.25 * basis.head + ROUNDING:
         return  # the history was read up to the change, so it was still there
     loss = miss.take("expired")
@@ -174,28 +179,23 @@ def _changed(miss: Miss, basis: Ruler) -> None:
     if miss.blamed is None:
         return
     place = basis.at(miss.blamed.start)
-    tokens = None
-    if _missed_its_head_too(miss, basis, miss.blamed):
-        tokens = max(1, miss.left - (expected_read(place, basis) - miss.read))
-    loss = miss.take("changed", tokens)
-    loss.by = miss.blamed.by
+    also = _hidden_behind(miss, basis, miss.blamed) if len(miss.step.breaks) > 1 or miss.blamed.beside else ()
+    loss = miss.take("changed")
+    loss.by, loss.also = miss.blamed.by, also
     is_worth_a_marker = place - miss.read > ROUNDING and place >= rules_of(miss.request).minimum
-    if needs_markers(miss.request) and tokens is None and is_worth_a_marker:
+    if needs_markers(miss.request) and is_worth_a_marker:
         loss.unmarked_tokens = min(loss.tokens, round(place - miss.read))
 
 
-def _missed_its_head_too(miss: Miss, basis: Ruler, found: Break) -> bool:
-    """An edit of the history does not explain why tools and system prompt were not read either."""
-    if found.start.region != "messages" or not _reads_any_prefix(miss):
-        return False
-    return 2 * miss.read + step_size(miss.request) < expected_read(basis.head, basis)
-
-
-def _reads_any_prefix(miss: Miss) -> bool:
-    """Some caches read only as far as where an earlier request ended."""
-    if needs_markers(miss.request):
-        return True
-    return rules_of(miss.request).step is not None and not miss.request.history.has_written
+def _hidden_behind(miss: Miss, basis: Ruler, blamed: Break) -> tuple[Change, ...]:
+    """The other changes that would stop the read if this one were fixed, before half of the loss was saved."""
+    behind = _repeated_after(miss, basis, blamed)
+    found: dict[object, Change] = {}
+    for each in cached_breaks(miss.step, basis):
+        is_ignored = not each.by or each.by.slot in miss.request.history.ignored or is_read_past(each, basis, miss.read)
+        if each.certain and not is_ignored and 2 * _repeated_after(miss, basis, each) >= behind:
+            found |= {change.slot: change for change in (each.by, *each.beside) if change}
+    return tuple(change for change in found.values() if change is not blamed.by)[:_MAX_ALSO]
 
 
 def _without_a_change(miss: Miss, basis: Ruler) -> None:
@@ -203,7 +203,19 @@ def _without_a_change(miss: Miss, basis: Ruler) -> None:
     cause = _evident_cause(miss) or _inferred_cause(miss, basis)
     if cause == "unexplained" and not history.has_read and len(history.unexplained) + 1 >= _APPENDS_FOR_CACHE_OFF:
         cause = "cache_off"
-    miss.take(cause)
+    difference = _any_difference(miss, basis) if cause == "unexplained" else None
+    miss.take("changed" if difference else cause).by = difference
+
+
+def _any_difference(miss: Miss, basis: Ruler) -> Change | None:
+    """One that the provider's rules call harmless is still likelier than no reason at all.
+
+    So is one that the read passed: a prompt that alternates between two forms reads the entry of an older request.
+    """
+    for each in reversed(miss.step.breaks):
+        if each.certain and each.by and each.by.slot not in miss.request.history.ignored:
+            return each.by
+    return miss.step.setting_change if miss.read < basis.head + ROUNDING else None
 
 
 def _evident_cause(miss: Miss) -> Cause | None:

@@ -1,17 +1,20 @@
 """Weighs what a request kept of its basis, what it dropped and what it added.
 
-Fingerprints say that a part differs, and not whether it was edited or gave way to something else. An edit counts as
-repeated and a replacement as new, so what stands around the part has to decide.
+Of an edited part, only what both versions have counts as repeated, wherever it stands. The lines of a long text show
+that. Of a short message nothing is known but that it differs, so what stands around it has to decide.
 """
 
-from ...model.message import ANSWER_ROLES, TEXT_ONLY, Message
+from collections import Counter
+
+from ...model.message import ANSWER_ROLES, IGNORING_SHAPE, TEXT_ONLY, Message
 from ...model.observation import Observation
 from ...model.text import Text
 from ..compare import Comparison
 from ..history import Edit
+from ..labels import SIZEABLE
+from ..twins import edited_twins
 from .records import Step
 
-SIZEABLE = 1_000  # the weight from which two texts can be told to be unrelated
 _CLOSE = 0.03  # of its weight, by which a message may differ and still be a touched-up copy
 
 
@@ -19,7 +22,9 @@ def weigh(found: Comparison) -> Step:
     old, new = found.old, found.new
     before, after = found.systems
     step = Step(new.messages.weight)
-    same_history = found.shared is None or _weigh_history(step, found) > 0
+    if found.shared is not None:
+        step.kept_history = _weigh_history(step, found)
+    same_history = found.shared is None or step.kept_history > 0
     if before is after and old.tools is new.tools:
         return step
     # Another prompt over another history is another agent, such as a subagent or a call that names the chat.
@@ -29,7 +34,7 @@ def weigh(found: Comparison) -> Step:
         _weigh(step, old.tools.weight, new.tools.weight, kept)
     if before is not after:
         common = before.common_weight(after)
-        kept = min(before.weight, after.weight) if same_agent else min(common, after.weight)
+        kept = before.shared_weight(after) if same_agent else min(common, after.weight)
         _weigh(step, before.weight, after.weight, kept)
         step.edited += max(0, kept - common)
     return step
@@ -81,10 +86,17 @@ def _weigh_edits(step: Step, found: Comparison) -> int:
     edits = [edit for edit in found.edits if edit.kind != "messages_inserted"]
     parting = _parting(edits, before.items)
     removed = {edit.at for edit in edits if edit.successor is None}
+    moved = _moved(edits, found)
     for edit in edits:
         message = before.items[edit.at]
         gave_way = edit.at + 1 in removed and _has_other_text(edit, message)  # with those after it, as to a summary
-        repeated = _repeated(edit, found, parted=edit.at >= parting or (gave_way and edit.at == 0))
+        is_whole_history = edit.at == 0 and (gave_way or len(before.items) == 1)
+        if message in moved:
+            repeated = _repeated(message, moved[message], parted=True)
+        elif edit.at == 0 and (shared := _shared_by_openings(edit, found)) is not None:
+            repeated = shared
+        else:
+            repeated = _repeated(message, edit.successor, parted=edit.at >= parting or is_whole_history)
         if edit.successor and edit.detail != "shape":
             step.edited += max(0, repeated - message.common_start(edit.successor))
         if edit.successor is None or edit.detail == "reasoning" or not repeated:
@@ -93,29 +105,49 @@ def _weigh_edits(step: Step, found: Comparison) -> int:
     return lost
 
 
-def _repeated(edit: Edit, found: Comparison, parted: bool) -> int:
+def _repeated(message: Message, successor: Message | None, parted: bool) -> int:
     """The weight of one message that is in what it became."""
-    if edit.successor is None:
+    if successor is None:
         return 0
-    message = found.old.messages.items[edit.at]
-    is_edit = not parted
-    if edit.at == 0 and (old := found.old.opening) and (new := found.new.opening):
-        # A short one is taken for an edit only if the conversation goes on from it as before.
-        goes_on = is_edit and len(found.old.messages.items) > 1 and min(old.weight, new.weight) < SIZEABLE
-        is_edit = goes_on or old.resembles(new) or old.common_weight(new) >= SIZEABLE
-    if is_edit:
+    is_same_text = message.fingerprints[TEXT_ONLY] == successor.fingerprints[TEXT_ONLY]
+    if is_same_text or not (parted or (message.lines and successor.lines)):
+        return min(message.weight, successor.weight)
+    return message.shared_weight(successor)
+
+
+def _shared_by_openings(edit: Edit, found: Comparison) -> int | None:
+    """All lines of a first message are kept, which is more exact than a sample. None if they do not decide."""
+    old, new, message = found.old.opening, found.new.opening, found.old.messages.items[0]
+    if not (old and new and edit.successor is found.new.messages.items[0] and _has_other_text(edit, message)):
+        return None
+    if edit.detail in ("digits", "date", "tag", "whitespace") and old.weight < SIZEABLE:
         return min(message.weight, edit.successor.weight)
-    return min(_common_blocks_weight(message, edit.successor), edit.successor.weight)
+    if min(old.weight, new.weight) < SIZEABLE:
+        return None
+    return min(edit.successor.weight, max(old.shared_weight(new), message.common_start(edit.successor)))
 
 
-def _common_blocks_weight(old: Message, new: Message) -> int:
-    present = {fingerprint for fingerprint, _ in new.details.block_ends}
-    common = start = 0
-    for fingerprint, end in old.details.block_ends:
-        if fingerprint in present:
-            common += end - start
-        start = end
-    return common
+def _moved(edits: list[Edit], found: Comparison) -> dict[Message, Message]:
+    """Long messages that left their place and stand at another, as a block that is put back ahead of each question."""
+    old, new = found.old.messages.items, found.new.messages.items
+    gone = [old[edit.at] for edit in edits if old[edit.at].lines and not _is_still_there(edit, old[edit.at])]
+    if not gone:
+        return {}
+    stayed = Counter(message.fingerprints[IGNORING_SHAPE] for message in old[found.shared :])
+    stayed.subtract(message.fingerprints[IGNORING_SHAPE] for message in gone)
+    successors = {edit.successor for edit in edits if _is_still_there(edit, old[edit.at])}
+    came: dict[bytes, Message] = {}
+    for message in new[found.shared :]:
+        key = message.fingerprints[IGNORING_SHAPE]
+        stayed[key] -= 1
+        if stayed[key] < 0 and message not in successors:
+            came[key] = message
+    same = {each: came.pop(key) for each in gone if (key := each.fingerprints[IGNORING_SHAPE]) in came}
+    return same | edited_twins([each for each in gone if each not in same], list(came.values()))
+
+
+def _is_still_there(edit: Edit, message: Message) -> bool:
+    return edit.successor is not None and 2 * _repeated(message, edit.successor, parted=True) >= message.weight
 
 
 def _parting(edits: list[Edit], old: list[Message]) -> int:

@@ -4,11 +4,11 @@ On an append that is exactly the growth in the provider's count. Once something 
 what was dropped or what was kept has to be taken from weights, and the smallest is the safest.
 """
 
-from ...model.usage import Usage
+from ...model.usage import USUAL_RATE, Usage
+from ..labels import SIZEABLE
 from ..makeup import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
-from ..tally import USUAL_RATE, Tally
+from ..tally import Tally
 from .blame import first_break
-from .kept import SIZEABLE
 from .records import Outcome, Step
 from .ruler import Ruler, needs_markers
 

@@ -60,19 +60,22 @@ class Break:
     end: Place
     by: Change | None
     certain: bool = True  # False if it is no finding, and is blamed only where a read stops at it
+    beside: tuple[Change, ...] = ()  # the other changes in the same part
 
 
 @dataclass(slots=True)
 class Step:
     """How a request stands to its basis."""
 
-    added: int  # the weight that the basis did not have; an edited part counts only beyond its old size
+    added: int  # the weight that the basis did not have
     dropped: int = 0
+    kept_history: int = 0  # the weight of the basis's messages that is still there
     dropped_reasoning: int = 0  # of what is dropped
     edited: int = 0  # of what is not added: the weight of parts whose text was changed
     resent: int = 0  # of what is added: a changed system prompt that the host appended whole
     resent_by: Change | None = None
     breaks: Sequence[Break] = ()
+    setting_change: Change | None = None  # whether or not it is known to be part of the cache's key
     same_route: bool = True
     same_provider: bool = True
     compacted: bool = False
@@ -96,6 +99,7 @@ class CacheHistory(Sealed):
     ignored: frozenset[tuple[object, ...]] = frozenset()  # changes that a read has reached past
     heeded: frozenset[Part] = frozenset()  # parts ahead of the history in which a change has stopped a read
     unexplained: tuple[Loss, ...] = ()  # while it has never read anything
+    totals: tuple[tuple[int, int], ...] = ()  # the prompt and answer of the last requests, while their sum stays
     stalled: float = 0.0  # tokens by which requests have grown while the count stood still
     uncounted: float = 0.0  # the same, once they are so many that the server must be cutting the prompt
 
@@ -119,6 +123,7 @@ class Outcome(Sealed):
     usage: Usage | None = None
     tally: Tally | None = None
     answered_at: float | None = None  # for a recorded request, if the log says
+    refused: bool = False  # by the provider, so it left nothing in the cache
     unmarked: int = 0  # tokens after its last marker, where only what is marked is cached
 
     def pause_since(self, basis: "Outcome") -> float | None:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from math import gcd
 
 from ...model.cache_rules import CacheRules
+from ...model.usage import USUAL_RATE
 from ..makeup import SYSTEM, TOOLS
 from ..providers import rules_for
-from ..tally import USUAL_RATE
-from .records import Outcome, Place
+from .records import Outcome, Place, Step
 
 UNKNOWN_STEP = 2_048
 _MARKER_CACHE = rules_for(None, None, "anthropic")
@@ -103,3 +103,13 @@ def _share(tokens: float, weight: int, of: int) -> float:
     if weight >= of:
         return tokens if of else 0
     return tokens * (weight / of)
+
+
+def weight_behind(place: Place, step: Step, basis: Outcome) -> int:
+    """The weight from a place in the basis on that the request has too."""
+    shape = basis.shape
+    if place.region == "messages":
+        return max(0, step.kept_history - place.weight)
+    first = "system" if rules_of(basis).system_first else "tools"
+    ahead = 0 if place.region in ("start", first) else getattr(shape, first)
+    return max(0, shape.weight - step.dropped - ahead - place.weight)

@@ -9,18 +9,20 @@ from ...model.text import Text
 from ...model.usage import Usage
 from ..compare import compare_heads
 from ..history import shared_prefix
+from ..labels import SIZEABLE
 from ..makeup import ASSISTANT
 from ..text import opening_change
 from .blame import is_read_past
 from .breaks import breaks_of, message_place, text_span
 from .causes import ROUNDING, TEMPLATE, lifetime_of
-from .kept import SIZEABLE, alike_tools_weight, is_alike
+from .kept import alike_tools_weight, is_alike
 from .money import add_prices
 from .records import Break, Outcome, Place
 from .ruler import Ruler, needs_markers, rules_of, step_size
 
 _SPLIT_ERROR = 0.2  # of the smaller part, when a count is split in two by weight
 _AN_HOUR = 3_600  # the lifetime that is assumed where none is stated
+_NEARLY_ALL = 0.75
 AT_ONCE = 2  # seconds, where a log does not say when an answer began
 
 
@@ -33,10 +35,10 @@ class Overlap:
     breaks: list[Break]  # ahead of something that is repeated; places are in the other request
     end: Place  # of what both begin with, but for those breaks
     unanswered: bool  # the other had no usage yet
-    messages: int  # how many both begin with
+    earlier_sends: int = 0  # how often the very same request had been sent, if strangers are unlikely to send it
 
 
-def overlap_of(old: Observation, other: Outcome, new: Observation) -> Overlap:
+def overlap_of(old: Observation, other: Outcome, unanswered: bool, new: Observation) -> Overlap:
     """Unlike within a conversation, a part that differs counts as repeated only if it resembles the other's."""
     tools = alike_tools_weight(old, new)
     if 2 * tools < new.tools.weight:
@@ -49,7 +51,7 @@ def overlap_of(old: Observation, other: Outcome, new: Observation) -> Overlap:
         system_first = new.settings.rules.system_first
         breaks = [each for each in breaks if each.part != "system"]
         tools, history, end = 0 if system_first else tools, 0, Place("system")
-    return Overlap(other, tools + system + history, breaks + history_breaks, end, other.usage is None, shared)
+    return Overlap(other, tools + system + history, breaks + history_breaks, end, unanswered)
 
 
 def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap, route_reads: bool) -> Entry:
@@ -90,24 +92,18 @@ def sent_at_once(request: Outcome, other: Outcome, unanswered: bool) -> bool:
 
 
 def _repeated_weight(old: Text, new: Text) -> int:
-    """What follows the place where two texts part may be each user's own, so it counts only if it is seen in both."""
+    """What follows the place where two texts part may be each user's own, such as documents that both looked up.
+
+    So it counts only if nearly all of it is in both, or as far as it is in blocks of its own.
+    """
+    whole, common, shared = min(old.weight, new.weight), old.common_weight(new), old.shared_weight(new)
+    if shared - common >= _NEARLY_ALL * (whole - common):
+        return shared
     if not is_alike(old, new):
         return 0
-    whole, common = min(old.weight, new.weight), old.common_weight(new)
-    if common >= whole or old.likeness.ignoring_hex == new.likeness.ignoring_hex:
-        return whole
-    mine, theirs = set(old.likeness.each_sample), set(new.likeness.each_sample)
-    unmatched = 1 - len(mine & theirs) / max(len(mine), len(theirs), 1)
-    rest = 1 - common / whole
-    # If the rest differed, about that share of the samples would. They are few, so the bar is well below it.
-    if unmatched <= rest * rest / 2:
-        return whole
-    return max(common, _common_blocks_weight(old, new))
-
-
-def _common_blocks_weight(old: Text, new: Text) -> int:
     present = set(old.blocks)
-    return new.weight * sum(block[1] for block in new.blocks if block in present) // max(1, new.characters)
+    in_blocks = new.weight * sum(block[1] for block in new.blocks if block in present) // max(1, new.characters)
+    return max(common, in_blocks)
 
 
 def _common_history(old: Observation, new: Observation, shared: int) -> tuple[int, Place, list[Break]]:
@@ -116,12 +112,12 @@ def _common_history(old: Observation, new: Observation, shared: int) -> tuple[in
     if shared == min(len(before), len(after)):
         return common, Place("messages", common), []
     start = end = before[shared].common_start(after[shared])
-    later = sum(
-        b.weight for a, b in zip(before[shared + 1 :], after[shared + 1 :], strict=False) if a.identity == b.identity
-    )
+    # Strangers whose calls return the same file could not have shared it.
+    pairs = zip(before[shared + 1 :], after[shared + 1 :], strict=False)
+    later = sum([b.weight for a, b in pairs if a.identity == b.identity and b.origin != "tool_results"])
     by = Change("message_changed", detail="text", index=shared + old.leading_system_count, count=1)
-    if shared == 0 and old.opening and new.opening and is_alike(old.opening, new.opening):
-        later += max(0, _repeated_weight(old.opening, new.opening) - start)
+    if shared == 0 and old.opening and new.opening and (in_opening := _repeated_weight(old.opening, new.opening)):
+        later += max(0, in_opening - start)
         by = opening_change(by, old.opening, new.opening)
         start, end = text_span(old.opening, new.opening)
         repeated = later + before[0].common_start(after[0])

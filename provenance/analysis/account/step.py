@@ -75,6 +75,7 @@ def _note_changes(step: Step, found: Comparison) -> None:
     by_kind: dict[str, Change] = {change.kind: change for change in found.merged.values()}
     step.same_route = old.settings.route == new.settings.route
     step.same_provider = old.settings.provider_identity == new.settings.provider_identity
+    step.setting_change = by_kind.get("setting_changed")
     step.compacted = "compacted" in by_kind or "pruned" in by_kind
     if new.system_update and "system_changed" in by_kind:
         step.resent = min(new.system_update.weight, old.prompt.weight, step.added)

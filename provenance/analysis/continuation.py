@@ -1,0 +1,66 @@
+"""Says whether a request is the next step of another, though no id says so and neither begins with the other.
+
+Agents rewrite a map at the top, insert turns ahead of their files, or keep the whole history in one text. One rule
+covers these: the next step *still has what was the earlier one's own, and has gained a turn*. A stranger who uses the
+same agent, or reads the same file, lacks the other's own turns.
+
+Only the summary goes by this. It counts as repeated just what both requests have, so a wrong guess gives tokens to the
+wrong conversation and seldom makes any up. A conversation's own report goes by the stricter `state/matching.py`.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
+
+from ..model.lines import bytes_in
+from ..model.message import ANSWER_ROLES, Message
+from ..model.observation import Observation
+from .compare import Comparison
+from .history import shared_prefix
+
+# A history in one text may lose this much of its latest turn: a line or two of the template, which name the speaker.
+_LOST_BYTES, _LOST_SHARE = 400, 0.25
+
+
+def has_gained_an_answer(old: Observation, new: Observation) -> bool:
+    """And still has half of the earlier answers, or more. Hosts seldom rewrite those, but a window drops some."""
+    shared = shared_prefix(old.messages.items, new.messages.items)
+    before, after = (Counter(_answers(each.messages.items[shared:])) for each in (old, new))
+    return bool(after - before) and 2 * (before & after).total() >= before.total()
+
+
+def is_restamped(old: Observation, new: Observation) -> bool:
+    """Whether it is the same history but for digits, as with "5 minutes ago" on each message, and one answer more."""
+    before, after = old.messages.items[:-1], new.messages.items
+    if not _answers(before) or len(_answers(after)) != len(_answers(before)) + 1 or len(after) < len(before):
+        return False
+    return all(mine.outline == theirs.outline for mine, theirs in zip(before, after, strict=False))
+
+
+def keeps_most(found: Comparison, kept_weight: int) -> bool:
+    """Of the older history from where the two part: by its weight, of which `kept_weight` is left, or its messages."""
+    rest = found.old.messages.items[found.shared :]
+    weight = sum([message.weight for message in rest])
+    touched = sum([edit.kind != "messages_inserted" and edit.detail in (None, "text") for edit in found.edits])
+    kept_of_rest = kept_weight - (found.old.messages.weight - weight)
+    return 2 * kept_of_rest >= weight or 2 * touched < len(rest)
+
+
+def runs_of(request: Observation) -> list[int]:
+    """Those of the texts in which a whole history can stand."""
+    texts = request.system.lines, request.opening and request.opening.lines, request.edited and request.edited[1]
+    return list(chain.from_iterable(lines.runs for lines in texts if lines))
+
+
+def has_grown_in_text(own: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
+    """For a history in one text. `own` are the earlier request's runs that the request before it did not have."""
+    present = set(after)
+    kept = bytes_in([run for run in own if run in present])
+    lost = bytes_in([run for run in own if run not in present])
+    if not kept or lost > min(kept, max(_LOST_BYTES, _LOST_SHARE * kept)):
+        return False
+    return not present.issubset(before)
+
+
+def _answers(messages: Sequence[Message]) -> list[int]:
+    return [message.identity for message in messages if message.role in ANSWER_ROLES and message.identity]

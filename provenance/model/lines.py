@@ -1,0 +1,51 @@
+"""What is kept of a text's lines: enough to say how much two versions have in common, wherever in them it stands.
+
+A text is cut into *runs*: its lines, with long ones cut again at places that their content chooses, so that an
+insertion moves no later cut. Each run is kept as one number. A system prompt keeps all of them, and a message a sample.
+"""
+
+from array import array
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import compress, count
+from operator import ne
+
+from ..safety.fingerprint import Sealed
+
+# A run's number has its length in the lowest byte, then a bit for whether it ends a line, then its fingerprint.
+LENGTH, ENDS_LINE, FINGERPRINT = 0xFF, 0x100, 0xFFFF_FE00
+TELLING = 24  # bytes. Unrelated texts share shorter runs, such as "    return None"
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Lines(Sealed):
+    runs: "array[int]"
+    size: int  # bytes of the whole text
+    halvings: int  # a sample has one run in 2 ** halvings, and the same ones in every text
+    block_ends: tuple[int, ...] = ()  # if all runs are here, in order: how many there are up to the end of each block
+
+    def telling(self) -> list[int]:
+        """The runs that are long enough to show that two texts are related, or else all."""
+        return [run for run in self.runs if run & LENGTH >= TELLING] or list(self.runs)
+
+    def share_in(self, other: "Lines") -> float:
+        """How much of this text the other has too, from 0 to 1."""
+        # The coarser sample's runs are all in the finer one, if that text has them.
+        coarse, fine = (other, self) if other.halvings > self.halvings else (self, other)
+        present, telling = set(fine.runs), coarse.telling()
+        found = bytes_in([run for run in telling if run in present]) / max(1, bytes_in(telling))
+        return min(found * coarse.size, fine.size) / max(1, self.size)
+
+    def parting(self, old: "Lines") -> tuple[int, int] | None:
+        """The block, from 0, and its line, from 1, at which this text first differs. None if either is a sample."""
+        if not (self.block_ends and old.block_ends and self.runs) or self.runs == old.runs:
+            return None
+        at = next(compress(count(), map(ne, self.runs, old.runs)), min(len(self.runs), len(old.runs)))
+        at = min(at, len(self.runs) - 1)  # it lost its end
+        block = bisect_right(self.block_ends, at)
+        start = self.block_ends[block - 1] if block else 0
+        return block, 1 + sum([bool(run & ENDS_LINE) for run in self.runs[start:at]])
+
+
+def bytes_in(runs: list[int]) -> int:
+    return sum([run & LENGTH for run in runs])
