@@ -14,7 +14,7 @@ from .call import Call, seconds
 from .callbacks import Callbacks, check_callback
 from .formats import HostFacts
 from .model.change import Change, Missing, Rewrite
-from .model.compaction import CompactionAudit, CompactionEvent, Failure, edited_paths_lost, is_lossy
+from .model.compaction import CompactionAudit, CompactionEvent, Failure, loss_of
 from .model.evidence import Unavailable
 from .model.price import Price, PriceFunction
 from .reduce import Reader
@@ -174,11 +174,10 @@ class Observer:
             with registry.lock:
                 named.compactions = named.compactions or Compactions()
                 named.compactions.note(event, audit, failure)
-                if event == "summarized" and isinstance(audit, CompactionAudit) and is_lossy(audit):
-                    lossy = Change("summary_lossy", count=edited_paths_lost(audit))
+                if isinstance(audit, CompactionAudit) and (lossy := loss_of(audit)):
                     agent = named.current.exchange.agent if named.current else None
                     registry.unannounced.append(
-                        named.log(lossy, "Estimated", "compaction-audit", agent, named.requests)
+                        named.log(lossy, "Estimated", "compaction-audit", agent, named.requests or 1)
                     )
             self._callbacks.announce(registry, [])
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..model.change import Action, Change, Rewrite
-from ..model.observation import Instruction, Observation, Settings
+from ..model.change import Change, Rewrite
+from ..model.observation import Observation, Settings
 from ..model.text import Text
 from ..model.usage import USUAL_RATE
 from .history import Edit, history_edits, runs_of_edits, shared_prefix
 from .labels import label
 from .merge import merged
-from .text import changed_sections, opening_change, system_change
+from .rules import host_changes
+from .text import opening_change, system_change
 from .tools import tool_changes
 
 
@@ -41,7 +42,7 @@ def compare(old: Observation, new: Observation, rewrites: Mapping[int, Rewrite],
         if not found.appended:
             _compare_history(found, found.shared, rewrites, rate)
     if old.instructions is not None:
-        found.changes += _host_changes(old, new)
+        found.changes += host_changes(old, new)
     if len(found.changes) > changes:
         found.merged = merged(found.changes)
     return found
@@ -111,33 +112,3 @@ def _opening_change(found: Comparison) -> Change | None:
     if first.at or first.detail != "text" or first.successor is not found.new.messages.items[0]:
         return None
     return opening_change(Change("message_changed", detail="text"), old, new)
-
-
-def _host_changes(old: Observation, new: Observation) -> Iterator[Change]:
-    """In what only a host can show."""
-    if old.instructions is not None and new.instructions is not None and old.instructions != new.instructions:
-        yield from _instruction_changes(old.instructions, new.instructions)
-    if old.skills is not None and new.skills is not None and old.skills.keys() != new.skills.keys():
-        added = tuple(name for key, name in new.skills.items() if key not in old.skills)
-        removed = tuple(name for key, name in old.skills.items() if key not in new.skills)
-        yield Change("skills_changed", added=added, removed=removed)
-    if old.injected is not new.injected and (sections := changed_sections(old.injected, new.injected)):
-        yield Change("context_changed", sections=sections)
-
-
-def _instruction_changes(old: dict[bytes, Instruction], new: dict[bytes, Instruction]) -> Iterator[Change]:
-    for key, file in (old | new).items():
-        if action := _action(old.get(key), new.get(key)):
-            yield Change("instructions_changed", action=action, category=file.category)
-
-
-def _action(old: Instruction | None, new: Instruction | None) -> Action | None:
-    before = old.content if old else None
-    after = new.content if new else None
-    if before == after:
-        return None
-    if before is None:
-        return "added"
-    if new is None:
-        return "dropped"  # from the request, though the host did not say that the file is gone
-    return "replaced" if after else "removed"

@@ -193,8 +193,9 @@ def _note_call(piece: Piece, name: str | None, tool_of: dict[int, str | None], c
 
 def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights: dict[Row, int]) -> Row:
     origin = piece.origin
-    if origin == "system":
-        return LATER_SYSTEM
+    if origin == "system":  # it has a name if it is a section of a newer copy of the prompt
+        has_room = len(weights) < _MAX_ROWS or (origin, name) in weights
+        return (origin, name) if name and name != WITHHELD and has_room else LATER_SYSTEM
     if piece.call:
         name = tool_of.get(piece.call) or name
     row = origin, name

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..model.change import Category
 from ..model.compaction import Failure
@@ -29,8 +29,34 @@ _OUTSIDE = re.compile(r"(?:~|\$\w+_HOME|\.\.|[A-Za-z]:)?/")
 _CONVERSATION = ("user", "user-question-reply", "model", "tool", "system-prompt", "compact-checkpoint")
 INSTRUCTIONS, SKILLS = "agent-instructions", "skill-catalog"
 _EVENT_FORMS = ("notice", "recall", "relay")  # these say that something happened, not how things stand
+# The host's own messages that carry the agent's work, or what the user asked for. They are no overhead.
+_WORK = frozenset(
+    """agent-message cordis-host-runner goal goal-round-driver model-selection plan-mode ptc-mode schedule
+    session-reference skill-invocation subagent-report subagent-settled tool-goal tool-jobs tool-registry user-approval
+    working-directory""".split()
+)
+# Only the text of a message says what did not fit the budget for instruction files, and which skill it holds.
+_BUDGET = re.compile(
+    r"(?:<system-reminder>\n)?Workspace instruction budget (?P<budget>\d{1,12}) bytes: "
+    r"(?:omitted (?P<omitted>.+?))?(?:; )?"
+    r"(?:truncated (?P<cut>.+) from (?P<size>\d{1,12}) to (?P<kept>\d{1,12}) bytes)?$",
+    re.MULTILINE,
+)
+_BUDGET_REACH = 8_192  # characters: room for a hundred paths
+_AFTER_A_FILE = re.compile(r"(?<=\.\w\w), |(?<=\.\w\w\w), ")  # a folder's name may have a comma too
+_SKILL = re.compile(r'<skill_content name="([^"\n]{1,200})">\n')
+_PRUNED = "[... tool result middle pruned ...]"
 # The 0.1 hosts give many messages the kind "plugin", with the plugin's name.
 _OLD_PLUGINS = {"compact": "compact-checkpoint", "@deepseek-ai/dsh-system-prompt": "runtime-context"}
+
+
+class OverBudget(NamedTuple):
+    """An instruction file that does not fit. It was left out, unless it has a size."""
+
+    path: str
+    budget: int
+    size: int | None = None
+    kept: int | None = None
 
 
 def projected_counts(message: dict[str, Any], projection: str) -> dict[str, int]:
@@ -65,6 +91,18 @@ def source_kind(message: dict[str, Any]) -> str:
 def is_from_host(message: dict[str, Any]) -> bool:
     """Whether the host or a plugin added it to the conversation."""
     return source_kind(message) not in _CONVERSATION
+
+
+def is_overhead(message: dict[str, Any]) -> bool:
+    source = _source(message)
+    owner = str(source.get("plugin") or source.get("kind")).removeprefix("plugin:")
+    return owner not in _WORK and source.get("form") != "relay"
+
+
+def declared_plugin(message: dict[str, Any]) -> object:
+    """What a message says of the plugin that added it. That is for the person's own screen, and for no report."""
+    source = _source(message)
+    return source.get("plugin") or str(source.get("kind")).removeprefix("plugin:")
 
 
 def named_sections(message: dict[str, Any]) -> list[tuple[str, str]]:
@@ -136,10 +174,39 @@ def compaction_failure(error: object, provider_failed: bool) -> Failure | None:
 
 
 def instruction_changes(message: dict[str, Any]) -> Iterator[tuple[object, Category, object]]:
-    """Each file's scope, its category, and its digest or None if it was removed."""
+    """Each file's path, its category, and its digest or None if it was removed."""
     for change in _listed(message, INSTRUCTIONS, "changes") or ():
         digest = None if change.get("action") == "remove" else [change.get("digest")]
-        yield change.get("scope") or change.get("path"), category(str(change.get("path"))), digest
+        yield change.get("path") or change.get("scope"), category(str(change.get("path"))), digest
+
+
+def is_baseline(message: dict[str, Any]) -> bool:
+    """Whether it gives all the instruction files that hold from a session's start."""
+    return _source(message).get("baseline") is True
+
+
+def over_budget(message: dict[str, Any]) -> Iterator[OverBudget]:
+    for text in _texts(message.get("content")):
+        if found := _BUDGET.match(text[:_BUDGET_REACH]):
+            budget = int(found["budget"])
+            yield from (OverBudget(path, budget) for path in _AFTER_A_FILE.split(found["omitted"] or "") if path)
+            if found["cut"]:
+                yield OverBudget(found["cut"], budget, int(found["size"]), int(found["kept"]))
+
+
+def loaded_skill(message: dict[str, Any]) -> tuple[str, bool] | None:
+    """The name of the skill whose text this is, and whether the text is whole."""
+    if _source(message).get("kind") in ("tool", "skill-invocation"):
+        for text in _texts(message.get("content")):
+            if found := _SKILL.match(text):
+                return found[1], _PRUNED not in text
+    return None
+
+
+def invoked_skill(message: dict[str, Any]) -> object:
+    """The host's own name for a skill that the user loaded, which its catalog need not list."""
+    source = _source(message)
+    return source.get("name") if source.get("kind") == "skill-invocation" else None
 
 
 def skill_names(message: dict[str, Any]) -> list[object] | None:
@@ -160,6 +227,15 @@ def category(path: str) -> Category:
     if _OUTSIDE.match(path):
         return "outside-workspace"
     return "workspace-nested" if "/" in path else "workspace-root"
+
+
+def _texts(content: object) -> Iterator[str]:
+    """The 0.1 hosts have a tool's result one level down."""
+    for block in map(fields_of, content if type(content) is list else ()):
+        inner = block.get("content")
+        for each in inner if type(inner) is list else (block,):
+            if type(text := fields_of(each).get("text")) is str:
+                yield text
 
 
 def _source(message: dict[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,8 @@ class HostFacts:
     # How it stands to the requests before it.
     retry: bool = False  # the client says that it has sent this request before
     earlier: bool = False  # sent before the observer was loaded: it is only there to be compared with
-    purpose: Literal["compaction"] | None = None  # a summariser's call: it is paid for, but no step of the conversation
+    # A summariser's or a plugin's own call: it is paid for, but no step of the conversation.
+    purpose: Literal["compaction", "plugin"] | None = None
 
 
 class LazyList(Sequence[Any]):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from operator import attrgetter
 
-from .change import Cause, Change
+from .change import Cause, Change, OverheadKind
 
 
 @dataclass(slots=True)
@@ -42,12 +42,24 @@ class Loss:
 _each_field = attrgetter(*(field.name for field in fields(Loss)))  # several times quicker than `replace`
 
 
+@dataclass(frozen=True, slots=True)
+class Overhead:
+    """New tokens that neither the user nor the agent asked for."""
+
+    kind: OverheadKind
+    name: str | None
+    tokens: int
+    cost: float | None
+    times: int = 1
+
+
 @dataclass(slots=True)
 class Entry:
     prompt: int
     read: int
     new: int
     losses: Sequence[Loss] = ()
+    overhead: Sequence[Overhead] = ()  # a part of `new`
     cost: float | None = None
     output: int | None = None  # tokens of the answer, reasoning included
     output_cost: float | None = None

@@ -85,6 +85,8 @@ Verdict = Literal["cold", "reused", "broken", "expired", "uncached", "unexplaine
 # What is known to have escaped the observer. `unread`: a model request in a format that it does not read.
 Missing = Literal["request", "process", "connection", "record", "unread"]
 Doubt = Literal["uncounted", "unanswered", "unmatched", "forgotten"]  # why the account cannot judge some tokens
+# What a host's plugins add to the bill without breaking the cache.
+OverheadKind = Literal["injected", "plugin_calls"]
 Part = Literal["route", "settings", "tools", "system", "messages"]
 Rewrite = Literal["compacted", "pruned", "folded"]  # what a host says it did to a message; folded: into its prompt
 
@@ -119,6 +121,9 @@ class Change:
     grown: int | None = None
     pattern: Pattern | None = None
     tokens: int | None = None
+    budgetBytes: int | None = None
+    fileBytes: int | None = None
+    keptBytes: int | None = None
 
     @property
     def slot(self) -> tuple[object, ...]:

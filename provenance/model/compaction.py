@@ -4,12 +4,14 @@ from typing import Literal
 
 from pydantic import Field
 
+from .change import Change
 from .evidence import Known, Model, Unavailable, optional
 
 ValueClass = Literal["editedPaths", "paths", "numbers", "identifiers"]
 
 # "none" says only that the host would show a compaction, so that an empty ledger is Observed.
-CompactionEvent = Literal["none", "started", "summarized", "failed"]
+# "earlier" gives the audit of a summary from before the observer was loaded, which the ledger does not count.
+CompactionEvent = Literal["none", "earlier", "started", "summarized", "failed"]
 Failure = Literal["refused", "provider_error"]
 
 AUDIT_SOURCE = "compaction-audit"
@@ -33,12 +35,20 @@ class Grades(Model):
         """The values that an agent can still use as they stand."""
         return self.verbatim + self.shortened
 
+    @property
+    def is_lossy(self) -> bool:
+        return 2 * self.kept < self.total
+
 
 class Locator(Model):
     """The last message that holds a lost or altered value."""
 
     class_: ValueClass = Field(alias="class")
     at: int
+    # Where the host shows them.
+    turn: int | None = optional()
+    speaker: Literal["user", "assistant", "tool", "summary"] | None = optional()
+    tool: str | None = optional()  # that the message calls, or is the result of
 
 
 class CompactionAudit(Model):
@@ -93,13 +103,11 @@ def with_audit(ledger: Ledger, audit: CompactionAudit) -> Ledger:
     return ledger.model_copy(update={"rounds": Known[Rounds](status="Estimated", value=after, source=AUDIT_SOURCE)})
 
 
-def is_lossy(audit: CompactionAudit) -> bool:
-    """Whether the summary kept under half of the edited paths."""
-    edited = audit.editedPaths.value
-    return 2 * edited.kept < edited.total
-
-
-def edited_paths_lost(audit: CompactionAudit) -> int:
-    """The `count` of a `summary_lossy` finding."""
-    edited = audit.editedPaths.value
-    return edited.total - edited.kept
+def loss_of(audit: CompactionAudit) -> Change | None:
+    """The finding, if the summary kept under half of the edited paths, or else of the values that the user typed."""
+    edited, typed = audit.editedPaths.value, audit.userValues.value
+    if edited.is_lossy:
+        return Change("summary_lossy", count=edited.total - edited.kept)
+    if typed.is_lossy:
+        return Change("summary_lossy", count=typed.total - typed.kept, origin="user")
+    return None

@@ -90,7 +90,7 @@ KINDS: dict[Kind, KindRow] = {
     "summary_lossy": KindRow(
         None,
         "a summary lost {count} of the edited paths, over half",
-        "tell the summariser to list every file that was edited",
+        "tell the summariser to keep the edited files and the user's values exactly",
         advisory=True,
     ),
     "request_repeated": KindRow(
@@ -230,6 +230,14 @@ PATTERNS: dict[Pattern, KindRow] = {
 
 def pattern_row(pattern: Pattern | None) -> KindRow | None:
     return PATTERNS[pattern] if pattern else None
+
+
+# Kinds that have another sentence for one `action` or `origin`.
+VARIANTS: dict[tuple[Kind, str | None], str] = {
+    ("instructions_changed", "truncated"): "an instruction file ({category}) was cut from {file} to {kept} bytes",
+    ("instructions_changed", "omitted"): "an instruction file ({category}) was left out, to fit {budget} bytes",
+    ("summary_lossy", "user"): "a summary lost {count} of the values that the user typed, over half",
+}
 
 
 def row_for(kind: Kind, name: str | None) -> KindRow:

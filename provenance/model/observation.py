@@ -4,13 +4,13 @@ A `reuse` field belongs to `reduce/reuse/`: it holds further fingerprints, which
 """
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ..safety.fingerprint import Sealed
 from .cache_rules import CacheRules
-from .change import Category
+from .change import Action, Category
 from .lines import Lines
 from .message import Mark, Message, Tool
 from .price import Price
@@ -48,7 +48,11 @@ class Settings(Sealed):
 @dataclass(slots=True, repr=False, eq=False)
 class Instruction(Sealed):
     category: Category
-    content: bytes | None  # None once the host has said that the file is gone
+    content: bytes | None  # None unless the request has it
+    missing: Action | None = None  # why the model does not get all of it, though nobody removed it
+    budget: int | None = None  # in bytes, like the next two
+    size: int | None = None
+    kept: int | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -75,6 +79,8 @@ class Observation(Sealed):
     late_tools: dict[bytes, int] | None = None  # outside the prefix: the message that announces each
     instructions: dict[bytes, Instruction] | None = None
     skills: dict[bytes, str] | None = None
+    dropped_skills: dict[bytes, str] | None = None  # were loaded, and their text has left the request
+    just_injected: Sequence[tuple[str, int]] = ()  # since the last answer: the weight that each name brought
     injected: dict[bytes, Section] | None = None  # the context that the host injects, as it now stands
     breakdown: dict[str, int] | None = None
     reuse: Any = None

@@ -3,17 +3,18 @@
 The others stand in its `messages` as `[start, end]`: a range of positions in the request before.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..formats import HostFacts, dsh
-from ..model.message import Message
+from ..model.message import ANSWER_ROLES, Message
 from ..model.observation import ItemList, Observation
 from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from .data import Json
-from .dsh_context import Context, Notes, read_host_message
+from .dsh_context import Context, Notes, read_host_message, read_skill, split_by_section
 from .messages import reduce_message
 from .reuse.names import NameFilter
 from .settings import reduce_settings
@@ -70,11 +71,20 @@ class _Reading:
         if type(given) is not dict:
             raise Refused("malformed")
         message = reduce_message(dsh.sent_part, self._names, self._budget, given)
-        if message.role == "system":
-            self._notes[len(self._messages)] = Notes(system=self._prompt(given.get("content"), Budget()))
-        elif dsh.is_from_host(given):
-            self._notes[len(self._messages)] = read_host_message(given, message, self._names)
+        if notes := self._notes_on(given, message):
+            self._notes[len(self._messages)] = notes
         self._messages.append(message)
+
+    def _notes_on(self, given: Json, message: Message) -> Notes | None:
+        if message.role == "system":
+            prompt = self._prompt(given.get("content"), Budget())
+            if prompt.sections:
+                split_by_section(message, prompt.sections.values())
+            return Notes(system=prompt)
+        if dsh.is_from_host(given):
+            return read_host_message(given, message, self._names)
+        skill = read_skill(given, self._names)
+        return Notes(loads=skill) if skill else None
 
     def finish(self) -> Observation:
         if len(self._messages) > MAX_MESSAGES:
@@ -99,6 +109,8 @@ class _Reading:
         observation.on_wire = False
         observation.breakdown = dsh.projected_counts(request, "contextBreakdown")
         observation.reuse = Positions(self._messages, self._notes, context, field)
+        if earlier:
+            observation.just_injected = earlier.context.brought_by(self._since_the_last_answer())
         _apply_context(observation, context, request)
         return observation
 
@@ -112,7 +124,23 @@ class _Reading:
         notes = [(at, self._notes[at]) for at in range(start, len(self._messages)) if at in self._notes]
         if notes:
             context = context.after(notes, leading)
+        if not start:
+            context = context.missing_from(earlier.context if earlier else self._left_before())
         return ItemList(self._messages[leading:], weight, ()), context
+
+    def _left_before(self) -> Context:
+        """What the messages said that had left the history before this session was first seen."""
+        notes = []
+        for given in self._request.get("left") or ():
+            notes.append(self._notes_on(given, reduce_message(dsh.sent_part, self._names, Budget(), given)))
+        return Context().after(enumerate(filter(None, notes)), 0)
+
+    def _since_the_last_answer(self) -> Iterator[Notes]:
+        for at in reversed(range(len(self._messages))):
+            if self._messages[at].role in ANSWER_ROLES:
+                return
+            if at in self._notes:
+                yield self._notes[at]
 
     def _prompt(self, content: object, budget: Budget) -> Text:
         sections = self._request.get("sections")
@@ -125,6 +153,7 @@ def _apply_context(observation: Observation, context: Context, request: Json) ->
     observation.system_update = context.system_update
     observation.instructions = context.instructions
     observation.skills = context.skills
+    observation.dropped_skills = context.dropped_skills
     observation.injected = context.injected
     route = request.get("context") or {}
     if type(route.get("contextWindow")) is int:

@@ -79,7 +79,7 @@ def reduce_sections(sections: Sections, names: NameFilter) -> dict[bytes, Sectio
         if text:
             texts.setdefault(name, []).append(text)
     return {
-        fingerprint(name): Section(names.safe(name), fingerprint(parts), weigh(utf8("".join(parts))))
+        fingerprint(name): Section(names.safe_section(name), fingerprint(parts), weigh(utf8("".join(parts))))
         for name, parts in texts.items()
     }
 

@@ -1,6 +1,7 @@
 """Totals in, the fields of an account out."""
 
 import math
+from dataclasses import asdict
 from typing import Any
 
 from ..model.account import Entry
@@ -29,6 +30,8 @@ def account_fields(totals: Totals, why_none: str) -> Any:
     if not totals.requests:
         return Unavailable(source=_SOURCE, note=why_none)
     rows = sorted(totals.rows.values(), key=lambda row: -row.loss.tokens)
+    parts = sorted(totals.overhead.values(), key=lambda part: -part.tokens)
+    overhead = [asdict(part) | {"cost": dollars(part.cost)} for part in parts]
     is_priced = totals.unpriced < totals.prompt
     return {
         "requests": labelled("Observed", totals.requests, _SOURCE),
@@ -38,6 +41,7 @@ def account_fields(totals: Totals, why_none: str) -> Any:
         "paidAgain": labelled("Estimated", [_row_fields(row, totals) for row in rows], _SOURCE),
         "cost": labelled("Estimated", dollars(totals.cost) if is_priced else None, "prices", "No price is known."),
         "unpricedTokens": labelled("Observed", totals.unpriced, _SOURCE) if is_priced and totals.unpriced else None,
+        "overhead": labelled("Estimated", overhead, _SOURCE) if overhead else None,
         "outputTokens": labelled("Observed", totals.output, _SOURCE, "No usage has counted an answer."),
         "outputCost": labelled("Estimated", dollars(totals.output_cost), "prices", "No price is known."),
     }

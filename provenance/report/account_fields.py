@@ -1,6 +1,6 @@
 """The JSON contract of findings, the account and origins, which a report and the summary share."""
 
-from ..model.change import Action, Category, Cause, Detail, Kind, Origin, Pattern, Verdict
+from ..model.change import Action, Category, Cause, Detail, Kind, Origin, OverheadKind, Pattern, Verdict
 from ..model.evidence import Known, Model, Unavailable, optional
 from ..safety.limits import Reason
 
@@ -38,6 +38,9 @@ class FindingValue(Model):
     verdict: Verdict | None = optional()
     cause: Cause | None = optional()
     tokens: int | None = optional()
+    budgetBytes: int | None = optional()  # the host's, for all instruction files
+    fileBytes: int | None = optional()
+    keptBytes: int | None = optional()
     totalTokens: int | None = optional()
     reason: Reason | None = optional()
 
@@ -68,6 +71,16 @@ class PaidAgain(Model):
         return self.cause == "rounding" or (self.cause == "below_minimum" and self.markedTokens is None)
 
 
+class OverheadRow(Model):
+    """New tokens that a host's plugins added, by injecting context or by calling the model themselves."""
+
+    kind: OverheadKind
+    name: str | None = optional()
+    tokens: int
+    times: int
+    cost: float | None = optional()
+
+
 class Account(Model):
     """promptTokens = readTokens + newTokens + the sum of paidAgain"""
 
@@ -78,6 +91,7 @@ class Account(Model):
     paidAgain: Known[list[PaidAgain]]
     cost: Known[float] | Unavailable
     unpricedTokens: Known[int] | None = optional()  # the prompt tokens that `cost` leaves out, if it has a value
+    overhead: Known[list[OverheadRow]] | None = optional()  # a part of newTokens, the largest first
     outputTokens: Known[int] | Unavailable = _NO_OUTPUT  # of the answers, reasoning included
     outputCost: Known[float] | Unavailable = _NO_OUTPUT  # `cost` is that of the prompts alone
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from ..model.change import Category, Change
 from ..model.evidence import Unavailable, labelled
 from ..model.kinds import KINDS
+from ..model.observation import Observation
 from ..state.books import Books
 from ..state.compactions import Compactions
 from ..state.conversation import Conversation
@@ -13,7 +14,7 @@ from ..state.registry import Registry
 from ..state.turn import Turn, Versus, has_system
 from .account import NO_COUNTS, NO_USAGE, account_fields, dollars, unjudged_fields
 from .cache import cache_fields, why_no_usage
-from .fields import Breakdown, Comparison
+from .fields import Breakdown, Comparison, MissingFile
 from .findings import Fields, finding_fields
 from .origins import origin_rows
 from .schema import Report
@@ -101,7 +102,7 @@ def _request(turn: Turn | None, missing: str) -> Any:
     def observed(value: object, missing: str = _NOT_SHOWN) -> Any:
         return labelled("Observed", value, seen.source, missing)
 
-    return {
+    return _missing_rules(seen) | {
         "ordinal": observed(turn.exchange.ordinal),
         "provider": observed(seen.settings.provider, "The request names no provider."),
         "model": observed(seen.settings.model, "The request names no model."),
@@ -113,6 +114,26 @@ def _request(turn: Turn | None, missing: str) -> Any:
         "toolOwners": observed(seen.settings.owners, "No public interface names a tool's owner."),
         "agentsSources": observed(sources),
         "contextBreakdown": _projections(seen.breakdown) if seen.breakdown else _HOST_NOT_SHOWN,
+    }
+
+
+def _missing_rules(seen: Observation) -> Fields:
+    if seen.instructions is None:
+        return {}
+    files = [
+        MissingFile(
+            action=file.missing,
+            category=file.category,
+            budgetBytes=file.budget,
+            fileBytes=file.size,
+            keptBytes=file.kept,
+        )
+        for file in seen.instructions.values()
+        if file.missing
+    ]
+    return {
+        "missingInstructions": labelled("Observed", files, seen.source),
+        "droppedSkills": labelled("Observed", [*(seen.dropped_skills or {}).values()], seen.source),
     }
 
 

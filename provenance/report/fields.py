@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..model.change import Category, Doubt, Kind, Missing, Part, Verdict
+from ..model.change import Action, Category, Doubt, Kind, Missing, Part, Verdict
 from ..model.compaction import CompactionAudit, Ledger
 from ..model.evidence import Known, Model, Unavailable, optional
 from ..model.usage import NoUsage
@@ -29,6 +29,16 @@ class Breakdown(Model):
     messageTokens: Count
 
 
+class MissingFile(Model):
+    """An instruction file that the model does not get in full, though nobody removed it."""
+
+    action: Action
+    category: Category
+    budgetBytes: int | None = optional()
+    fileBytes: int | None = optional()
+    keptBytes: int | None = optional()
+
+
 class RequestReport(Model):
     ordinal: Known[int]
     provider: Name
@@ -41,6 +51,9 @@ class RequestReport(Model):
     toolOwners: Known[dict[str, str]] | Unavailable
     agentsSources: Known[dict[Category, int]] | Unavailable
     contextBreakdown: Breakdown | Unavailable
+    # Left out unless the host shows instruction files and skills.
+    missingInstructions: Known[list[MissingFile]] | None = optional()
+    droppedSkills: Known[list[str]] | None = optional()
 
 
 class Comparison(Model):
@@ -161,6 +174,13 @@ class ReportFields(Model):
     unavailable: list[Unavailable]
 
 
+class StoredSession(Model):
+    """A session with its subagents, in `provenance dsh history`."""
+
+    conversation: int
+    account: Account
+
+
 class SummaryFields(Model):
     schemaVersion: Literal[3] = 3
     scope: Literal["process"] = "process"
@@ -179,3 +199,4 @@ class SummaryFields(Model):
     repeatedContent: Known[Waste] | Unavailable
     findings: list[Finding]
     findingCounts: Known[dict[Kind, int]]
+    sessions: list[StoredSession] | None = optional()  # the dearest first

@@ -32,13 +32,17 @@ def report_text(report: ReportFields, *, when: When = str, everything: bool = Fa
         lines.append(f"{counted(len(findings) - _FINDINGS, 'earlier finding')} left out")
         findings = findings[-_FINDINGS:]
     lines += finding_lines(findings, report.conversation, when, hints)
-    lines += _latest_request(report, when)
+    return "\n  ".join(lines + figure_lines(report, when))
+
+
+def figure_lines(report: ReportFields, when: When = str, *, with_bar: bool = True) -> list[str]:
+    """What follows the causes and findings: the latest request, the totals and the compactions."""
+    lines = _latest_request(report, when, with_bar)
     if isinstance(report.account, Account) and report.account.requests.value > 1:
         lines.append(totals_line(report.account))
     lines += _notes(report)
     lines += compaction_lines(report.compaction.ledger, report.compaction.last)
-    lines += _summariser(report)
-    return "\n  ".join(lines)
+    return lines + _summariser(report)
 
 
 def origins_text(report: ReportFields) -> str:
@@ -144,7 +148,7 @@ def _only_appended(report: ReportFields, when: When) -> str:
     return f"{answer}."
 
 
-def _latest_request(report: ReportFields, when: When) -> list[str]:
+def _latest_request(report: ReportFields, when: When, with_bar: bool) -> list[str]:
     if isinstance(report.requests.current, Unavailable):
         return []
     lines = []
@@ -154,7 +158,7 @@ def _latest_request(report: ReportFields, when: When) -> list[str]:
         if growth := _growth(report):
             size += f", {abs(growth):,} {'more' if growth > 0 else 'fewer'}"
         lines.append(f"Request {when(_number(report))} has {size}: {origin_shares(rows)}. [Estimated]")
-    return [*lines, *bar(report.cache), _cache_line(report)]
+    return [*lines, *(bar(report.cache) if with_bar else ()), _cache_line(report)]
 
 
 def _growth(report: ReportFields) -> int:

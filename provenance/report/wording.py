@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..model.change import Origin
 from ..model.evidence import Known
-from ..model.kinds import CAUSES, DETAILS, cure_for, pattern_row, row_for
+from ..model.kinds import CAUSES, DETAILS, VARIANTS, cure_for, pattern_row, row_for
 from ..safety.limits import Reason
 from ..safety.names import WITHHELD
 from .account_fields import FindingValue, PaidAgain
@@ -75,9 +75,13 @@ def sentence(value: FindingValue) -> str:
     count = value.count or 1
     several = f" ({value.places} such changes)" if value.places and value.count is None else ""
     template = pattern_row(value.pattern) or row_for(value.kind, value.name)
-    return (template.sentence + several + _size(value)).format_map(
+    variant = VARIANTS.get((value.kind, value.action or value.origin))
+    return ((variant or template.sentence) + several + _size(value)).format_map(
         {
             "part": "the system prompt" if value.kind == "system_changed" else f"message {value.index}",
+            "budget": f"{value.budgetBytes or 0:,}",
+            "file": f"{value.fileBytes or 0:,}",
+            "kept": f"{value.keptBytes or 0:,}",
             "name": value.name,
             "index": value.index,
             "count": value.count,
@@ -223,5 +227,9 @@ def _switch(value: FindingValue) -> str:
 
 
 def _skills(value: FindingValue) -> str:
-    changes = ("added", value.added), ("removed", value.removed)
+    changes = (
+        ("added", value.added),
+        ("removed", value.removed),
+        ("the request no longer has the text of", value.dropped),
+    )
     return "; ".join(f"{how} {listed(names)}" for how, names in changes if names)

@@ -4,14 +4,17 @@ A name must match its kind's form, and then not look like a place, an address, a
 """
 
 import re
+import unicodedata
 
 from .randomness import looks_random
 
 WITHHELD = "<withheld>"
 MAX_LENGTH = 128
+_MAX_WIDE = 16  # Chinese needs no spaces, so only its length tells a sentence from a name
 
 _WORD = r"[A-Za-z0-9_][A-Za-z0-9_.+-]*+"
 NAME = re.compile(rf"{_WORD}(?::{_WORD})*+")  # tools, skills, providers, owners, prompt sections
+PLUGIN = re.compile(rf"(?:@{_WORD}/)?{_WORD}(?::{_WORD})*+")  # also an npm package with its scope
 _ROUTER = r"(?:openrouter|@cf|@hf|huggingface|together_ai|deepinfra|groq|nvidia_nim)/"
 MODEL = re.compile(rf"(?:{_ROUTER})?(?:{_WORD}/)?{_WORD}(?::{_WORD})?(?:@(?:\d++|latest|default)|\[\d+[km]\])?")
 
@@ -75,3 +78,15 @@ def safe_name(name: object, allowed: bool, form: re.Pattern[str] = NAME) -> str:
     if allowed and type(name) is str and len(name) <= MAX_LENGTH and form.fullmatch(name) and not _is_private(name):
         return name.encode().decode()  # a copy, so that nothing of the request is referred to
     return WITHHELD
+
+
+def safe_in_any_script(name: object, allowed: bool, form: re.Pattern[str] = NAME) -> str:
+    """For what a plugin declares: its own name, and those of its sections. The rules see each foreign letter as `_`."""
+    if type(name) is not str or name.isascii() or len(name) > MAX_LENGTH:
+        return safe_name(name, allowed, form)
+    stand_in = "".join("_" if not char.isascii() and unicodedata.category(char)[0] in "LM" else char for char in name)
+    is_sentence = sum(unicodedata.east_asian_width(char) == "W" for char in name) > _MAX_WIDE
+    hides_private = any(map(_is_private, re.findall(r"[!-~]++", name)))
+    if is_sentence or hides_private or safe_name(stand_in, allowed, form) == WITHHELD:
+        return WITHHELD
+    return name.encode().decode()

@@ -1,5 +1,6 @@
 """Takes a request's usage into its conversation's books, and into the process's."""
 
+from ..analysis.account import overhead
 from ..analysis.account.settle import settle, take_usage
 from ..analysis.advice import full_window, is_implausible, large_addition, note_truncation, repeated_tokens
 from ..model.account import Entry
@@ -33,6 +34,7 @@ def answer(
     changes = _advice(exchange) if is_first_usage else []
     if usage.read is not None:
         exchange.settled = settle(request, usage, usage.read, exchange.step, exchange.basis)
+        _add_overhead(exchange, exchange.settled.entry)
     if exchange.sending.earlier:
         return [], None
 
@@ -84,6 +86,13 @@ def _note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessB
     for wait in filter(None, (exchange.wait, exchange.summary_wait)):
         wait.set_open(reason not in REFUSED)
     exchange.no_usage = reason
+
+
+def _add_overhead(exchange: Exchange, entry: Entry) -> None:
+    if exchange.sending.purpose == "plugin":
+        entry.overhead = overhead.of_plugin_call(entry)
+    elif exchange.injected and exchange.step:  # what a first request holds is the agent's setting, and no overhead
+        entry.overhead = overhead.of_injected(entry, exchange.step, exchange.injected)
 
 
 def _advice(exchange: Exchange) -> list[Change]:

@@ -22,7 +22,8 @@ class Compactions:
     def note(
         self, event: CompactionEvent, audit: CompactionAudit | Unavailable | None, failure: Failure | None
     ) -> None:
-        if event == "none":
+        if event in ("none", "earlier"):
+            self.audit = audit or self.audit
             return
         if event == "started" or not self.ledger.open:  # it may have begun before the observer was loaded
             self._add(started=1, open=1)

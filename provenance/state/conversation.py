@@ -10,6 +10,7 @@ from ..analysis.basis import best_basis, is_next_step, is_same_agent
 from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.makeup import Makeup, makeup_after, makeup_of
 from ..analysis.merge import merge_key
+from ..analysis.rules import cut_instructions
 from ..model.change import Change, Rewrite
 from ..model.evidence import Status
 from ..model.message import Message
@@ -175,6 +176,7 @@ class Conversation(Sealed):
         if basis.exchange.request.tally is None:
             basis, comparison = self._last_paid(basis, comparison)
         exchange.step = step_of(comparison, basis.makeup, makeup)
+        exchange.injected = new.just_injected
         exchange.basis = basis.exchange.request
         exchange.basis_unanswered = basis.exchange.is_in_flight
         exchange.wait = wait_for(self.books.all_unjudged(), exchange.request, exchange.step, exchange.basis)
@@ -220,6 +222,8 @@ class Conversation(Sealed):
         self.books.count_request(basis is not None)
         if comparison and comparison.changes:
             self._log_changes(exchange, comparison)
+        if exchange.ordinal == 1 and turn.observation.instructions:
+            self._log_cut_instructions(turn)
         if turn.makeup.repeats:
             self._log_repeats(turn, basis)
         return [*exchange.findings]
@@ -241,6 +245,13 @@ class Conversation(Sealed):
             single = slots[merge_key(change)].but(change)
             single.status = exchange.status
             exchange.findings.append(single)
+
+    def _log_cut_instructions(self, turn: Turn) -> None:
+        """A file that is cut from the start shows in no comparison."""
+        exchange = turn.exchange
+        for change in cut_instructions(turn.observation):
+            if all(change != each.change for each in exchange.findings):
+                exchange.findings.append(self.log(change, "Observed", turn.observation.source, exchange.agent, 1))
 
     def _log_repeats(self, turn: Turn, basis: Turn | None) -> None:
         exchange = turn.exchange

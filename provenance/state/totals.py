@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, field, replace
 
-from ..model.account import Entry, Loss
+from ..model.account import Entry, Loss, Overhead
 from ..model.change import Cause
 
 _MAX_ROWS = 32  # beyond these, the cheapest row loses its `by` and its agent
@@ -55,6 +55,7 @@ class Totals:
         "new",
         "output",
         "output_cost",
+        "overhead",
         "prompt",
         "read",
         "requests",
@@ -72,6 +73,7 @@ class Totals:
         self.output: int | None = None
         self.output_cost: float | None = None
         self.rows: dict[tuple[object, ...], Row] = {}
+        self.overhead: dict[tuple[str, str | None], Overhead] = {}
 
     def add(self, entry: Entry, payer: Payer) -> None:
         self.requests += 1
@@ -88,6 +90,8 @@ class Totals:
             self.output = (self.output or 0) + entry.output
         if entry.output_cost is not None:
             self.output_cost = (self.output_cost or 0) + entry.output_cost
+        for part in entry.overhead:
+            self._add_overhead(part)
         if entry.losses:
             self._add_losses(entry, payer)
 
@@ -114,7 +118,16 @@ class Totals:
         other.rows = {key: copy(row) for key, row in self.rows.items()}
         for row in other.rows.values():
             row.loss = row.loss.copy()
+        other.overhead = self.overhead.copy()
         return other
+
+    def _add_overhead(self, part: Overhead) -> None:
+        if len(self.overhead) >= _MAX_ROWS and (part.kind, part.name) not in self.overhead:
+            part = replace(part, name=None)
+        if kept := self.overhead.get((part.kind, part.name)):
+            cost = kept.cost if part.cost is None else part.cost + (kept.cost or 0)
+            part = replace(part, tokens=kept.tokens + part.tokens, cost=cost, times=kept.times + 1)
+        self.overhead[part.kind, part.name] = part
 
     def _add_losses(self, entry: Entry, payer: Payer) -> None:
         for loss in entry.now_cache_off:

@@ -30,7 +30,7 @@ class Sending:
     may_be_subagent: bool = False
     retry: bool = False
     earlier: bool = False
-    purpose: Literal["compaction"] | None = None
+    purpose: Literal["compaction", "plugin"] | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -51,6 +51,7 @@ class Exchange(Sealed):
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
     repeats: Sequence[Repeat] = ()  # all that are sizeable
     new_repeats: Sequence[tuple[Repeat, Change]] = ()  # their findings wait for a token count
+    injected: Sequence[tuple[str, int]] = ()  # as the observation's `just_injected`
     new_calls: dict[str, int] | None = None
     answered: bool = False
     no_usage: NoUsage | None = None

@@ -1,7 +1,8 @@
 """The ledger's totals, and the lines that a report gives to compaction."""
 
 from provenance.compaction import audit_compaction
-from provenance.model.compaction import Ledger, edited_paths_lost, is_lossy, with_audit
+from provenance.model.change import Change
+from provenance.model.compaction import Ledger, loss_of, with_audit
 from provenance.model.evidence import Known, Unavailable
 from provenance.report.compaction_text import compaction_lines
 
@@ -19,11 +20,11 @@ def lines(ledger, last):
     return compaction_lines(Known[Ledger](status="Observed", value=ledger, source="test"), last)
 
 
-def test_a_summary_is_lossy_under_half_of_the_edited_paths():
-    assert not is_lossy(audit("a.py and src/b.py"))
-    assert is_lossy(audit("a.py"))
-    assert edited_paths_lost(audit("a.py")) == 3
-    assert not is_lossy(audit_compaction([user("Hello")], "", format="openai-chat"))
+def test_a_summary_is_lossy_under_half_of_the_edited_paths_or_of_the_users_values():
+    assert loss_of(audit("a.py and src/b.py, PORT=9762")) is None
+    assert loss_of(audit("a.py, PORT=9762")) == Change("summary_lossy", count=3)
+    assert loss_of(audit("a.py and src/b.py")) == Change("summary_lossy", count=1, origin="user")
+    assert loss_of(audit_compaction([user("Hello")], "", format="openai-chat")) is None
 
 
 def test_rounds_add_up_and_are_labelled_apart():

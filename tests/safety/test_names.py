@@ -4,7 +4,7 @@ import string
 import pytest
 
 from provenance import Observer
-from provenance.safety.names import CREDENTIALS, MODEL, NAME, WITHHELD, safe_name
+from provenance.safety.names import CREDENTIALS, MODEL, NAME, PLUGIN, WITHHELD, safe_in_any_script, safe_name
 
 MODELS = """meta-llama/Llama-3.1-8B gpt-4.1 llama3:8b openrouter/anthropic/claude-3.5 @cf/meta/llama-3-8b claude-x[1m]
     claude-x@20250101 us.anthropic.claude-x-v2:0 openai/gpt-oss-20b:free gpt-4.1-2025-04-14 gpt-4-0125-preview
@@ -79,3 +79,19 @@ def test_a_change_between_withheld_names_is_still_seen():
     report = observer.report("c")
     assert report.requests.comparison.modelChanged.value is report.requests.comparison.toolCatalogChanged.value is True
     assert "ssh" not in report.model_dump_json() + str(report)
+
+
+def test_a_plugin_may_declare_a_name_in_any_script():
+    shown = ["每轮提醒", "memory:长期记忆", "напоминание-каждый-ход", "अनुस्मारक", "リマインダー", "@acme/dsh-时钟"]
+    assert [safe_in_any_script(name, True, PLUGIN) for name in shown] == shown
+    hidden = [
+        "请在每一轮回答之前先检查用户的所有订单记录",
+        "每轮 提醒",
+        "提醒。",
+        "报告.docx",
+        "文档/提醒",
+        "提醒\u202e",
+    ]
+    hidden += ["张三13800138000", "张三１３８００１３８０００", "密钥sk-abc123", *PLACES, *KEYS]
+    assert {safe_in_any_script(name, True, PLUGIN) for name in hidden} == {WITHHELD}
+    assert safe_in_any_script(shown[0], False) == WITHHELD

@@ -1,6 +1,6 @@
 """Remembers which names passed `safety/names.py`, as a tool's name comes again with each of its calls."""
 
-from ...safety.names import MODEL, WITHHELD, safe_name
+from ...safety.names import MODEL, WITHHELD, safe_in_any_script, safe_name
 
 _MAX_NAMES = 1_024
 
@@ -22,6 +22,9 @@ class NameFilter:
                 self._passed.clear()
             self._passed[shown] = shown
         return shown
+
+    def safe_section(self, name: str) -> str:
+        return self.safe(name) if name.isascii() else safe_in_any_script(name, self._allowed)
 
     def safe_model(self, name: object) -> str:
         return safe_name(name, self._allowed, MODEL)
