@@ -27,7 +27,7 @@ def answer(
     if exchange.no_usage:  # a retry succeeded, or a background response was fetched
         _note_no_usage(exchange, None, process)
     request = exchange.request
-    if is_implausible(usage, request):
+    if exchange.sending.purpose != "plugin" and is_implausible(usage, request):
         return _log([Change("count_implausible", tokens=usage.prompt)], "Estimated", exchange, conversation), None
     is_first_usage = request.usage is None
     take_usage(request, usage, exchange.step, exchange.basis)

@@ -64,7 +64,7 @@ class ProcessBooks:
             return  # a retry
         self.requests += 1
         self._count_model(turn.observation.settings.model)
-        if exchange.step is None and exchange is turn.exchange:
+        if exchange.step is None and exchange is turn.exchange and exchange.sending.purpose is None:
             self._note_first(turn, conversation, is_unnamed)
         judged = exchange.for_summary or exchange
         judged.place = exchange.place = conversation.in_summary(exchange.ordinal)

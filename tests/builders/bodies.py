@@ -3,6 +3,7 @@
 import json
 
 from provenance import Observer
+from provenance.model.change import HISTORY_KINDS
 
 FORMATS = ["anthropic", "openai-chat", "openai-responses"]
 SYSTEM = "You keep each change small, and report what failed. " * 80
@@ -79,9 +80,12 @@ def explained(format, *requests, usages=(), times=(), **options):
 
 
 def values(findings):
-    """Findings without their counters."""
-    counters = {"request", "firstRequest", "times", "conversation"}
-    return [finding.value.model_dump(exclude=counters) for finding in findings]
+    """Findings without their counters, and without the labels that tests/analysis/test_labels.py checks."""
+    left_out = {"request", "firstRequest", "times", "conversation", "grown", "block", "line", "pattern"}
+    return [
+        each.value.model_dump(exclude=left_out | ({"origin", "name"} if each.value.kind in HISTORY_KINDS else set()))
+        for each in findings
+    ]
 
 
 def changes(format, *requests, **options):
