@@ -5,6 +5,7 @@ import random
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import takewhile
 
 from tests.hosts.loopback import BUILDERS, PATHS, Reply, history
 from tests.simulator import MarkerCache, PrefixCache
@@ -17,7 +18,7 @@ _GPT_LIFETIMES = {None: 1_800, "30m": 1_800, "12h": 12 * 3_600}
 def agent_script(body, prose):
     """Calls `lookup` after each question if there is such a tool, and then answers in the form that is asked for."""
     tools = {(tool.get("function") or tool).get("name") for tool in body.get("tools") or []}
-    last = json.dumps(history(body)[-1])
+    last = json.dumps(list(takewhile(_is_not_the_models, reversed(history(body))))[::-1])
     has_result = re.search(r'"tool_result"|"role": "tool"|function_call_output', last)
     if "final_answer" in tools:  # smolagents, which sends results as text
         has_result = last.rfind("Observation:") > last.rfind("New task:")
@@ -28,6 +29,10 @@ def agent_script(body, prose):
     if "<answer>" in last:  # DSPy
         return Reply(f"<answer>\n{prose}\n</answer>")
     return Reply(prose)
+
+
+def _is_not_the_models(item):
+    return item.get("role") != "assistant" and item.get("type") != "function_call"
 
 
 def long_task_script(body, prose):

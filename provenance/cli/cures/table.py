@@ -142,8 +142,8 @@ CURES = (
         "crewai",
         "no_marker",
         "anthropic",
-        "keep tasks short, or use a provider that needs no markers. CrewAI marks only the system prompt and the task, "
-        "and has no setting to mark the steps after them.",
+        f"install crewai[litellm], and pass `is_litellm=True, cache_control_injection_points={_POINTS}` to `LLM`. "
+        "CrewAI's own client marks only the system prompt and the task, and has no setting for the steps after them.",
         client="anthropic",
     ),
     Cure(
@@ -156,8 +156,10 @@ CURES = (
         "dspy",
         "no_marker",
         "anthropic",
-        'pass `prompt_cache=dspy.lm15.CacheConfig(prefix="stable")` to `dspy.LM`.',
+        'pass `prompt_cache=dspy.lm15.CacheConfig(prefix="stable")` to `dspy.LM`. That marks the instructions, but no '
+        "history after them.",
     ),
+    Cure("dspy", "needs_an_hour", "anthropic", 'Add `retention="long"` to the `CacheConfig`.'),
     Cure(
         "llamaindex",
         "no_marker",
@@ -198,8 +200,8 @@ CURES = (
         "aider",
         "messages_inserted",
         None,
-        "keep few files in the chat, with /drop. aider puts each finished turn ahead of them, and no setting changes "
-        "that order.",
+        "give the files that need no edits with `--read` or /read-only. aider puts each finished turn ahead of the "
+        "other files, and no setting changes that order.",
     ),
     Cure(
         "ai-sdk",

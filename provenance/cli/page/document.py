@@ -16,7 +16,7 @@ from ...report.wording import counted, in_short, money
 from ..baseline.comparison import compare
 from . import answer
 from .colours import Palette
-from .figures import Figure, figure, name_of
+from .figures import figure, name_of
 from .recorder import Recording, dearest_first
 from .tracks import Track, reason_key
 
@@ -42,7 +42,7 @@ def document(summary: Summary, recording: Recording, unread: int, baseline: Summ
         totals=answer.totals(summary, account) if isinstance(account, Account) else [],
         split=answer.split(account, palette) if isinstance(account, Account) else None,
         price_notes=_price_notes(account) if isinstance(account, Account) else [],
-        overview=_overview(recording, palette) if len(ranked) > len(drawn) else None,
+        overview=figure(recording.everything, "all requests", palette) if len(ranked) > len(drawn) else None,
         figures=[figure(track, name_of(track), palette) for track in drawn],
         figure_notes=_figure_notes(summary, recording, len(drawn)),
         sources=answer.sources(summary, palette),
@@ -64,11 +64,6 @@ def _examples(rows: list[PaidAgain], ranked: list[Track]) -> dict[str, Track]:
 def _to_draw(ranked: list[Track], examples: dict[str, Track]) -> list[Track]:
     wanted = {id(track) for track in (*ranked[:_DEAREST_DRAWN], *examples.values())}
     return [track for track in ranked if id(track) in wanted]
-
-
-def _overview(recording: Recording, palette: Palette) -> Figure:
-    is_merged = any(track.process for track in recording.tracks)
-    return figure(recording.everything, "all requests, process by process" if is_merged else "all requests", palette)
 
 
 def _gaps(summary: Summary, unread: int) -> list[str]:

@@ -45,12 +45,11 @@ class Figure:
 
 
 def anchor_of(track: Track) -> str:
-    return f"conversation-{track.process}-{track.conversation}"
+    return f"conversation-{track.conversation}"
 
 
 def name_of(track: Track) -> str:
-    process = f" of process {track.process}" if track.process else ""
-    return f"conversation {track.conversation}{process}"
+    return f"conversation {track.conversation}"
 
 
 def figure(track: Track, title: str, palette: Palette) -> Figure:

@@ -98,7 +98,6 @@ class Track:
     """One conversation's requests, in the order in which their usage came in."""
 
     conversation: int
-    process: int = 0  # from 1, once several processes are merged
     bars: list[Bar] = field(default_factory=list)
     requests_per_bar: int = 1  # doubles whenever the bars run out
     reasons: dict[str, Reason] = field(default_factory=dict)

@@ -116,10 +116,3 @@ def test_it_says_what_was_merged_and_dropped(day, monkeypatch):
     assert "a bar is the mean of up to 4." in text
     assert "the cheapest conversations were dropped (4 requests)" in text
     assert "All requests 510 requests" in text
-
-
-def test_conversations_of_several_processes_are_told_apart(day):
-    summary, recorder = day
-    text = words(page_of(summary, Recorder.merged([recorder.dump()] * 2)))
-    assert "Conversation 1 of process 1" in text
-    assert "Conversation 1 of process 2" in text

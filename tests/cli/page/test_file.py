@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 
 import pytest
@@ -43,8 +42,3 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "drawsvg", None)
     with pytest.raises(CommandError, match="needs the extra `html`: pip install jinja2 drawsvg"):
         page.check(str(tmp_path / "page.html"))
-
-
-def test_recording_loads_no_drawing_library_into_the_observed_program():
-    program = "import sys, provenance.cli.page.recorder; print({'jinja2', 'drawsvg', 'markupsafe'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

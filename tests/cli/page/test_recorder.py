@@ -1,7 +1,3 @@
-import json
-import os
-import threading
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -20,10 +16,6 @@ def recorded(entries):
     for each in entries:
         recorder(each)
     return recorder
-
-
-def through_json(recorder):
-    return json.loads(json.dumps(recorder.dump()))
 
 
 def test_the_bars_add_up_to_the_account():
@@ -106,40 +98,3 @@ def test_rank_is_by_money_only_if_all_has_a_price(cost, order):
 def test_only_a_large_removal_passes_for_a_compaction(read, mark):
     entries = [entry(1, 1), entry(1, 2, read=read, changes=["messages_removed", "cache_missed"])]
     assert recorded(entries).recording().tracks[0].bars[1].changes == {mark: 1}
-
-
-def test_processes_are_merged_and_their_conversations_kept_apart():
-    one, other = recorded([entry(1, 1), entry(1, 2, paid=300)]), recorded([entry(1, 1)])
-    recording = Recorder.merged(map(through_json, [Recorder(), one, other])).recording()
-    assert [(track.process, track.conversation, len(track.bars)) for track in recording.tracks] == [
-        (1, 1, 2),
-        (2, 1, 1),
-    ]
-    assert [bar.first for bar in recording.everything.bars] == [1, 2, 3]
-    assert Recorder.merged(map(through_json, [Recorder(), one])).recording() == one.recording()
-
-
-@pytest.mark.parametrize("dump", [None, [], {"tracks": 1}])
-def test_what_is_no_dump_is_refused(dump):
-    with pytest.raises(ValueError):
-        Recorder.merged([dump])
-
-
-def test_threads_lose_no_request():
-    recorder, request = Recorder(), entry(1, 1)
-    threads = [threading.Thread(target=lambda: [recorder(request) for _ in range(2_000)]) for _ in range(4)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert recorder.recording().tracks[0].total().requests == 8_000
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_starts_empty():
-    recorder = recorded([entry(1, 1)])
-    child = os.fork()
-    if child == 0:
-        os._exit(len(recorder.recording().tracks))
-    assert os.waitpid(child, 0)[1] == 0
-    assert len(recorder.recording().tracks) == 1

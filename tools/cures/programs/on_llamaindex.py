@@ -1,7 +1,7 @@
 import asyncio
 
 from llama_index.core.agent.workflow import FunctionAgent
-from llama_index.core.workflow import Context
+from llama_index.core.memory import ChatMemoryBuffer
 from llama_index.llms.anthropic import Anthropic
 from llama_index.llms.openai import OpenAI
 from shop import CLAUDE, CONVERSATIONS, POLICY, VARIANT, lookup
@@ -19,9 +19,9 @@ agent = FunctionAgent(llm=gpt if VARIANT == "stream" else claude, tools=[lookup]
 
 async def main():
     for questions in CONVERSATIONS:
-        context = Context(agent)
+        memory = ChatMemoryBuffer.from_defaults(token_limit=100_000)
         for text in questions:
-            await agent.run(text, ctx=context)
+            await agent.run(text, memory=memory)
 
 
 asyncio.run(main())
