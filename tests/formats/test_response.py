@@ -5,7 +5,8 @@ from anthropic.types import Message
 from google.genai.types import GenerateContentResponse
 from openai.types.chat import ChatCompletion
 
-from provenance.formats import failure_of, read_usage, response_fields, unread_api
+from provenance.formats import HostFacts, failure_of, read_usage, response_fields, unread_api
+from provenance.reduce.reader import Reader
 
 CHAT = {"prompt_tokens": 1_000, "completion_tokens": 70}
 CLAUDE = {"input_tokens": 1_000, "output_tokens": 70}
@@ -123,3 +124,17 @@ def test_other_failures(status, body):
 )
 def test_model_traffic_that_is_not_read(method, path, keys, name):
     assert unread_api(method, path, keys) == name
+
+
+@pytest.mark.parametrize("id", ["resp_1", "resp_" + "a" * 500])
+@pytest.mark.parametrize("format", ["openai-responses", "gemini-interactions", "anthropic"])
+def test_a_responses_id_is_the_history_of_the_request_that_continues_it(format, id):
+    body = {
+        "openai-responses": {"input": "Go on.", "previous_response_id": id},
+        "gemini-interactions": {"input": "Go on.", "previous_interaction_id": id},
+        "anthropic": {"messages": [], "thread": {"type": "continue", "previous_message_id": id}},
+    }[format]
+    request = Reader(names=True).read({"model": "m", **body}, format, HostFacts(), None, None, 0)
+    assert (
+        read_usage(CHAT, {"id": id}).response_id == request.server_history != read_usage(CHAT, {"id": "x"}).response_id
+    )

@@ -9,6 +9,7 @@ from pydantic_ai.models.wrapper import WrapperModel
 
 from ...analysis.providers import rules_for
 from ...formats import HostFacts
+from ...formats.response import service_tier
 from ...observer import Call
 from ...safety.guard import contained
 from .._frameworks import beta_header, describe_route, why_failed
@@ -93,12 +94,14 @@ class _Exchange:
             counts = {key: given.get(key) for key in _COUNTS}
             if self._zero_left_out:
                 counts["cache_read_tokens"] = counts["cache_read_tokens"] or 0
+            if not complete:  # the count so far is no more than a stream's opening says
+                counts["output_tokens"] = None
             details = response.provider_details or {}
             fields = {
                 "id": response.provider_response_id,
                 "finish_reason": response.finish_reason,
                 "provider": details.get("downstream_provider"),
-                "service_tier": details.get("service_tier") or details.get("traffic_type"),
+                "service_tier": service_tier(*map(details.get, ("speed", "service_tier", "traffic_type"))),
                 "input_transformations": details.get("input_transformations"),
             }
             self._call.usage(counts, response=fields)
@@ -128,7 +131,8 @@ class _Exchange:
         given = {**(model.settings or {}), **(own_settings or {})}
         if family == "anthropic":
             host.betas = beta_header(given.get("anthropic_betas"), given.get("extra_headers"))
-        settings, markers = read_settings(given, parameters, family, rules)
+        retentions = model.profile.get("supported_cache_retentions", ()) if response is None else ()
+        settings, markers = read_settings(given, parameters, family, rules, retentions)
         body = settings | read_request(messages, parameters, markers, host) | {"model": name}
         return body, "anthropic" if family == "anthropic" else "openai-chat"
 
@@ -143,4 +147,4 @@ def _family_of_class(model: Model) -> str:
         model = model.wrapped
     modules = [each.__module__.split(".") for each in type(model).__mro__]
     own = [parts[2] for parts in modules if parts[:2] == ["pydantic_ai", "models"] and len(parts) > 2]
-    return next((name for name in own if name in FAMILIES), "openai")
+    return next((family for name in own for family in FAMILIES if name.startswith(family)), "openai")

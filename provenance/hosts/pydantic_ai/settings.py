@@ -1,5 +1,6 @@
 """pydantic-ai's model settings: those that are sent, and the cache markers that the others stand for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,7 +43,10 @@ class Markers:
             items[-1][self.key] = {"ttl": self.lifetimes[part]}
 
 
-def read_settings(given: Item, parameters: Any, family: str, rules: CacheRules) -> tuple[Item, Markers]:
+def read_settings(
+    given: Item, parameters: Any, family: str, rules: CacheRules, retentions: Collection[str]
+) -> tuple[Item, Markers]:
+    """`retentions` are the lifetimes that the model's profile lets it ask for."""
     budget = Budget()
     sent: Item = {}
     marked: Item = {}
@@ -56,7 +60,10 @@ def read_settings(given: Item, parameters: Any, family: str, rules: CacheRules) 
         else:
             sent[_RENAMED.get(name, name)] = as_serialised(given[key], budget)
     # The setting that all providers share counts only if none of the provider's own is given.
-    marked = marked or _parts_cached_by(given.get("cache", parameters.cache))
+    if not marked:
+        marked = _parts_cached_by(given.get("cache", parameters.cache))
+        if family == "openai" and "30m" in retentions and marked["instructions"]:
+            sent.setdefault("prompt_cache_options", _openai_cache_options(marked, retentions))
     lifetimes = {part: value if type(value) is str else "5m" for part, value in marked.items() if value}
     if rules.needs_markers and family in ("anthropic", "bedrock", "openrouter"):
         return sent, Markers("cache_control", lifetimes)
@@ -65,12 +72,17 @@ def read_settings(given: Item, parameters: Any, family: str, rules: CacheRules) 
     return sent, Markers()
 
 
+def _openai_cache_options(marked: Item, retentions: Collection[str]) -> Item:
+    is_long = marked["instructions"] == "12h" and "12h" in retentions
+    return {"mode": "implicit" if "messages" in marked else "explicit", "ttl": "12h" if is_long else "30m"}
+
+
 def _own_name(key: str, family: str) -> str | None:
     """The name without its prefix, or None for another provider's setting."""
     prefix, _, name = key.partition("_")
     if prefix not in FAMILIES:
         return key
-    return name if prefix in FAMILIES[family] else None
+    return name.removeprefix("interactions_") if prefix in FAMILIES[family] else None
 
 
 def _parts_cached_by(cache: Any) -> Item:
