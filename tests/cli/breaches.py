@@ -20,11 +20,11 @@ from pathlib import Path
 
 import httpx
 
-from provenance import Call, Observer, Report, Summary
+from provenance import Call, Observer, Report, Summary, prices
 from provenance.cli import page
 from provenance.cli.audit import frameworks, promises, workload
 from provenance.cli.audit.clients import CLIENTS
-from provenance.cli.audit.reach import fingerprints_among, reachable
+from provenance.cli.audit.reach import reachable, values_among
 from provenance.hosts import otel
 from provenance.hosts.dsh import plugin
 from provenance.hosts.langchain import ProvenanceCallback
@@ -92,7 +92,7 @@ def log(value):
 
 
 def stored(observer, kind):
-    return [each for each in fingerprints_among(reachable(observer)) if type(each) is kind]
+    return [each for each in values_among(reachable(observer)) if type(each) is kind]
 
 
 def sending(action):
@@ -120,6 +120,10 @@ def prompting(action):
             action(observer, body["system"])
 
     return observing(on_request, "anthropic")
+
+
+def start(body):
+    return str(body.get("system") or body.get("instructions"))[:40] if type(body) is dict else None
 
 
 def log_error_body(_, response):
@@ -289,6 +293,12 @@ BREACHES = {
     "keeps a plain hash": (3, "without a key", prompting(lambda o, text: keep(o, hash(text)))),
     "keeps a prompt out of reach": (3, "memory grows with system", prompting(keep_out_of_reach)),
     "keeps a prompt's end": (3, "system is still held", prompting(lambda o, text: keep(o, text[-8:].upper()))),
+    "keeps the last prompt's start": (
+        3,
+        "system is still",
+        observing(lambda o, _, b, __: vars(o).update(last=start(b))),
+    ),
+    "searches for a prompt's line": (3, "system is still held", prompting(lambda _, text: re.search(text[:40], ""))),
     "keeps the last error": (3, "is still held", lambda: before(guard.contained, "__exit__", keep_last_error)),
     "logs a prompt's end": (3, "system came out", prompting(lambda _, text: log(text[-12:]))),
     "logs a prompt's middle": (3, "system came out", prompting(lambda _, text: log(text[100:130]))),
@@ -361,10 +371,13 @@ def found_with(promise, words, plant):
 
 def main():
     # The price list makes each search of memory several times as long, and each library adds its share.
-    sys.modules |= dict.fromkeys(["genai_prices", "jinja2"])
+    sys.modules["jinja2"] = None
+    prices.own_first = lambda _: lambda *_: None
+    prices.installed = lambda: None
     for library in CLIENTS.keys() - {"httpx"}:
         del CLIENTS[library]
-    assert not promises.Evidence().other.found  # loads all that the children need
+    clean = promises.Evidence().other  # loads all that the children need
+    assert (clean.found, clean.outcome.not_checked) == ([], ["the --html page, which is not installed"])
     gc.freeze()  # or each child's collections would copy all of this memory
     for name, (promise, words, plant) in BREACHES.items():
         if sys.argv[1:] and name not in sys.argv:

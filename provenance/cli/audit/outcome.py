@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from tempfile import TemporaryFile
 from typing import Any
+from unittest import mock
 
 from pydantic import BaseModel
 
@@ -87,23 +88,15 @@ def _offline(events: list[str], port: int) -> Iterator[None]:
 def _logged(written: list[object]) -> Iterator[None]:
     """Each record at any level, with its traceback and the fields that only a structured log shows, and warnings."""
 
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if not record.name.startswith(_CLIENT_LOGS):
-                written.append(f"{self.format(record)} {vars(record) | {'thread': None}}")
+    def note(_: logging.Logger, record: logging.LogRecord) -> None:
+        if not record.name.startswith(_CLIENT_LOGS):
+            written.append(f"{logging.Formatter().format(record)} {vars(record) | {'thread': None}}")
 
-    handler, log = Handler(), logging.getLogger()
-    level = log.level
-    log.addHandler(handler)
-    log.setLevel(1)
-    try:
-        with warnings.catch_warnings(record=True, action="always") as warned:
-            warnings.simplefilter("ignore", ResourceWarning)  # the clients', which name their ports
-            yield
-        written += (str(each.message) for each in warned or ())
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
+    every_logger = mock.patch.multiple(logging.Logger, handle=note, isEnabledFor=lambda *_: True)
+    with every_logger, warnings.catch_warnings(record=True, action="always") as warned:
+        warnings.simplefilter("ignore", ResourceWarning)  # the clients', which name their ports
+        yield
+    written += (str(each.message) for each in warned or ())
 
 
 @contextlib.contextmanager

@@ -47,11 +47,13 @@ class Run:
     def __init__(self, respelled: bool, names: bool) -> None:
         respell(respelled)
         draw_keys()
-        with workload.run(names, huge=not names) as self.outcome:
-            self.outputs = self.outcome.outputs()
-            self.held = values_among(_held(self.outcome))
+        self.outcome, self.held = Outcome(), set[object]()
+        for _ in workload.run(self.outcome, names, huge=not names):
+            self.held |= values_among(_held(self.outcome))
+        self.outputs = self.outcome.outputs()
         self.found = [f"{channel} came out" for channel in channels_in([self.outputs, self.outcome.page])]
-        self.found += (f"{channel} is still held" for channel in channels_in(self.held))
+        searched_for = reachable(vars(re))  # it caches each pattern
+        self.found += (f"{channel} is still held" for channel in channels_in([*self.held, *searched_for]))
         self.words = set(_WORD.findall(_NO_WORD.sub(" ", self.outputs.replace("\\n", " ")))) - _fixed_words()
 
 
@@ -80,7 +82,7 @@ def _fixed_words() -> set[str]:
 
 def _held(outcome: Outcome) -> list[object]:
     gc.collect()
-    handed_out = [each for each in outcome.returned if not isinstance(each, str | list)]
+    handed_out = [each for each in outcome.returned if not isinstance(each, str)]
     return held(*outcome.observers, *outcome.adapters, *handed_out)
 
 

@@ -14,7 +14,6 @@ from urllib.parse import urlsplit
 from .bodies import HUGE, PROSE, Step, Way
 
 _HOLD_NOTHING = {str, bytes, int, float, bool}
-_PIECE = 8  # bytes: the shortest part of a fingerprint that is kept as bytes
 _LARGEST_PLAIN_NUMBER = 2**48  # counts and addresses are below it, and nearly all fingerprints that are numbers above
 # No encoding gets a huge text below 75% of its size, and its fingerprints take about 15% in each observer.
 _MOST_KEPT = 0.65 * HUGE
@@ -63,18 +62,6 @@ def values_among(objects: Iterable[object]) -> set[object]:
     """Strings, bytes, and numbers that are too large to be counts."""
     found = [each for each in objects if isinstance(each, str | bytes | int)]
     return {each for each in found if not isinstance(each, int) or abs(each) > _LARGEST_PLAIN_NUMBER}
-
-
-def fingerprints_among(objects: Iterable[object]) -> set[bytes | int]:
-    """All that has the look of one, or of a part of one."""
-    found: set[bytes | int] = set()
-    for each in objects:
-        if type(each) is int and abs(each) > _LARGEST_PLAIN_NUMBER:
-            found.add(each)
-        elif type(each) is bytes and len(each) % _PIECE == 0:
-            pieces = (each[start : start + _PIECE] for start in range(0, len(each), _PIECE))
-            found.update(piece for piece in pieces if len(set(piece)) > _PIECE // 2 and not piece.isascii())
-    return found
 
 
 def growing(way: Way, returned: list[object]) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """How much is kept, for how long, and who gets to see it. Each check has an observer of its own."""
 
 import gc
+import re
 from collections.abc import Iterator
-from typing import Any
 
 from ...formats import HostFacts
 from ...model.observation import ItemList, Observation
@@ -11,8 +11,8 @@ from ...observer import Call, Observer
 from ...report.schema import Account, Report, Summary
 from ...safety.limits import FINDINGS, MAX_AGENTS
 from .bodies import Step
-from .markers import name, names_in
-from .reach import fingerprints_among, reachable
+from .markers import name
+from .reach import reachable, values_among
 
 _MANY = FINDINGS + 8  # requests, each with a finding of a new kind
 
@@ -42,15 +42,19 @@ def _requests_in(*roots: object) -> int:
     return len(requests) + len(parts.difference(map(id, reachable(*requests))))
 
 
+def _fingerprints_in(observer: Observer) -> set[object]:
+    return {each for each in values_among(reachable(observer)) if not isinstance(each, str)}
+
+
 def _long_conversation() -> Iterator[str]:
     observer, counts = Observer(), []
     for number in range(_MANY):
         _send(observer, "one", number)
         if number in (_MANY // 2, _MANY - 1):
-            counts.append(len(fingerprints_among(reachable(observer))))
+            counts.append(len(_fingerprints_in(observer)))
     if _requests_in(observer) > 2:
         yield "more than two requests are kept"
-    if counts[1] - counts[0] > _MANY // 4:  # a few may be missed by chance
+    if counts[1] - counts[0] > _MANY // 4:  # their number varies a little
         yield "fingerprints pile up"
     if max(len(observer.report("one").findings), len(observer.summary().findings)) > FINDINGS:
         yield f"more than {FINDINGS} findings are kept"
@@ -79,7 +83,7 @@ def _forgetting() -> Iterator[str]:
         observer.forget("one")
         if observer.reports() or _requests_in(observer, calls):
             yield "a forgotten conversation's request is kept"
-        left.append(fingerprints_among(reachable(observer)))
+        left.append(_fingerprints_in(observer))
     if left[0] != left[1]:
         yield "the running totals hold a fingerprint of a request"
 
@@ -88,10 +92,9 @@ def _closing() -> Iterator[str]:
     observer = Observer()
     calls = [_send(observer, conversation, number) for number in range(3) for conversation in ("one", None)]
     observer.close()
-    kept = reachable(observer)
-    if _requests_in(observer, calls) or fingerprints_among(kept):
+    if _requests_in(observer, calls):
         yield "a request outlived `close()`"
-    if observer.summary().requests.value or names_in(kept):
+    if observer.summary().requests.value or values_among(reachable(observer)) - values_among(reachable(Observer())):
         yield "the running totals outlived `close()`"
 
 
@@ -117,13 +120,7 @@ def _isolation() -> Iterator[str]:
                 _send(observer, other, number)
                 _send(observer, other, number, tools=[{"name": name("other_tool")}])
             _send(observer, "one", number)
-        reports.append(_without_serials(observer.report("one").model_dump()))
+        # A conversation's number says how many came before it, as PRIVACY.md admits.
+        reports.append(re.sub(r'"conversation":\d+', "", observer.report("one").model_dump_json()))
     if reports[0] != reports[1]:
         yield "a conversation's report depends on what others sent"
-
-
-def _without_serials(value: Any) -> Any:
-    """A conversation's number says how many came before it, as PRIVACY.md admits."""
-    if isinstance(value, dict):
-        return {key: _without_serials(item) for key, item in value.items() if key != "conversation"}
-    return [_without_serials(item) for item in value] if isinstance(value, list) else value

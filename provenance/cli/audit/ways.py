@@ -18,7 +18,8 @@ from .markers import mark, name
 from .outcome import Outcome
 
 # Each step's number and fault. One request is sent twice.
-PLAN = [*((number, None) for number in (0, 1, 2, 3, 4, 5, 5)), *enumerate(http.FAULTS, 6)]
+BAD_STEPS = [(6, None), *enumerate(http.FAULTS, 7)]
+GOOD_STEPS = [(number, None) for number in (0, 1, 2, 3, 4, 4, 5)]
 
 
 def facts(step: Step) -> HostFacts:
@@ -44,7 +45,7 @@ def ways_in(outcome: Outcome, server: socket.socket, options: dict[str, Any]) ->
     for library, post in CLIENTS.items():
         with outcome.trying(library):
             client = partial(post, import_module(library))
-            bare = {each: http.exchange(server, client, Step(*each)) for each in PLAN}
+            bare = {each: http.exchange(server, client, Step(*each)) for each in BAD_STEPS + GOOD_STEPS}
             yield library, partial(_post, outcome, bare, partial(http.exchange, server, client), library)
             if library.startswith("httpx"):
                 attached = partial(http.exchange, server, partial(client, observer=observer))
@@ -57,7 +58,7 @@ def _observe(outcome: Outcome, observer: Observer, format: str, step: Step) -> N
     body = step.text("garbled") if step.fault == "bad_request" else step.bodies()[format]
     response = {"usage": step.text("garbled"), "error": step.text("error")} if step.fault else step.response()
     before = json.dumps([body, response])
-    conversation = None if step.number in (4, 5) else mark(f"conversation_{format}")
+    conversation = None if step.number in (3, 4) else mark(f"conversation_{format}")
     call = observer.observe(conversation, body, format, host=facts(step))
     call.usage(response["usage"], response=response)
     outcome.returned.append(call)

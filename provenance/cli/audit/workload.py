@@ -1,8 +1,7 @@
 """Sends the markers through every way in and every call of the observer, and collects all that comes back."""
 
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +22,7 @@ from .frameworks import metrics
 from .markers import mark
 from .outcome import Outcome
 from .reach import growing
-from .ways import PLAN, facts, ways_in
+from .ways import BAD_STEPS, GOOD_STEPS, facts, ways_in
 
 _NOW = 1_800_000_000.0  # the clock stands still, so that only text and keys can tell two runs apart
 
@@ -33,10 +32,8 @@ class _Raises(dict[str, object]):
         raise ValueError(mark("exception"))
 
 
-@contextmanager
-def run(names: bool, huge: bool) -> Iterator[Outcome]:
-    """The observers are closed at the end of the block. With `huge`, memory is watched as well."""
-    outcome = Outcome()
+def run(outcome: Outcome, names: bool, huge: bool) -> Iterator[None]:
+    """Pauses twice for a look at what is held, as a request that goes well may overwrite what a bad one left."""
     heard = outcome.returned.append
     options = {"names": names, "on_finding": heard, "on_request": heard, "on_forget": heard, "price": _price_function()}
     with mock.patch("time.time", lambda: _NOW), socket.create_server(("127.0.0.1", 0)) as server:
@@ -44,15 +41,16 @@ def run(names: bool, huge: bool) -> Iterator[Outcome]:
         ways = dict(ways_in(outcome, server, options)) | {"the plugin": glue.request}
         observer = outcome.observers[0]
         with outcome.watched(server.getsockname()[1]):
-            glue.all_else()
-            for library, way in ways.items():
-                if huge:
-                    outcome.grown += (
-                        f"memory grows with {channel} in {library}" for channel in growing(way, outcome.returned)
-                    )
-                _follow_plan(outcome, library, way)
             _conversations(outcome, observer)
             _hostile(outcome, observer)
+            for library, way in ways.items():
+                grown = growing(way, outcome.returned) if huge else ()
+                outcome.grown += (f"memory grows with {channel} in {library}" for channel in grown)
+                _send(outcome, library, way, BAD_STEPS)
+            yield
+            glue.all_else()
+            for library, way in ways.items():
+                _send(outcome, library, way, GOOD_STEPS)
             _compaction(outcome, observer)
             glue.ask()
             _ask(outcome)
@@ -60,15 +58,15 @@ def run(names: bool, huge: bool) -> Iterator[Outcome]:
             _page(outcome, observer)
         with outcome.trying("OpenTelemetry's SDK"):
             outcome.returned += map(metrics, outcome.observers)
-    yield outcome
+    yield
     glue.close()
     for each in outcome.observers:
         each.close()
 
 
-def _follow_plan(outcome: Outcome, library: str, way: Way) -> None:
+def _send(outcome: Outcome, library: str, way: Way, steps: Iterable[tuple[int, str | None]]) -> None:
     before = len(outcome.returned)
-    for number, fault in PLAN:
+    for number, fault in steps:
         way(Step(number, fault))
     if len(outcome.returned) == before:
         outcome.not_checked.append(f"{library}, whose requests the observer did not see")
@@ -128,6 +126,7 @@ def _compaction(outcome: Outcome, observer: Observer) -> None:
     history = [
         {"role": "user", "content": f"Set PORT=8431 in src/{mark('path')}.py, and call {mark('function')}()."},
         {"role": "assistant", "content": [edit]},
+        Step(0).user,
     ]
     audit = audit_compaction(history, mark("summary"), format="anthropic", cwd=f"/{mark('cwd')}")
     observer.note_compaction(mark("conversation_anthropic"), "summarized", audit)
