@@ -64,6 +64,11 @@ class Listener:
         self._queue, self._waiting = deque[Message | Callable[[], object]](), 0
         self._changed = threading.Condition()
 
+    def close(self) -> None:
+        """For a listener that is not being read."""
+        for each in (self._server, self._woken, self._wake, self._selector):
+            each.close()
+
     def is_in_place(self) -> bool:
         with suppress(OSError):
             return identity(os.stat(self.path)) == self._identity

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,11 +12,17 @@ import pytest
 from tests.hosts.conftest import truthful  # noqa: F401
 from tests.hosts.process import apps
 
+HERE = os.path.dirname(__file__)
+AGENT, NODE_AGENT = os.path.join(HERE, "agent.py"), os.path.join(HERE, "agent.mjs")
+BARE = os.environ.get("BARE_PYTHON") or sys._base_executable  # a Python outside our environment
+JSON, GATE = ("--json", "summary.json"), ("--fail-over", "100")
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+
 # What the small programs begin with. `talk()` sends three requests with a clock in the system prompt.
 PRELUDE = f"""
 import os, signal, sys, time
-sys.path.insert(0, {os.path.dirname(apps.__file__)!r})
-import apps
+sys.path[:0] = {os.path.dirname(apps.__file__)!r}, {HERE!r}
+import agent, apps
 def talk(): apps.plain_httpx(os.environ["MODEL_URL"], True)
 def ready(): print("ready", flush=True)
 """

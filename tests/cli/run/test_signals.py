@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -66,3 +68,12 @@ def test_a_program_that_leaves_the_group_still_gets_its_signals(run):
     process = run.when_ready("os.setsid(); ready(); time.sleep(20)")
     os.killpg(process.pid, signal.SIGTERM)
     assert run.finish(process).returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_program_that_suspends_itself_gives_the_shell_back(run, send):
+    command = [sys.executable, "-m", "provenance", "run", "sh", "-c", "kill -TSTP $$; exit 7"]
+    with subprocess.Popen(command, env=run.environment, process_group=0, stderr=subprocess.DEVNULL) as process:
+        assert os.WSTOPSIG(os.waitpid(process.pid, os.WUNTRACED)[1]) == signal.SIGTSTP
+        send(process.pid, signal.SIGCONT)
+        assert process.wait() == 7
