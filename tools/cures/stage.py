@@ -52,13 +52,14 @@ _OFFLINE = {
     "AIDER_CHECK_UPDATE": "false",
     "AIDER_SHOW_RELEASE_NOTES": "false",
 }
-# `provenance run` has a socket file of its own, in the scratch folder.
+# `provenance run` has a socket file of its own, in the scratch folder. It may reach that through a link.
 _PYTHON_GUARD = """
 import sys
 
 def guard(event, arguments):
     address = arguments[1] if event in WITH_SOCKET else None
-    is_ours = isinstance(address, str) and address.startswith(os.environ["TMPDIR"])
+    is_file = isinstance(address, str) and os.path.isabs(address)
+    is_ours = is_file and os.path.realpath(address).startswith(os.path.realpath(os.environ["TMPDIR"]) + os.sep)
     if not is_ours and not (event in WITH_SOCKET and address is None):
         end_unless_loopback(event, arguments)
 

@@ -28,7 +28,7 @@ class Trial:
 
 def _edited(source, edits):
     for old, new in edits.items():
-        if old.startswith("# "):
+        if old.startswith(("# ", "// ")):
             old, new = f"{old}\n", f"{new},  {old}\n"
         assert old in source, old
         source = source.replace(old, new)

@@ -186,7 +186,8 @@ CURES = (
         "aider",
         "no_marker",
         "anthropic",
-        "start aider with `--cache-prompts`. That marks all but the turns since the last edit, which no setting marks.",
+        "start aider with `--cache-prompts`. That leaves the latest turns unmarked, and works only for a model name "
+        "that aider lists: claude-sonnet-4-5, but not anthropic/claude-sonnet-4-5.",
     ),
     Cure("aider", "no_usage", "openai-chat", "start aider with `--no-stream`."),
     Cure(

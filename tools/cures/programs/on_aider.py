@@ -15,7 +15,7 @@ for step in ("init -q", "config user.name test", "config user.email test@example
     subprocess.run(["git", *step.split()], cwd="repository", check=True)
 
 command = [
-    *f"aider --model {'anthropic/' + CLAUDE if VARIANT == 'claude' else 'openai/gpt-4.1'}".split(),
+    *f"aider --model {CLAUDE if VARIANT == 'claude' else 'openai/gpt-4.1'}".split(),
     *"--yes-always --no-gitignore --no-pretty --no-fancy-input --no-show-model-warnings --no-detect-urls".split(),
     *([] if VARIANT in ("claude", "stream") else ["--no-stream"]),
     *(["--no-auto-lint", "--file", "part_0.py"] if VARIANT == "edits" else []),
