@@ -2,29 +2,16 @@
 
 from collections.abc import Sequence
 
-from ...call import Call
-from ...report.findings import change_fields
+from ...analysis.merge import owner_of
 from ...report.schema import FindingValue
 
 _SIGNS = {"messages_inserted": 1, "messages_removed": -1}
 
 
-def changes_of(call: Call) -> list[FindingValue]:
-    found = call._exchange.findings if call._exchange else []
-    return [
-        FindingValue.model_validate(change_fields(each.change, each.request, each.request, 1, each.conversation, None))
-        for each in found
-    ]
-
-
-def compared_with(call: Call) -> tuple[int | None, int | None] | None:
-    return (call.conversation, call.request - 1) if call.request and call.request > 1 else None
-
-
 def topic_of(change: FindingValue) -> object:
     """Equal for the changes that one row or finding sums up."""
     is_named = change.kind in ("tool_changed", "tool_added", "tool_removed", "setting_changed", "content_repeated")
-    return change.kind, change.detail, change.name if is_named else None
+    return change.kind, change.detail, owner_of(change.name or "") if is_named else None
 
 
 def new_index(change: FindingValue, changes: Sequence[FindingValue]) -> int:

@@ -54,7 +54,7 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(item)
 
 
-def tool_named(name: str | None, tools: Sequence[Any]) -> tuple[int, Mapping[str, Any]] | None:
+def _tool_named(name: str | None, tools: Sequence[Any]) -> tuple[int, Mapping[str, Any]] | None:
     """Its index, and the object that has its name and description."""
     for index, tool in enumerate(tools):
         if isinstance(tool, Mapping):
@@ -86,10 +86,14 @@ class Clues:
             return []
         if change.kind == "system_changed":
             return [_between(self._old.system, self.outline.system, self._system, change)]
-        if change.kind == "tool_changed" and (tool := tool_named(change.name, self._request.tools)):
+        if change.kind == "tool_changed" and (tool := _tool_named(change.name, self._request.tools)):
             text, new = text_of(self._request.tools[tool[0]]), self.outline.tools[tool[0]]
             return [max((_between(old, new, text, change) for old in self._old.tools), key=lambda clue: clue.start)]
         return list(self._in_history(change, self._old)) if change.kind.startswith("message") else []
+
+    def description_of(self, name: str | None) -> str:
+        tool = _tool_named(name, self._request.tools)
+        return text_of(tool[1].get("description")) if tool else ""
 
     def largest_new(self) -> Clue:
         texts = map(self._message, range(self._shared, len(self._request.messages)) if self._old else ())

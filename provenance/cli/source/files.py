@@ -5,6 +5,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -16,6 +17,7 @@ Place = tuple[str, int]  # a path and a line
 MAX_FILES = 50_000  # under one folder, the shallowest first
 _MAX_BYTES = 2_000_000  # a larger file is data
 _MAX_SCRIPT_BYTES = 20_000_000  # but a JavaScript bundle is a whole program
+_BYTES_A_READ = 4_000  # searching so many takes as long as opening a file
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _CODE = (".py", ".ts", ".tsx", ".mts", *_SCRIPTS)
 _TEMPLATES: tuple[str, ...] = (".yaml", ".yml", ".md", ".txt", ".j2", ".jinja", ".jinja2", ".toml", ".tmpl", ".prompt")
@@ -75,7 +77,16 @@ class Disk:
     def __init__(self, logs: Iterable[str]) -> None:
         self._logs = set(map(os.path.abspath, logs))  # they hold the prompts too
         self._listings: dict[str, list[str]] = {}
-        self._started = time.time()
+        self._started, self._here = time.time(), ""
+        with suppress(OSError):  # the working folder may be gone
+            self._here = os.path.join(os.getcwd(), "")
+        self.reads = 0  # a large file counts as several
+
+    def shown(self, place: Place) -> str:
+        """From the working folder if it is the user's, and from its package if it is a library's."""
+        path, line = place
+        library = _PACKAGE.match(path)
+        return f"{printable(path.removeprefix(library[1] if library else self._here))}:{line}"
 
     def files(self, program: Program) -> list[File]:
         """The likeliest first."""
@@ -100,6 +111,7 @@ class Disk:
             return b""
         finally:
             os.close(descriptor)
+        self.reads += 1 + len(content) // _BYTES_A_READ
         return b"" if b"\0" in content[:512] else content
 
     def _in_folders(self, program: Program) -> Iterator[File]:
@@ -128,13 +140,6 @@ class Disk:
         if folder not in self._listings:
             self._listings[folder] = _files_under(folder)
         return self._listings[folder]
-
-
-def shown(path: str, line: int) -> str:
-    """From the working folder if it is the user's, and from its package if it is a library's."""
-    library = _PACKAGE.match(path)
-    start = library[1] if library else os.path.join(os.getcwd(), "")
-    return f"{printable(path.removeprefix(start))}:{line}"
 
 
 def _loaded(program: Program) -> Iterator[File]:

@@ -3,28 +3,26 @@
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, zip_longest
 
 from ...call import Call
-from ...formats import FORMATS, Request, read_body
+from ...formats import FORMATS, read_body
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain, RequestEntry
 from ...safety.guard import contained
-from ...safety.names import WITHHELD
-from .changes import changes_of, compared_with, topic_of
-from .clues import Clue, Clues, tool_named
-from .files import Disk, File, Place, Program, shown
+from .changes import topic_of
+from .clues import Clue, Clues
+from .files import Disk, File, Place, Program
 from .outline import Outlines
 from .search import MAX_PLACES, Answer, Search
 
 _OCCURRENCES = 8  # of a cause that are looked at
 _SEARCHES = 3  # of those, how many may go through all files
-# In files read, each 10 microseconds or so. After these, no cause is searched for again, and then none at all.
-_FEW_READS, _MAX_READS = 15_000, 100_000
 _MAX_TOPICS = 256
 _MAX_WAITING = 4_096  # requests whose usage has not come
 _LARGE = 16_000  # characters: no shorter message makes a `large_addition`
 _TOOL_KINDS = ("tool_changed", "tool_added", "tool_removed")
-_MOSTLY = 0.1  # of a cause's tokens, from which a sender is named
+_NOTABLE = 0.1  # of a cause's tokens, from which a sender is named
 
 
 @dataclass(slots=True)
@@ -34,6 +32,18 @@ class _Trail:
     searches: int = 0
     definition: tuple[Place, ...] | None = None
 
+    def follow(self, clues: Sequence[Clue], search: Search) -> None:
+        clues = [clue for clue in clues if clue.text]
+        answers = [answer for clue in clues for answer in search.among(clue, sorted(self.files))]
+        if clues and not answers and self.searches < (_SEARCHES if search.is_cheap else 1):
+            self.searches += 1
+            for clue in clues:
+                found, files = search.everywhere(clue)
+                answers += found
+                self.files.update(files)
+        if clues:
+            self.occurrences.append(answers)
+
     def places(self) -> list[Place]:
         """A template stays from one occurrence to the next. Values that happen to be in the source too do not."""
         votes = Counter(places for answers in self.occurrences for places in {each.places for each in answers})
@@ -42,38 +52,37 @@ class _Trail:
         )
         enough = 2 if len(self.occurrences) > 2 else 1
         agreed = [place for places, count in winners.most_common() if count >= enough for place in places]
-        return list(dict.fromkeys([*agreed, *(self.definition or ())]))[:MAX_PLACES]
+        return list(dict.fromkeys([*agreed, *(self.definition or ())]))
 
 
 class Finder:
     def __init__(self, logs: Iterable[str] = ()) -> None:
         self._disk, self._outlines = Disk(logs), Outlines()
         self._trails: dict[object, _Trail] = {}
-        self._reads = 0
         self._latest: Search | None = None
-        self._waiting = OrderedDict[tuple[int | None, int | None], Place]()
+        self._waiting = OrderedDict[tuple[int, int] | None, Place]()
         self._senders = defaultdict[object, Counter[Place]](Counter)
 
     def see(self, call: Call, body: object, format: str, program: Program) -> None:
         """Takes a request that has just been observed."""
-        if not call.observed:
+        if call.place is None:
             return
         with contained():  # a place is worth less than the summary
-            changes = changes_of(call)
-            self._note_sender(call, changes, program)
+            changes, earlier = call.changes, call.compared_with
+            self._note_sender(call.place, changes, program.own_frame)
             request = read_body(body, FORMATS[format])
-            earlier = compared_with(call)
             clues = Clues(request, changes, self._outlines.get(earlier), self._outlines)
-            self._outlines.keep((call.conversation, call.request), clues.outline)
+            self._outlines.keep(call.place, clues.outline)
             self._latest = search = Search(self._disk, program)
-            is_across = earlier is not None and earlier[0] != call.conversation
-            for topic, change in {topic_of(each): each for each in reversed(changes)}.items():
+            is_across = earlier is not None and earlier[0] != call.place[0]
+            for topic, change in _first_of_each_topic(changes).items():
                 if trail := self._trail(topic, is_across):
-                    self._follow(trail, clues.of(change), search)
-                    self._define(trail, change, request, search)
+                    trail.follow(clues.of(change), search)
+                    if change.kind in _TOOL_KINDS and trail.definition is None:
+                        trail.definition = search.definition(change.name, clues.description_of(change.name))
             large = clues.largest_new()
             if len(large.text) >= _LARGE and (trail := self._trail("large_addition", False)):
-                self._follow(trail, [large], search)
+                trail.follow([large], search)
 
     def count(self, entry: RequestEntry) -> None:
         """Takes a request's entry in the account, to learn whose requests paid for each cause."""
@@ -85,29 +94,35 @@ class Finder:
                 self._senders[kind][frame] += 1
 
     def lines(self, subject: Subject) -> list[str]:
-        change = subject.by if isinstance(subject, PaidAgain) else subject
-        places = self._places(change, is_across=subject.cause == "not_shared") if change else []
-        senders = self._senders.get(_cause_of(subject)) or self._senders.get(change and change.kind) or Counter()
-        frames = [frame for frame, share in senders.most_common(MAX_PLACES) if share >= _MOSTLY * senders.total()]
+        changes = [subject.by, *(subject.also or ())] if isinstance(subject, PaidAgain) else [subject]
+        each_changes = [self._places(change, subject.cause == "not_shared") for change in changes if change]
+        # Each change that stops the read gets a place before any gets a second.
+        places = dict.fromkeys(place for same_rank in zip_longest(*each_changes) for place in same_rank if place)
+        senders = (
+            self._senders.get(_cause_of(subject)) or self._senders.get(changes[0] and changes[0].kind) or Counter()
+        )
+        frames = [frame for frame, share in senders.most_common() if share >= _NOTABLE * senders.total()]
         lines = []
         if places:
-            lines.append(f"Where: {', '.join(shown(*place) for place in places)}")
+            lines.append(f"Where: {self._listed(places)}")
         if frames:
-            lines.append(f"Sent from: {', '.join(shown(*frame) for frame in frames)}")
+            lines.append(f"Sent from: {self._listed(frames)}")
         return lines
 
+    def _listed(self, places: Iterable[Place]) -> str:
+        return ", ".join(map(self._disk.shown, islice(places, MAX_PLACES)))
+
     def _places(self, change: FindingValue, is_across: bool) -> Sequence[Place]:
-        if change.origin == "tool_results" and change.kind in ("large_addition", "content_repeated"):
-            return self._latest.definition(change.name) if self._latest and change.name else ()
         topic = change.kind if change.kind == "large_addition" else topic_of(change)
+        if change.kind in ("large_addition", "content_repeated") and change.origin in ("tool_results", "tools"):
+            return self._latest.definition(change.name) if self._latest else ()
         trail = self._trails.get((topic, is_across)) or self._trails.get((topic, not is_across))
         return trail.places() if trail else ()
 
-    def _note_sender(self, call: Call, changes: Sequence[FindingValue], program: Program) -> None:
-        frame = program.own_frame
+    def _note_sender(self, request: tuple[int, int], changes: Sequence[FindingValue], frame: Place | None) -> None:
         if frame is None:
             return
-        self._waiting[call.conversation, call.request] = frame
+        self._waiting[request] = frame
         if len(self._waiting) > _MAX_WAITING:
             self._waiting.popitem(last=False)
         if len(self._senders) < _MAX_TOPICS:
@@ -121,28 +136,13 @@ class Finder:
         trail = self._trails.get((topic, is_across))
         return trail if trail and len(trail.occurrences) < _OCCURRENCES else None
 
-    def _follow(self, trail: _Trail, clues: Sequence[Clue], search: Search) -> None:
-        clues = [clue for clue in clues if clue.text]
-        if not clues:
-            return
-        answers = [answer for clue in clues for answer in search.among(clue, sorted(trail.files))]
-        if not answers and trail.searches < _SEARCHES and self._reads < (_FEW_READS if trail.searches else _MAX_READS):
-            trail.searches += 1
-            before = search.spent
-            for clue in clues:
-                found, files = search.everywhere(clue)
-                answers += found
-                trail.files.update(files)
-            self._reads += search.spent - before
-        trail.occurrences.append(answers)
 
-    def _define(self, trail: _Trail, change: FindingValue, request: Request, search: Search) -> None:
-        if change.kind not in _TOOL_KINDS or trail.definition is not None or self._reads >= _MAX_READS:
-            return
-        if change.name and change.name != WITHHELD:
-            tool, before = tool_named(change.name, request.tools), search.spent
-            trail.definition = search.definition(change.name, str(tool[1].get("description", "")) if tool else "")
-            self._reads += search.spent - before
+def _first_of_each_topic(changes: Sequence[FindingValue]) -> dict[object, FindingValue]:
+    """Of many tools that came or went at once, a row names the first."""
+    first: dict[object, FindingValue] = {}
+    for change in changes:
+        first.setdefault((change.kind, change.detail) if change.kind in _TOOL_KINDS else topic_of(change), change)
+    return {topic_of(change): change for change in first.values()}
 
 
 def _cause_of(subject: Subject) -> object:

@@ -9,7 +9,7 @@ from ...formats import FORMATS, read_body
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain
 from ...safety.guard import contained
-from .changes import changes_of, compared_with, new_index, topic_of
+from .changes import new_index, topic_of
 
 Place = TypeVar("Place")
 Number = tuple[int | None, int | None]  # a conversation's, and a request's in it
@@ -33,36 +33,41 @@ _BLOCK_KEYS = ("content", "parts")
 class _Record(NamedTuple, Generic[Place]):
     place: Place
     earlier: Place | None
+    number: Number  # as its own conversation has it, which findings go by
     paths: Mapping[object, str]  # by topic
 
 
 class Records(Generic[Place]):
     def __init__(self, describe: Callable[[Place], str]) -> None:
         self._describe = describe
-        self._latest = OrderedDict[Number, _Record[Place]]()
+        self._latest = OrderedDict[Number | None, _Record[Place]]()  # by the summary's numbers
         self._first: dict[object, _Record[Place]] = {}  # of each topic, for when its dearest is long gone
 
     def see(self, call: Call, body: Mapping[str, Any], format: str, place: Place) -> None:
         """Takes a request that has just been observed."""
-        earlier = self._latest.get(compared_with(call) or (None, None))
+        if not call.observed:
+            return
+        earlier, changes = self._latest.get(call.compared_with), call.changes
         paths: dict[object, str] = {}
-        record = _Record(place, earlier.place if earlier else None, paths)
-        changes = changes_of(call)
+        record = _Record(place, earlier.place if earlier else None, (call.conversation, call.request), paths)
         for change in reversed(changes):
             with contained():
                 paths[topic_of(change)] = _address(change, changes, body, format)
             if len(self._first) < _MAX_TOPICS:
                 self._first.setdefault(topic_of(change), record)
-        if call.observed:
-            self._latest[call.conversation, call.request] = record
+        self._latest[call.place] = record
         if len(self._latest) > _MAX_REQUESTS:
             self._latest.popitem(last=False)
 
     def lines(self, subject: Subject) -> list[str]:
-        change = subject.by if isinstance(subject, PaidAgain) else subject
-        known = change or subject
+        if isinstance(subject, PaidAgain):
+            change, record = subject.by, self._latest.get(subject.dearest or (subject.conversation, subject.request))
+        else:
+            number = subject.conversation, subject.request
+            change, record = subject, next((each for each in self._latest.values() if each.number == number), None)
         topic = change and topic_of(change)
-        record = self._latest.get((known.conversation, known.request)) or self._first.get(topic)
+        if record is None or topic not in record.paths:
+            record = self._first.get(topic, record)
         if record is None:
             return []
         later, path = self._describe(record.place), record.paths.get(topic)

@@ -6,14 +6,18 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
+from ...safety.names import WITHHELD
 from .clues import Clue
 from .files import Disk, File, Place, Program, Use
 from .templates import Fit, Match, Prompt, Source
 
 MAX_PLACES = 3
 _CANDIDATES = 16  # files that are looked at closely
-_BYTES_A_READ = 4_000  # searching so many takes as long as opening a file
+# A read takes 10 to 25 microseconds. After a few, no cause is searched for twice. After the most, only the user's own
+# loaded code is searched: sooner in a program that is running, since the command has to keep up with it.
+_FEW_READS, _MOST_READS_RUNNING, _MOST_READS = 15_000, 30_000, 300_000
 _NEEDLE = 14  # bytes: long enough to be rare, and short enough that a wrapped line spoils few
+_LABEL = 9  # bytes at the start of the change's line, where a short label may run on into its value
 _AROUND = 240  # characters on either side of the change from which needles are taken
 _PLAIN = re.compile(r"[^\W\d_](?:[^\W\d]|[ ,.:：-](?=[^\W\d]))*+[:：]?")  # what a source has no need to escape
 _HEADING = re.compile(r"^[#<].{2,80}$|^.{2,200}[:：] *$", re.MULTILINE)
@@ -32,12 +36,15 @@ class Answer(NamedTuple):
 
 
 class Search:
-    """In one request's program. `spent` is how many files have been read."""
+    """In one request's program."""
 
     def __init__(self, disk: Disk, program: Program) -> None:
         self._disk, self._program = disk, program
         self._files: list[File] | None = None
-        self.spent = 0
+
+    @property
+    def is_cheap(self) -> bool:
+        return self._disk.reads < _FEW_READS
 
     def everywhere(self, clue: Clue) -> tuple[list[Answer], list[File]]:
         """Also returns the files in which to look the next time."""
@@ -45,20 +52,22 @@ class Search:
         found: list[tuple[File, Match]] = []
         for files in self._tiers():
             found += self._matches(prompt, self._having(needles, files))
-            if any(match.fit <= Fit.IS_NEW_STRING or match.is_phrase for _, match in found):
+            if any(_is_on_the_line(match, clue) for _, match in found):
                 break
         return _ranked(found), sorted({file for file, _ in found})
 
     def among(self, clue: Clue, files: Sequence[File]) -> list[Answer]:
         return _ranked(list(self._matches(Prompt(clue), files))) if files else []
 
-    def definition(self, name: str, description: str = "") -> tuple[Place, ...]:
+    def definition(self, name: str | None, description: str = "") -> tuple[Place, ...]:
         """A tool's. Many things are called `search`, so in a library its description has to be there too."""
+        if name is None or name == WITHHELD:
+            return ()
         pattern = re.compile(_DEFINITION.format(re.escape(name)).encode())
         needles = list(islice(_tiles(description), MAX_PLACES))
         found: list[tuple[tuple[bool, Use], Place]] = []
         for file in next(self._tiers()):
-            content = self._read(file)
+            content = self._disk.read(file.path)
             if name.encode() in content:
                 for each in islice(pattern.finditer(content), 2 * MAX_PLACES):
                     nearby = content[max(0, each.start() - _AROUND) : each.end() + 4 * _AROUND]
@@ -71,13 +80,11 @@ class Search:
     def _tiers(self) -> Iterator[list[File]]:
         """Most templates are in the first, which is a small part of all."""
         self._files = self._files or self._disk.files(self._program)
-        yield [file for file in self._files if file.use <= Use.LIKELY]
-        yield [file for file in self._files if file.use > Use.LIKELY]
+        yield [file for file in self._files if file.use <= Use.LIKELY and (self._has_time() or _is_at_hand(file))]
+        yield [file for file in self._files if file.use > Use.LIKELY] if self._has_time() else []
 
-    def _read(self, file: File) -> bytes:
-        content = self._disk.read(file.path)
-        self.spent += 1 + len(content) // _BYTES_A_READ
-        return content
+    def _has_time(self) -> bool:
+        return self._disk.reads < (_MOST_READS_RUNNING if self._program.runtime else _MOST_READS)
 
     def _having(self, needles: Sequence[bytes], files: Sequence[File]) -> list[File]:
         """A needle counts for less, the more files have it."""
@@ -85,18 +92,26 @@ class Search:
             return list(files)
         hits: dict[File, list[bytes]] = {}
         for file in files:
-            if found := list(filter(self._read(file).__contains__, needles)):
+            if found := list(filter(self._disk.read(file.path).__contains__, needles)):
                 hits[file] = found
         spread = Counter(needle for found in hits.values() for needle in found)
         best = sorted(hits, key=lambda file: -sum(1 / spread[needle] for needle in hits[file]))
-        own = [file for file in files[: 8 * _CANDIDATES] if file.use <= Use.NEAR_STACK and file.is_own]
-        return sorted({*best[:_CANDIDATES], *own[:_CANDIDATES]})
+        own = islice(filter(_is_at_hand, files), _CANDIDATES)
+        return sorted({*best[:_CANDIDATES], *own})
 
     def _matches(self, prompt: Prompt, files: Sequence[File]) -> Iterator[tuple[File, Match]]:
         for file in files:
-            for match in Source(file.path, self._read(file)).matches(prompt):
+            for match in Source(file.path, self._disk.read(file.path)).matches(prompt):
                 if _is_credible(file, match):
                     yield file, match
+
+
+def _is_at_hand(file: File) -> bool:
+    return file.is_own and file.use <= Use.NEAR_STACK
+
+
+def _is_on_the_line(match: Match, clue: Clue) -> bool:
+    return match.fit is Fit.OPENS_AT and "\n" not in clue.text[clue.start - match.distance : clue.start]
 
 
 def _is_credible(file: File, match: Match) -> bool:
@@ -130,7 +145,9 @@ def _needles(clue: Clue) -> list[bytes]:
     text, end = clue.text, min(clue.end, clue.start + _AROUND)
     headings = _HEADING.findall(text, 0, clue.start)[-2:]
     above_list = _ABOVE_LIST.findall(text, 0, clue.start)[-1:]
+    line_start = text.rfind("\n", 0, clue.start) + 1
     groups = [
+        [words.encode()[:_LABEL] for words in _PLAIN.findall(text, line_start, end)[:1] if len(words) > 2],
         list(_tiles(text[max(0, clue.start - _AROUND) : clue.start]))[-3:],
         list(_tiles(text[clue.start : end]))[:3],
         list(_tiles(text[end : end + _AROUND]))[:1],

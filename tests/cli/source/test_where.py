@@ -149,6 +149,18 @@ def test_a_loaded_package_brings_its_template_files(hints):
     assert hints(files, clock(), loaded=[f"{LIBRARY}/kit/__init__.py"]) == ["Where: kit/prompts/a.yaml:1"]
 
 
+def test_a_nearer_template_in_a_library_comes_before_ones_own(hints):
+    files = {"app.py": 'P = "You work for a shop.\\n" + kit.clock()', f"{LIBRARY}/kit/clock.py": TEMPLATE}
+    assert hints(files, clock(), loaded=list(files)) == ["Where: kit/clock.py:1"]
+
+
+def test_changes_that_stop_the_read_together_each_get_a_place(hints):
+    files = {"a.py": "def search_orders(): ...", "b.py": 'P = "You are now the refunds desk."'}
+    handed_off = with_tool(2, "Searches.")
+    handed_off["messages"][0]["content"] = "You are now the refunds desk.\n" + RULES
+    assert hints(files, [gpt(0), gpt(1), handed_off]) in (["Where: a.py:1, b.py:1"], ["Where: b.py:1, a.py:1"])
+
+
 def test_a_node_package_on_the_stack_counts_as_loaded(hints):
     files = {"node_modules/@a/kit/send.js": "", "node_modules/@a/kit/prompt.js": "`The current time is ${now}.`"}
     found = hints(files, clock(), loaded=[], stack=[("node_modules/@a/kit/send.js", 1)], runtime="node")
