@@ -18,6 +18,7 @@ from ..model.observation import Observation
 from .compare import Comparison
 from .history import shared_prefix
 
+DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
 # A history in one text may lose this much of its latest turn: a line or two of the template, which name the speaker.
 _LOST_BYTES, _LOST_SHARE = 400, 0.25
 
@@ -25,8 +26,23 @@ _LOST_BYTES, _LOST_SHARE = 400, 0.25
 def has_gained_an_answer(old: Observation, new: Observation) -> bool:
     """And still has half of the earlier answers, or more. Hosts seldom rewrite those, but a window drops some."""
     shared = shared_prefix(old.messages.items, new.messages.items)
-    before, after = (Counter(_answers(each.messages.items[shared:])) for each in (old, new))
+    before = Counter(_answers([old.messages.items[at] for at in _expected_to_stay(old, new, shared)]))
+    after = Counter(_answers(new.messages.items[shared:]))
     return bool(after - before) and 2 * (before & after).total() >= before.total()
+
+
+def _expected_to_stay(old: Observation, new: Observation, shared: int) -> Sequence[int]:
+    """The older messages from where the two part. Some agents drop a turn's tool calls once it has its answer."""
+    before = old.messages.items
+    rest = range(shared, len(before))
+    is_same_question = sum([message.weight for message in before[:shared]]) >= DISTINCTIVE
+    if is_same_question and not any(map(_is_tool_step, new.messages.items[shared:])):
+        return [at for at in rest if not _is_tool_step(before[at])]
+    return rest
+
+
+def _is_tool_step(message: Message) -> bool:
+    return message.role == "reasoning" or any(piece.call or piece.tool for piece in message.pieces)
 
 
 def is_restamped(old: Observation, new: Observation) -> bool:
@@ -39,11 +55,11 @@ def is_restamped(old: Observation, new: Observation) -> bool:
 
 def keeps_most(found: Comparison, kept_weight: int) -> bool:
     """Of the older history from where the two part: by its weight, of which `kept_weight` is left, or its messages."""
-    rest = found.old.messages.items[found.shared :]
-    weight = sum([message.weight for message in rest])
-    touched = sum([edit.kind != "messages_inserted" and edit.detail in (None, "text") for edit in found.edits])
-    kept_of_rest = kept_weight - (found.old.messages.weight - weight)
-    return 2 * kept_of_rest >= weight or 2 * touched < len(rest)
+    before, shared = found.old.messages.items, found.shared or 0
+    rest = set(_expected_to_stay(found.old, found.new, shared))
+    gone = {edit.at for edit in found.edits if edit.kind != "messages_inserted" and edit.detail in (None, "text")}
+    kept_of_rest = kept_weight - sum([message.weight for message in before[:shared]])
+    return 2 * kept_of_rest >= sum([before[at].weight for at in rest]) or 2 * len(gone & rest) < len(rest)
 
 
 def runs_of(request: Observation) -> list[int]:

@@ -76,7 +76,10 @@ class Text(Sealed):
         whole = min(self.weight, other.weight)
         if self.ignoring_whitespace == other.ignoring_whitespace:
             return whole
-        return min(whole, max(self.common_weight(other), round(self.weight * self.lines.share_in(other.lines))))
+        share = self.lines.share_in(other.lines)
+        if share > 0.5 and self.likeness.ignoring_hex == other.likeness.ignoring_hex:
+            return whole  # a clock spoils a whole run, though it changes only a token or two
+        return min(whole, max(self.common_weight(other), round(self.weight * share)))
 
     def weight_of(self, characters: int) -> int:
         """That of so many characters from the start. It is exact at a marker."""

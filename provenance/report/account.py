@@ -95,10 +95,9 @@ def _row_fields(row: Row, totals: Totals | None) -> Fields:
     if loss.by:
         found["by"] = change_fields(loss.by, payer.request, first, row.times, payer.conversation, payer.agent)
         _, dearest = row.dearest
-        found["dearest"] = where = dearest.conversation, dearest.request
-        found["also"] = [
-            change_fields(each, where[1], where[1], 1, where[0], payer.agent) for each in loss.also
-        ] or None
+        found["dearest"] = {"conversation": dearest.conversation, "request": dearest.request}
+        then = dearest.request, dearest.request, 1, dearest.conversation, dearest.agent
+        found["also"] = [change_fields(each, *then) for each in loss.also] or None
     if loss.pause is not None:
         found |= {"pauseSeconds": math.ceil(loss.pause), "lifetimeSeconds": loss.lifetime}
     if loss.longer_lifetime and totals:

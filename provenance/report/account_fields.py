@@ -45,13 +45,18 @@ class FindingValue(Model):
     reason: Reason | None = optional()
 
 
+class RequestNumber(Model):
+    conversation: int
+    request: int
+
+
 class PaidAgain(Model):
     cause: Cause
     tokens: int
     times: int
     by: FindingValue | None = optional()
     also: list[FindingValue] | None = optional()  # other changes of that request, each of which stops the read too
-    dearest: tuple[int, int] | None = optional()  # the conversation and request whose change `by` is
+    dearest: RequestNumber | None = optional()  # the occurrence that `by` describes
     cost: float | None = optional()  # US dollars above the read price
     # Where it happened, if that was in one conversation.
     conversation: int | None = optional()

@@ -92,12 +92,14 @@ class Conversation(Sealed):
             return turn.exchange, self._take(turn, None, None)
         comparison = compare(basis.observation, new, self.rewrites if basis is self.current else {}, basis.rate)
         is_same = not comparison.changes and basis is self.latest and has_same_history(basis.observation, new)
+        sends = basis.exchange.sends + 1 if is_same and shape_of(new).marks == shape_of(basis.observation).marks else 1
         if is_same and not basis.exchange.answered:
-            return basis.exchange, self._retry(basis, new, sending)
+            self._retry(basis, new, sending)
+            return basis.exchange, self._count_sends(basis, sends)
         turn = self._next_turn(sending, gaps, basis, comparison)
         found = self._take(turn, basis, comparison)
-        if is_same and not sending.purpose:
-            found += self._count_send(turn, basis.exchange.sends + 1)
+        if not sending.purpose:
+            found += self._count_sends(turn, sends)
         return turn.exchange, found
 
     def is_retry(self, new: Observation) -> bool:
@@ -128,7 +130,7 @@ class Conversation(Sealed):
         self.books.others += self.requests
         self.requests, self.current, self.previous, self.waiting = 0, None, None, ()
 
-    def _retry(self, turn: Turn, new: Observation, sending: Sending) -> list[StoredFinding]:
+    def _retry(self, turn: Turn, new: Observation, sending: Sending) -> None:
         """An attempt that got no answer at all, as after a time-out, may well have been billed."""
         exchange, turn.observation = turn.exchange, new
         for request in (exchange.request, (exchange.for_summary or exchange).request):
@@ -137,9 +139,8 @@ class Conversation(Sealed):
         exchange.sent_in_vain = is_billed * if_cacheable(new.weight * turn.rate, exchange.request)
         if exchange.wait:
             exchange.wait.add("unanswered", exchange.sent_in_vain)
-        return self._count_send(turn, exchange.sends + 1)
 
-    def _count_send(self, turn: Turn, sends: int) -> list[StoredFinding]:
+    def _count_sends(self, turn: Turn, sends: int) -> list[StoredFinding]:
         exchange = turn.exchange
         exchange.sends = sends
         if sends < OFTEN:

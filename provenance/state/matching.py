@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ..analysis.compare import compare_heads
+from ..analysis.continuation import DISTINCTIVE
 from ..analysis.history import shared_prefix
 from ..model.message import ANSWER_ROLES, Message
 from ..model.observation import Observation
@@ -17,7 +18,6 @@ from .pool import TAIL, Member, Pool, Signature
 _LOOK_BACK = 64  # messages that one step may append
 _TWINS = 4  # conversations with one key that are compared in full
 _CANDIDATES = 3
-DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
 
 
 @dataclass(slots=True)

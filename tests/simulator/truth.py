@@ -6,6 +6,8 @@ from itertools import groupby, takewhile
 
 _TELLING = 6  # tokens that two messages share at one end, beyond the role's, if one is an edit of the other
 _ROLE = 4
+_STRETCH = 16  # tokens in a row that unrelated texts do not share
+_LONG = 300
 
 
 @dataclass
@@ -40,6 +42,7 @@ def _same_start(old, new):
 
 
 def _overlap(old, new):
+    """Whole units that both have; and of the others, each stretch of tokens that is in a unit of the old one's too."""
     left = list(old.units)
     total, unmatched, same_history = 0, [], False
     for key, tokens in new.units:
@@ -54,16 +57,27 @@ def _overlap(old, new):
         before = next((unit for unit in left if _is_edit(unit, (key, tokens), same_history)), None)
         if before:
             left.remove(before)
-            total += min(len(tokens), len(before[1]))
+            total += _in_both(before[1], tokens)
     return total
 
 
 def _is_edit(old, new, same_history):
-    """A wholly other system prompt is an edit over the same history, and another agent's prompt otherwise."""
+    """Another system prompt is an edit over the same history, and another agent's prompt otherwise."""
     (old_key, before), (new_key, after) = old, new
+    if isinstance(old_key, int) and isinstance(new_key, int) and old_key != new_key and len(before) > _LONG:
+        return 2 * _in_both(before, after) > min(len(before), len(after)) and len(after) > _LONG  # it may have moved
     if old_key != new_key:
         return False
     if same_history and not isinstance(old_key, int):
         return True
     start = _ROLE + _TELLING
     return before[:start] == after[:start] or before[-start:] == after[-start:]
+
+
+def _in_both(before, after):
+    known = {before[at : at + _STRETCH] for at in range(len(before))}
+    covered = set()
+    for at in range(len(after)):
+        if after[at : at + _STRETCH] in known:
+            covered.update(range(at, min(len(after), at + _STRETCH)))
+    return min(len(covered), len(before))
