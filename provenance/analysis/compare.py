@@ -57,6 +57,8 @@ def compare_heads(old: Observation, new: Observation, rate: float = USUAL_RATE) 
     changes: list[Change] = []
     if old.settings is not new.settings:
         changes += _setting_changes(old.settings, new.settings)
+    if new.server_history is not None and new.format == "anthropic":  # a thread keeps its tools and system prompt
+        return Comparison(old, new, (old.system, old.system), changes, merged(changes) if changes else {})
     if old.tools is not new.tools:
         changes += tool_changes(old.tools.items, new.tools.items)
     before, after = old.system_update or systems[0], new.system_update or systems[1]

@@ -54,7 +54,7 @@ _NEWER_CLAUDE = replace(_CLAUDE, strips_old_reasoning=False)
 _NOVA = CacheRules("nova", needs_markers=True, step=1, lifetime=5 * _MINUTE, invalidates=_settings("toolConfig"))
 _GPT = CacheRules("gpt", ignores_markers=True, step=128, lifetime=5 * _MINUTE, invalidates=_GPT_SETTINGS)
 # The longer lifetime is for a request that was kept in memory, as is the default under zero data retention.
-_GPT_FOR_A_DAY = replace(_GPT, name="gpt-24h", longer_lifetime=AT_MOST_A_DAY)
+_GPT_FOR_A_DAY = replace(_GPT, name="gpt-24h", lifetime=AT_MOST_A_DAY, longer_lifetime=AT_MOST_A_DAY)
 _GPT_5_6 = CacheRules(
     "gpt-5.6",
     step=128,

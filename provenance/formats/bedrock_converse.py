@@ -127,6 +127,6 @@ FORMAT = Format(
     vocabulary=Vocabulary(
         settings="""toolConfig additionalModelRequestFields guardrailConfig performanceConfig outputConfig serviceTier
             stopSequences promptVariables projectIdentifier""".split(),
-        flags=["maxTokens", "topP"],
+        flags=["maxTokens", "topP", "serviceTier.type"],
     ),
 )

@@ -178,9 +178,9 @@ FORMAT = Format(
     vocabulary=Vocabulary(
         reasoning_keys=["thoughtSignature"],
         settings="""toolConfig cachedContent safetySettings stopSequences responseMimeType responseSchema
-            responseJsonSchema responseModalities mediaResolution speechConfig imageConfig responseFormat serviceTier
+            responseJsonSchema responseModalities mediaResolution speechConfig imageConfig responseFormat
             cacheControl""".split(),
         flags="""topP topK maxOutputTokens candidateCount presencePenalty frequencyPenalty thinkingConfig.thinkingBudget
-            thinkingConfig.thinkingLevel thinkingConfig.includeThoughts""".split(),
+            thinkingConfig.thinkingLevel thinkingConfig.includeThoughts serviceTier""".split(),
     ),
 )

@@ -9,6 +9,11 @@ SHORTEST_LIFETIME = 300  # seconds: no provider states a shorter one, and a mark
 AT_MOST_A_DAY = 86_400  # OpenAI's "24h" is an upper limit, where every other lifetime is a promise
 
 
+def usual_lifetime(seconds: int) -> int:
+    """OpenAI says that an entry with "24h" usually lasts about 30 minutes."""
+    return 1_800 if seconds == AT_MOST_A_DAY else seconds
+
+
 @dataclass(frozen=True)
 class CacheRules:
     """One cache. The defaults are the cautious row, for a server of which nothing is known."""

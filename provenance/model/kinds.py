@@ -29,7 +29,7 @@ KINDS: dict[Kind, KindRow] = {
     "system_changed": KindRow(
         "system",
         "the system prompt changed {place} ({detail})",
-        "keep the system prompt fixed, and send what changes in the latest message",
+        "keep the system prompt fixed. Send what changes in the latest message, and leave it there in later requests",
     ),
     "tool_added": KindRow(
         "tools", "{tools} {were} added", "connect all tools before the first request, or load them on demand"
@@ -47,12 +47,14 @@ KINDS: dict[Kind, KindRow] = {
         "send earlier messages exactly as before, and append what is new",
     ),
     "messages_removed": KindRow(
-        "messages", "{messages} {were} removed {at} index {index}", "trim the history rarely, and in large steps"
+        "messages",
+        "{messages} {were} removed {at} index {index}",
+        "trim the history rarely, and in large steps: at its limit, drop the older half",
     ),
     "messages_inserted": KindRow(
         "messages",
         "{messages} {were} inserted {before} index {index}",
-        "put retrieved context and memories after the history, not into it",
+        "append retrieved context and memories to the history, and leave them there in later requests",
     ),
     "compacted": KindRow(
         "messages",
@@ -122,13 +124,13 @@ class DetailRow:
     cure: str | None = None  # where it is more exact than its kind's
 
 
-_TICKS = "move what ticks to the end of the latest message"
+_TICKS = "move what ticks to the end of the latest message, and leave it there in later requests"
 DETAILS: dict[Detail, DetailRow] = {
     "shape": DetailRow("same text, other form", "build it in one way: always a string, or always the same blocks"),
     "whitespace": DetailRow("only whitespace", "build it once, and send the same string each time"),
     "digits": DetailRow("only digits: a clock or counter?", _TICKS),
     "date": DetailRow("only a date", _TICKS),
-    "tag": DetailRow("only a UUID or hex tag", "leave the id out, or move it to the end of the latest message"),
+    "tag": DetailRow("only a UUID or hex tag", "leave the id out, or put it in the latest message for good"),
     "text": DetailRow("text"),
     "description": DetailRow("description"),
     "schema": DetailRow("schema"),
@@ -168,14 +170,16 @@ CAUSES: dict[Cause, CauseRow] = {
     ),
     "server_edit": CauseRow(
         "the server cleared, stripped or moved content",
-        "have it keep earlier reasoning, clear results rarely, and send no system message after the first",
+        "have it keep earlier reasoning, and clear results rarely. If it moves later system messages to the top, "
+        "send them as user messages",
     ),
     "routing": CauseRow(
         "the request went to another server", "pin the upstream provider, or send a session or cache key"
     ),
     "cache_off": CauseRow("this route never reads from a cache", "turn on prefix caching at the server or gateway"),
     "not_shared": CauseRow(
-        "conversations could not share their start", "put what they share first, and what differs between them after it"
+        "conversations could not share their start",
+        "put what they share first, and what differs after it. If the model takes cache markers, put one between",
     ),
     "concurrent": CauseRow(
         "requests with one prefix were sent at once", "send one first, and the rest when its answer has begun"

@@ -15,6 +15,7 @@ from .lines import Lines
 from .message import Mark, Message, Tool
 from .price import Price
 from .text import Section, Text
+from .usage import ServiceTier
 
 Item = TypeVar("Item", Message, Tool)
 
@@ -42,6 +43,7 @@ class Settings(Sealed):
     mark: Mark | None  # a marker for the whole request
     lifetime: int | None  # seconds, if the request asks for one
     markers_only: bool  # the request turns automatic caching off
+    service_tier: ServiceTier | None
     reuse: object = None
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..analysis.providers import rules_for
 from ..formats import HostFacts
+from ..formats.response import service_tier
 from ..formats.table import VOCABULARY
 from ..model.observation import Settings
 from ..safety.fingerprint import fingerprint
@@ -30,6 +31,7 @@ _TRACING = re.compile(
     r"|(?:request|turn|call|run|span|event|message|generation|correlation)[_-]?id$",
     re.IGNORECASE,
 )
+_TIER_FLAGS = ("speed", "service_tier", "serviceTier", "serviceTier.type")
 _LARGEST_FLAG = 100_000_000  # a longer number could be a secret
 
 
@@ -64,6 +66,7 @@ def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings
         mark=mark,
         lifetime=lifetime(cache_options.get("ttl") or retention),
         markers_only=cache_options.get("mode") == "explicit",
+        service_tier=service_tier(*map(flags.get, _TIER_FLAGS)),
         reuse=raw,
     )
 

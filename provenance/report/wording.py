@@ -13,6 +13,7 @@ When = Callable[[int], str]  # a request's number, as a host wants it shown
 
 _NAMES_SHOWN = 4
 _GROWN_FROM = 50  # tokens
+_RESPONSES_ONLY = 43_200  # a lifetime that OpenAI refuses in Chat Completions
 _REASONS: dict[Reason, str] = {
     "too_large": "the request is too large",
     "too_deep": "the request is nested too deeply, or holds a cycle",
@@ -144,6 +145,8 @@ def row_clause(row: PaidAgain) -> str:
     if row.pauseSeconds and row.lifetimeSeconds:
         pauses = "a pause of" if row.times == 1 else "pauses of up to"
         return f"{clause}, after {pauses} {duration(row.pauseSeconds)}; it lasts {duration(row.lifetimeSeconds)}"
+    if row.pauseSeconds:
+        return f"the cache probably expired during a pause, the longest of which was {duration(row.pauseSeconds)}"
     if row.markedTokens is not None:
         return f"only about {row.markedTokens:,} tokens were marked, below the model's minimum"
     return clause
@@ -183,7 +186,8 @@ def _lifetime_cure(row: PaidAgain, longer: str, tokens: int) -> str:
     cost = row.longerLifetimeSavesCost
     amount = f"the price of {abs(tokens):,} tokens" if cost is None else money(abs(cost))
     if (tokens if cost is None else cost) > 0:
-        return f"ask for the {longer} lifetime. Here it would have saved {amount}."
+        where = " Only the Responses API takes it." if row.longerLifetimeSeconds == _RESPONSES_ONLY else ""
+        return f"ask for the {longer} lifetime. Here it would have saved {amount}.{where}"
     why = f"would have cost {amount} more" if tokens else "would not have helped"
     return f"compact before a long pause. The {longer} lifetime {why}."
 

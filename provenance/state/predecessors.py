@@ -13,7 +13,14 @@ from ..analysis.account.records import Step
 from ..analysis.account.sharing import overlap_of
 from ..analysis.account.step import step_of
 from ..analysis.compare import Comparison, compare, compare_heads, has_same_history
-from ..analysis.continuation import DISTINCTIVE, has_gained_an_answer, has_grown_in_text, is_restamped, keeps_most, runs_of
+from ..analysis.continuation import (
+    DISTINCTIVE,
+    has_gained_an_answer,
+    has_grown_in_text,
+    is_restamped,
+    keeps_most,
+    runs_of,
+)
 from ..model.observation import Observation
 from ..model.usage import REFUSED
 from .conversation import Conversation, Thread, calls_since

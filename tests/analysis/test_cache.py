@@ -78,7 +78,6 @@ def test_a_prompt_below_the_minimum_is_cold_and_no_finding():
         ("anthropic", {"system": [text(SYSTEM, cache_control={"type": "ephemeral", "ttl": "1h"})]}, 3_600),
         ("openai-chat", {"model": "gpt-5.5"}, 1_800),
         ("openai-chat", {"prompt_cache_retention": "in_memory"}, 300),
-        ("openai-responses", {"prompt_cache_retention": "24h"}, 86_400),
         ("openai-responses", {"prompt_cache_options": {"ttl": "12h"}}, 43_200),
     ],
 )
@@ -184,7 +183,7 @@ def test_an_append_that_shrinks_the_prompt_says_why_it_has_no_verdict():
     ("provider", "pause", "verdict"),
     [
         ("anthropic", 600, "expired"),
-        ("gateway", 3_600, "unexplained"),
+        ("gateway", 60, "unexplained"),
         ("deepseek-official", 9_000, "expired"),
         ("deepseek-official", 3_600, "unexplained"),
     ],

@@ -100,3 +100,8 @@ def test_unmarked_tokens_cost_what_they_were_billed(marked, rate):
     price = own_first({"claude-sonnet-4-5": Price(input=1, read=0.1, write=1.25)})
     [row] = entries("openrouter.ai", calls, price)[1].paidAgain
     assert (row.cause, row.cost * 1e6) == ("no_marker", pytest.approx(8_000 * (rate - 0.1)))
+
+
+def test_the_tier_that_was_asked_for_counts_unless_the_response_names_another():
+    assert cost("api.openai.com", "gpt-5", chat_usage(1_000), service_tier="flex") == 625
+    assert cost("api.openai.com", "gpt-5", chat_usage(1_000), {"service_tier": "default"}, service_tier="flex") == 1_250

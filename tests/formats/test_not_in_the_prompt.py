@@ -47,3 +47,11 @@ def test_other_unknown_keys_are_settings(key):
 @pytest.mark.parametrize("provider", ["other", "aws"])
 def test_another_server_does_not_strip_the_billing_block(provider):
     assert kinds(billed("claude-opus-5-6"), "anthropic", provider) == ["system_changed"]
+
+
+def test_a_thread_keeps_its_tools_and_system_prompt():
+    created = {"system": "You review code.", "tools": [{"name": "read"}], "thread": {"type": "create"}}
+    continued = {"thread": {"type": "continue", "previous_message_id": "msg_1"}}
+    assert (
+        kinds([{"model": "claude-opus-5", "messages": ASK, **each} for each in (created, continued)], "anthropic") == []
+    )

@@ -24,7 +24,7 @@ def test_a_break_gives_its_cause_place_count_cost_and_cure():
     assert lines[:3] == [
         f"49% of 16,600 prompt tokens were paid again, since {change}. [Estimated]",
         f"  8,100  requests 2-4, 3 times: {change}",
-        "         Do: move what ticks to the end of the latest message.",
+        "         Do: move what ticks to the end of the latest message, and leave it there in later requests.",
     ]
     assert lines[3].startswith("  Request 4 has 4,300 tokens, 100 more: system ")
     cells = [cell for cell in lines[4].partition("]")[0] if cell in "=.X"]

@@ -12,7 +12,7 @@ from .truth import Served, repeated, units_of
 from .usage import usage_of
 
 READ_PRICE = 0.1  # as shares of the plain input price
-WRITE_PRICES = {300: 1.25, 1_800: 1.25, 3_600: 2.0}
+WRITE_PRICES = {300: 1.25, 1_800: 1.25, 3_600: 2.0, 43_200: 2.0}
 _PREAMBLE_LINE = "You may call the functions below, by name and with JSON arguments.\n"
 _ANSWER_BEGINS = Block("assistant", "<assistant>", "answer")
 _REMEMBERED = 4  # requests of a conversation that a new one may continue

@@ -291,12 +291,13 @@ def proxy_drops_markers(traffic):
 
 
 @fault("look_back", where=_marks)
-def many_parallel_calls(traffic):
+def many_steps_at_once(traffic):
     agent = Agent(traffic, loops=True)
     agent.marked_messages = 1
     agent.run(5)
     agent.send()
-    agent.call_tools(traffic.rng.randint(11, 16), most=600)
+    for _ in range(traffic.rng.randint(11, 16)):
+        agent.call_tools(1, most=600)
     agent.send(faulty=True)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ...model.account import Loss
+from ...model.cache_rules import AT_MOST_A_DAY, SHORTEST_LIFETIME, usual_lifetime
 from ...model.change import Cause, Change
 from ...model.usage import Usage
 from ..makeup import LATER_SYSTEM
@@ -162,7 +163,7 @@ def _expired(miss: Miss, basis: Ruler) -> None:
         return  # the history was read up to the change, so it was still there
     loss = miss.take("expired")
     loss.pause, loss.lifetime = pause, lifetime
-    if rules.longer_lifetime and rules.longer_lifetime > lifetime:
+    if rules.longer_lifetime and usual_lifetime(rules.longer_lifetime) > lifetime:
         loss.longer_lifetime = rules.longer_lifetime
 
 
@@ -170,7 +171,9 @@ def lifetime_of(request: Outcome) -> int | None:
     """What usage said of its writes outranks what the request asked for."""
     if request.usage and (written := request.usage.written_lifetime):
         return written
-    return request.shape.lifetime or request.history.lifetime or rules_of(request).lifetime
+    if stated := request.shape.lifetime or request.history.lifetime or rules_of(request).lifetime:
+        return usual_lifetime(stated)
+    return SHORTEST_LIFETIME if needs_markers(request) else None
 
 
 def _changed(miss: Miss, basis: Ruler) -> None:
@@ -183,7 +186,8 @@ def _changed(miss: Miss, basis: Ruler) -> None:
     loss = miss.take("changed")
     loss.by, loss.also = miss.blamed.by, also
     is_worth_a_marker = place - miss.read > ROUNDING and place >= rules_of(miss.request).minimum
-    if needs_markers(miss.request) and is_worth_a_marker:
+    takes_markers = needs_markers(miss.request) or rules_of(miss.request).breakpoints
+    if takes_markers and is_worth_a_marker:
         loss.unmarked_tokens = min(loss.tokens, round(place - miss.read))
 
 
@@ -203,6 +207,9 @@ def _without_a_change(miss: Miss, basis: Ruler) -> None:
     cause = _evident_cause(miss) or _inferred_cause(miss, basis)
     if cause == "unexplained" and not history.has_read and len(history.unexplained) + 1 >= _APPENDS_FOR_CACHE_OFF:
         cause = "cache_off"
+    elif cause == "unexplained" and (pause := _pause_that_may_be_too_long(miss)):
+        miss.take("expired").pause = pause
+        return
     difference = _any_difference(miss, basis) if cause == "unexplained" else None
     miss.take("changed" if difference else cause).by = difference
 
@@ -216,6 +223,13 @@ def _any_difference(miss: Miss, basis: Ruler) -> Change | None:
         if each.certain and each.by and each.by.slot not in miss.request.history.ignored:
             return each.by
     return miss.step.setting_change if miss.read < basis.head + ROUNDING else None
+
+
+def _pause_that_may_be_too_long(miss: Miss) -> float | None:
+    """Where no lifetime is promised, a long pause is likelier than any cause that cannot be seen."""
+    pause = miss.request.pause_since(miss.basis) or 0
+    stated = miss.basis.shape.lifetime or rules_of(miss.basis).lifetime
+    return pause if pause > SHORTEST_LIFETIME and stated in (None, AT_MOST_A_DAY) else None
 
 
 def _evident_cause(miss: Miss) -> Cause | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from ...model.account import Entry, Loss
-from ...model.cache_rules import CacheRules
+from ...model.cache_rules import CacheRules, usual_lifetime
 from ...model.price import Price
 from ...model.usage import Usage
 from .causes import lifetime_of
@@ -49,7 +49,8 @@ class _Rates:
 
 def add_prices(entry: Entry, request: Outcome, usage: Usage) -> None:
     entry.output = usage.output
-    price = request.price and request.price.for_service(usage.service_tier).for_prompt(entry.prompt)
+    service = usage.service_tier or request.shape.service_tier  # a provider may serve in another tier than was asked
+    price = request.price and request.price.for_service(service).for_prompt(entry.prompt)
     rates = _Rates.in_dollars(price, rules_of(request)) if price else None
     _weigh_longer_lifetime(entry, request, usage, rates)
     if price is None or rates is None:
@@ -81,7 +82,7 @@ def _long_share(request: Outcome, usage: Usage) -> float:
 def _weigh_longer_lifetime(entry: Entry, request: Outcome, usage: Usage, dollars: _Rates | None) -> None:
     """It makes every write dearer, and turns the tokens that expired within it into reads."""
     rules = rules_of(request)
-    if rules.longer_lifetime is None or (lifetime_of(request) or 0) >= rules.longer_lifetime:
+    if rules.longer_lifetime is None or (lifetime_of(request) or 0) >= usual_lifetime(rules.longer_lifetime):
         return
     tokens = _Rates.in_input_tokens(rules)
     # A cache that works on its own writes all that it did not read, whether or not it says so.
@@ -90,7 +91,7 @@ def _weigh_longer_lifetime(entry: Entry, request: Outcome, usage: Usage, dollars
     entry.surcharge = _surcharge(short_writes, tokens)
     entry.surcharge_cost = _surcharge(short_writes, dollars) if dollars else 0
     for loss in entry.losses:
-        if loss.longer_lifetime and (loss.pause or 0) <= loss.longer_lifetime:
+        if loss.longer_lifetime and (loss.pause or 0) <= usual_lifetime(loss.longer_lifetime):
             loss.saving = _saving(loss, tokens)
             loss.saving_cost = _saving(loss, dollars) if dollars else 0
 

@@ -9,7 +9,7 @@ from ...model.account import Loss
 from ...model.cache_rules import CacheRules
 from ...model.change import Change, Part
 from ...model.price import Price
-from ...model.usage import Usage
+from ...model.usage import ServiceTier, Usage
 from ...safety.fingerprint import Sealed
 from ..makeup import Row, Shares
 from ..tally import Tally
@@ -44,6 +44,7 @@ class Shape:
     marks: Sequence[Place] = ()
     explicit_marks: bool = False  # nothing after the last of them is cached
     never_cached: int = 0  # weight
+    service_tier: ServiceTier | None = None  # that the request asks for
 
     @property
     def weight(self) -> int:

@@ -22,6 +22,7 @@ def shape_of(request: Observation) -> Shape:
         request.on_wire,
         request.server_history is not None,
         request.server_prefix,
+        service_tier=settings.service_tier,
     )
     if request.messages.marked or request.system.marks or request.tools.marked or settings.mark:
         _add_marks(shape, _marks(request))
@@ -96,8 +97,16 @@ def _blocks_past_marker(old: Observation, new: Observation) -> int:
     for next_index, next_block in _marked_blocks(new):
         if (next_index, next_block) >= (index, block):
             between: list[Message] = new.messages.items[index:next_index]
-            return sum([message.blocks for message in between]) + next_block - block
+            if not new.settings.rules.merges_tool_blocks:
+                return sum([message.blocks for message in between]) + next_block - block
+            first, last = new.messages.items[index], new.messages.items[next_index]
+            return sum(map(_positions, between)) + min(next_block, _positions(last)) - min(block, _positions(first))
     return 0
+
+
+def _positions(message: Message) -> int:
+    """Its blocks, where all of its calls or results count as one."""
+    return message.blocks - max(0, sum(1 for piece in message.details.pieces if piece.call) - 1)
 
 
 def _marked_blocks(request: Observation) -> list[tuple[int, int]]:
