@@ -95,7 +95,7 @@ def sentence(value: FindingValue) -> str:
             "tools": f"{count} tools ({listed(value.names)})" if value.names else f"tool {value.name}",
             "switch": _switch(value),
             "place": _place(value),
-            "offset": f", {_place(value)}" if value.offset or value.line else "",
+            "offset": f", {_place(value)}" if value.offset or value.block or (value.line or 0) > 1 else "",
             "sections": listed(value.sections or []),
             "skills": _skills(value),
             "detail": DETAILS[value.detail].words if value.detail else "",
@@ -217,7 +217,7 @@ def _at(value: FindingValue) -> str:
 def _place(value: FindingValue) -> str:
     if value.sections:
         return f"in {listed(value.sections)}"
-    if value.line:
+    if value.block or (value.line or 0) > 1:  # a first line may be the whole text
         return f"at line {value.line:,} of block {value.block}" if value.block else f"at line {value.line:,}"
     if value.offset is None:
         return "somewhere"

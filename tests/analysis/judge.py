@@ -1,11 +1,14 @@
 """Plays simulated traffic to an observer, and holds its account against the simulator's truth.
 
-python -m tests.analysis.judge ROUNDS [SEED]    measures: a round is every scenario on every platform that it fits
+python -m tests.analysis.judge ROUNDS [SEED] [--no-ids] [--tokenizer NAME]
+
+A round is every scenario on every platform that it fits. A tokenizer of Hugging Face's needs the package `tokenizers`.
 """
 
+import argparse
 import random
-import sys
 from collections import Counter
+from functools import lru_cache
 from itertools import dropwhile
 
 from provenance import Observer
@@ -17,14 +20,16 @@ from tests.simulator.traffic import Traffic
 
 HARMLESS = ("rounding", "below_minimum")
 SUMMARY_ONLY = ("not_shared", "concurrent", "evicted")
+_ALARMS = ("cache_missed", "not_observed", "prompt_truncated", "window_full", "count_implausible")
 _ROUNDING = 256
 _UNKNOWN_STEP = 2_048
 _WORTH_FINDING = 1_000  # a fault that happened to cost fewer tokens is not judged
 
 
-def generate(scenario, platform, seed, **options):
+def generate(scenario, platform, seed, with_ids=True, **options):
     traffic = Traffic(random.Random(f"{seed} {scenario.__name__} {platform}"), PLATFORMS[platform], **options)
     scenario(traffic)
+    traffic.named &= with_ids
     return traffic
 
 
@@ -58,7 +63,7 @@ def false_alarms(traffic):
     for view in [observer.summary(), *observer.reports()]:
         alarms += [row for row in rows_of(view) if row["cause"] not in HARMLESS]
         findings = [each["value"] for each in view.model_dump(mode="json")["findings"]]
-        alarms += [each for each in findings if each["kind"] in ("cache_missed", "not_observed", "prompt_truncated")]
+        alarms += [each for each in findings if each["kind"] in _ALARMS]
     return alarms
 
 
@@ -82,7 +87,7 @@ def diagnose(fault, traffic):
     """One of right, wrong cause, wrong change, wrong tokens, too cheap or no counts; and the rows."""
     truth = true_cost(fault, traffic)
     observer = play(traffic)
-    view = observer.summary() if fault.cause in SUMMARY_ONLY else observer.report("main")
+    view = observer.summary() if fault.cause in SUMMARY_ONLY or not traffic.named else observer.report("main")
     rows = [row for row in rows_of(view) if row["cause"] == fault.cause or row["cause"] not in HARMLESS]
     if traffic.cache_is_silent:
         return "no counts" if not rows_of(view) else "wrong cause", rows
@@ -103,16 +108,23 @@ def platforms_for(fault):
     return [name for name, platform in PLATFORMS.items() if fault.where(platform)]
 
 
-def measure(seeds):
+def real_tokenizer(name):
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_pretrained(name)
+    return lru_cache(4_096)(lambda text: tuple(tokenizer.encode(text, add_special_tokens=False).ids))
+
+
+def measure(seeds, only, **options):
     totals = Counter()
-    for scenario in HEALTHY:
+    for scenario in [each for each in HEALTHY if only in each.__name__ or only == "healthy"]:
         cases = [(name, seed) for name in PLATFORMS for seed in seeds]
-        failed = [case for case in cases if false_alarms(generate(scenario, *case))]
+        failed = [case for case in cases if false_alarms(generate(scenario, *case, **options))]
         totals.update({"quiet": len(cases) - len(failed), "false alarm": len(failed)})
         print(f"{scenario.__name__}: {len(failed)} false alarms in {len(cases)}", *failed[:4])
-    for fault in FAULTS:
+    for fault in [each for each in FAULTS if only in each.plant.__name__ or only == "faults"]:
         cases = [(name, seed) for name in platforms_for(fault) for seed in seeds]
-        results = {case: diagnose(fault, generate(fault.plant, *case))[0] for case in cases}
+        results = {case: diagnose(fault, generate(fault.plant, *case, **options))[0] for case in cases}
         totals.update(results.values())
         wrong = [case for case, result in results.items() if result.startswith("wrong")]
         print(f"{fault.plant.__name__}: {dict(Counter(results.values()))}", *wrong[:4])
@@ -120,5 +132,12 @@ def measure(seeds):
 
 
 if __name__ == "__main__":
-    first = int(sys.argv[2]) if len(sys.argv) > 2 else 0
-    measure(range(first, first + int(sys.argv[1])))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("rounds", type=int)
+    parser.add_argument("seed", type=int, nargs="?", default=0)
+    parser.add_argument("--no-ids", action="store_true")
+    parser.add_argument("--tokenizer", type=real_tokenizer)
+    parser.add_argument("--only", default="", help="healthy, faults, or a part of a scenario's name")
+    given = parser.parse_args()
+    tokenizer = {"tokenize": given.tokenizer} if given.tokenizer else {}
+    measure(range(given.seed, given.seed + given.rounds), given.only, with_ids=not given.no_ids, **tokenizer)

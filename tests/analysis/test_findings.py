@@ -196,7 +196,7 @@ def test_repeats_share_a_slot_and_the_log_is_bounded():
     (finding,) = explained("anthropic", *clock).findings
     assert finding.value.model_dump() == {
         "kind": "system_changed", "request": 5, "firstRequest": 2, "times": 4, "conversation": 1, "detail": "text",
-        "offset": 768,
+        "offset": 0, "block": 0, "line": 1, "grown": finding.value.grown,  # the first's, as none is known to be dearer
     }  # fmt: skip
     tools = [body("anthropic", tools=[f"t{n}" for n in range(count)]) for count in range(41)]
     assert [each["name"] for each in values(explained("anthropic", *tools).findings)] == [f"t{n}" for n in range(8, 40)]

@@ -73,7 +73,7 @@ def test_counts_for_only_some_requests_give_no_all_clear():
     observer = Observer()
     for count, counts in ((5, usage(FORMAT, 4_000, 0)), (7, {"prompt_tokens": 4_100})):
         observer.observe("c", body(FORMAT, chat(count)), FORMAT).usage(counts)
-    assert str(observer.summary()).startswith("Only 1 of 2 requests had cache counts, so what the others paid")
+    assert str(observer.summary()).startswith("What was paid for twice is partly unknown. It is between 0% and 50%.")
 
 
 def test_a_first_request_that_was_not_observed_with_no_findings_kept():
@@ -135,7 +135,9 @@ def summary_after(*requests, prompt=40_000, read=40_000):
 
 def test_the_summary_gives_no_all_clear_over_a_repeat_or_an_unobserved_request():
     assert summary_after(body(FORMAT), body(FORMAT, chat(7))).startswith("Nothing avoidable was paid again")
-    assert summary_after(body(FORMAT), body(FORMAT, chat(7)), None).startswith("1 request could not be observed.")
+    assert (
+        summary_after(body(FORMAT), body(FORMAT, chat(7)), None).count("Requests that could not be observed: 1.") == 1
+    )
     repeated = body(FORMAT, [*chat(6), *[user("A hook says this. " * 200)] * 3])
     assert summary_after(body(FORMAT), repeated).startswith(
         "No avoidable cache miss in 80,000 prompt tokens, but the same content is in the prompt 3 times"

@@ -6,7 +6,7 @@ from uuid import UUID
 from .caches import Router
 from .traffic import Agent
 from .truth import repeated
-from .wire import Message
+from .wire import Message, Prompt
 
 FAULTS = []
 
@@ -204,6 +204,76 @@ def clock_in_one_of_two_agents(traffic):
         ticking.send(ticking.prompt(system=(f"It is 09:1{step}.", *ticking.system)), faulty=step > 0)
         ticking.advance()
         steady.run(1)
+
+
+def _chatting(traffic):
+    agent = Agent(traffic, loops=False, thinks=False, sees=False)
+    agent.system += (traffic.text("prose", 15_000, 20_000),)
+    return agent
+
+
+def _with_side_calls(agent, prompt, requests=7):
+    for step in range(requests):
+        agent.send(prompt(step), faulty=True)
+        agent.advance()
+        side = Prompt(agent.traffic.platform.model, ("Name this change.",), (), (agent.history[-1],))
+        agent.traffic.send(f"side call {step}", side)
+
+
+_OK = Message("assistant", "Understood.")
+
+
+@fault("changed", "message_changed")
+def map_rewritten_at_the_top(traffic):
+    agent, parts = _chatting(traffic), [traffic.text("code", 800, 1_500) for _ in range(14)]
+    files = Message("user", traffic.text("code", 12_000, 20_000))
+    _with_side_calls(
+        agent,
+        lambda step: agent.prompt(history=(Message("user", "\n".join(parts[step:])), _OK, files, _OK, *agent.history)),
+    )
+
+
+@fault("changed", "messages_inserted messages_removed")
+def history_ahead_of_the_files(traffic):
+    agent, files = _chatting(traffic), traffic.text("code", 12_000, 20_000)
+
+    def prompt(step):
+        block = Message("user", _inserted(files, 0.5, f"\nedit number {step}\n"))
+        return agent.prompt(history=(*agent.history[:-1], block, _OK, agent.history[-1]))
+
+    _with_side_calls(agent, prompt)
+
+
+@fault("changed", "messages_inserted")
+def reminder_ends_every_request(traffic):
+    agent, reminder = _chatting(traffic), Message("user", traffic.text("prose", 12_000, 15_000))
+    agent.marked_messages = 2
+    _with_side_calls(agent, lambda _: agent.prompt(history=(*agent.history, reminder)))
+
+
+def _as_text(agent, ending):
+    return "\n".join(["The conversation so far:", *(f"{each.role}: {each.text}" for each in agent.history), ending])
+
+
+@fault("changed", "message_changed")
+def history_in_one_message(traffic):
+    agent, ending = _chatting(traffic), traffic.text("prose", 12_000, 15_000)
+    _with_side_calls(agent, lambda _: agent.prompt(history=(Message("user", _as_text(agent, ending)),)), 12)
+
+
+@fault("changed", "system_changed")
+def history_in_the_system_prompt(traffic):
+    agent, ending = _chatting(traffic), traffic.text("prose", 12_000, 15_000)
+    go_on = (Message("user", "Go on."),)
+    _with_side_calls(agent, lambda _: agent.prompt(system=(*agent.system, _as_text(agent, ending)), history=go_on), 12)
+
+
+@fault("changed", "system_changed", _automatic)
+def documents_retrieved_into_the_system_prompt(traffic):
+    """The documents are new. Only the history behind them is paid again."""
+    agent = _chatting(traffic)
+    agent.run(6)
+    _always(agent, lambda _: agent.prompt(system=(*agent.system, traffic.text("prose", 15_000, 25_000))))
 
 
 @fault("changed", "model_changed", lambda platform: platform.format != "gemini")

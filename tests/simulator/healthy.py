@@ -194,6 +194,59 @@ def behind_an_unknown_proxy(traffic):
     Agent(traffic).run(8)
 
 
+def recorded_dialogues(traffic):
+    """A test set: each is sent once, with its whole history."""
+    traffic.named = False
+    first = Agent(traffic, thinks=False)
+    for number in range(8):
+        dialogue = first.another_user(f"dialogue {number}")
+        for _ in range(traffic.rng.randint(1, 5)):
+            dialogue.advance()
+        dialogue.send()
+
+
+def strangers_read_the_same_file(traffic):
+    traffic.named = False
+    first, file = Agent(traffic, loops=True, thinks=False, sees=False), traffic.text("code", 15_000, 30_000)
+    for number in range(5):
+        user = first.another_user(f"user {number}")
+        if number % 2:  # the others are seen only once they have read it
+            user.send()
+        call = f"call_{number}", user.tools[0][0]
+        user.history += (
+            Message("assistant", calls=((*call, {"path": "app.py"}),)),
+            Message("tool", results=((*call, file),)),
+        )
+        user.run(2)
+
+
+def strangers_retrieve_from_one_shelf(traffic):
+    """Each question gets three of twelve passages, after a system prompt that stays."""
+    traffic.named = False
+    first = Agent(traffic, loops=False, sees=False)
+    first.marked_messages = 0
+    shelf = [traffic.text("prose", 2_000, 4_000) for _ in range(12)]
+    for number in range(8):
+        user = first.another_user(f"user {number}")
+        passages = [shelf[number], *traffic.rng.sample(shelf[:number] + shelf[number + 1 :], 2)]
+        user.history = (Message("user", "\n".join([*passages, user.history[0].text])),)
+        user.send()
+
+
+def subagents_around_a_compaction(traffic):
+    """The subagents have the parent's tools, and another prompt."""
+    agent = Agent(traffic, loops=True, thinks=False, sees=False)
+    prompt = traffic.text("prose", 3_000, 6_000), agent.system[1]
+    for _ in range(2):
+        agent.run(3)
+        helper = agent.another_user("helper")
+        helper.system = prompt
+        helper.run(3)
+        agent.run(1)
+        agent.history = (Message("user", "Summary of the conversation so far:\n" + traffic.text("prose", 800, 3_000)),)
+    agent.run(2)
+
+
 HEALTHY = [
     plain,
     long_session,
@@ -218,4 +271,8 @@ HEALTHY = [
     next_task_under_the_same_id,
     server_holds_the_history,
     behind_an_unknown_proxy,
+    recorded_dialogues,
+    strangers_read_the_same_file,
+    strangers_retrieve_from_one_shelf,
+    subagents_around_a_compaction,
 ]

@@ -43,14 +43,14 @@ def test_requests_that_could_not_be_observed_pass_no_gate():
     send(observer, "chat", talk(0)).usage(usage(CHAT, 3_000, 0))
     for _ in range(3):
         observer.observe("other", {"messages": 7}, CHAT)
-    with pytest.raises(AssertionError, match="3 requests could not be observed"):
+    with pytest.raises(AssertionError, match="could not be observed: 3"):
         assert_paid_again_at_most(observer, 5)
 
 
 def test_first_failed_and_counted_requests_leave_no_doubt():
     observer = Observer()
     send(observer, "chat", talk(0))
-    send(observer, "chat", talk(1)).usage(usage(CHAT, 4_000, 0))
+    send(observer, "chat", talk(1)).usage(usage(CHAT, 4_000, 2_944))
     late = send(observer, "chat", talk(2))
     late.no_usage("failed")
     assert observer.summary().unjudgedTokens.value == {}

@@ -61,7 +61,8 @@ class Records(Generic[Place]):
 
     def lines(self, subject: Subject) -> list[str]:
         if isinstance(subject, PaidAgain):
-            change, record = subject.by, self._latest.get(subject.dearest or (subject.conversation, subject.request))
+            dearest = subject.dearest or subject
+            change, record = subject.by, self._latest.get((dearest.conversation, dearest.request))
         else:
             number = subject.conversation, subject.request
             change, record = subject, next((each for each in self._latest.values() if each.number == number), None)
