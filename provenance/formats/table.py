@@ -35,6 +35,7 @@ _PROVIDERS = {
     "github-copilot": "githubcopilot.com",
     "google": "googleapis.com",
     "groq": "api.groq.com",
+    "huggingface": "router.huggingface.co",
     "meta": "api.meta.ai",
     "minimax": "api.minimax.io api.minimax.com api.minimaxi.com",
     "mistral": "api.mistral.ai",

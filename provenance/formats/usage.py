@@ -46,6 +46,8 @@ _CONVERSE_KEYS = {
 _OUTPUT_KEYS = """completion_tokens output_tokens outputTokens candidatesTokenCount candidates_token_count
     total_output_tokens""".split()
 _THOUGHT_KEYS = ("thoughtsTokenCount", "thoughts_token_count", "total_thought_tokens")  # Gemini counts them apart
+# What Gemini's own tools returned, which is billed as input.
+_TOOL_USE_KEYS = ("toolUsePromptTokenCount", "tool_use_prompt_token_count", "total_tool_use_tokens")
 _TIER_KEYS = ("speed", "service_tier", "serviceTier", "trafficType", "traffic_type")
 
 
@@ -58,6 +60,8 @@ def read_usage(given: object, response: object = None) -> Usage | None:
     if usage.output is None:
         usage.output = _output(fields, usage)
     usage.service_tier = service_tier(*map(fields.get, _TIER_KEYS))
+    if (by_tools := largest(*map(fields.get, _TOOL_USE_KEYS)) or 0) > 0:
+        usage.also_billed = (Usage(by_tools, 0, None),)
     if response is not None:
         add_response(usage, response)
     return usage

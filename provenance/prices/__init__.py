@@ -1,9 +1,8 @@
 """Prices for an observer: the user's own first, then those that the `genai-prices` package carries offline.
 
 Importing this loads nothing. Each function here does all of its loading before it returns, so that the price function
-that it gives opens nothing while a request is observed. A wrong price is worse than none, so a model is priced only
-under a name that is listed for it. That name may be a path or an account's resource name: it is looked at within the
-call, and remembered by its fingerprint alone.
+that it gives opens nothing while a request is observed. A model's name may be a path or an account's resource name:
+it is looked at within the call, and remembered by its fingerprint alone.
 """
 
 import logging

@@ -36,6 +36,10 @@ def _places(name: str, provider: str) -> Iterator[tuple[str, str]]:
     """Who may have sold the model, and under which name; the likeliest first."""
     if _SELF_HOSTED.match(provider):
         return
+    if provider == "huggingface":  # whose router takes `model:seller`, and otherwise does not say who served
+        name, _, host = name.partition(":")
+        yield f"huggingface_{host}", name
+        return
     seller = data_snapshot.find_provider_by_id(data.providers, provider)
     if seller:
         yield seller.id, name
@@ -46,4 +50,5 @@ def _places(name: str, provider: str) -> Iterator[tuple[str, str]]:
         yield "openai", name
 
 
-find_model("gpt-5", None)  # lets the library finish loading now, so that pricing opens no file
+# Lets the library finish loading now, so that pricing opens no file. A version that cannot be read fails here.
+find_model("gpt-5", None)

@@ -38,13 +38,19 @@ def cost(host, model, usage, response=None, **settings):
 def test_each_seller_has_its_own_price():
     assert cost("api.cerebras.ai", "gpt-oss-120b", chat_usage(1_000)) == 350
     assert cost("api.groq.com", "openai/gpt-oss-120b", chat_usage(1_000)) == 150
+    assert cost("router.huggingface.co", "openai/gpt-oss-120b:groq", chat_usage(1_000)) == 150
 
 
-@pytest.mark.parametrize("seller", providers, ids=lambda seller: seller.id)
-def test_a_sellers_word_is_the_librarys(seller):
+def host_of(seller):
     plain = re.fullmatch(r"https://([\w.-]+)(\(.*)?", seller.api_pattern.replace("\\.", "."))
-    if plain and not plain[1].endswith(".") and (word := provider_of(plain[1])) != "other":
-        assert seller.id.startswith(word)
+    return plain and not plain[1].endswith(".") and plain[1]
+
+
+def test_a_sellers_word_is_the_librarys():
+    words = {seller.id: provider_of(host) for seller in providers if (host := host_of(seller))}
+    known = {seller: word for seller, word in words.items() if word != "other"}
+    assert len(known) > 20
+    assert all(seller.startswith(word) for seller, word in known.items())
 
 
 @pytest.mark.parametrize(("tier", "share"), [("default", 1), ("flex", 0.5), ("priority", 2), ("batch", 0.5)])
@@ -90,6 +96,11 @@ def test_later_rounds_of_a_server_side_tool_are_billed():
     first = {"type": "message", "input_tokens": 1_000, "cache_read_input_tokens": 0}
     later = {"type": "message", "input_tokens": 4_000, "cache_read_input_tokens": 0}
     assert cost("api.anthropic.com", "claude-opus-5", {"input_tokens": 5_000, "iterations": [first, later]}) == 25_000
+
+
+def test_what_geminis_own_tools_return_is_billed():
+    usage = {"promptTokenCount": 1_000, "toolUsePromptTokenCount": 3_000}
+    assert cost("generativelanguage.googleapis.com", "gemini-2.5-pro", usage) == 4_000 * 1.25
 
 
 @pytest.mark.parametrize(("marked", "rate"), [(True, 1.25), (False, 1)])
