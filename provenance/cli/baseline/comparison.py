@@ -5,6 +5,7 @@ from dataclasses import astuple, dataclass
 
 from ...model.evidence import Known
 from ...report.account_text import costly_rows
+from ...report.gate import bounds_of
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.wording import row_clause
 from .context import context
@@ -26,7 +27,6 @@ _PAID_TWICE: dict[Trend | None, str] = {
     "same": "paid twice stayed at {1}",
     None: "paid twice was {} and is now {}",  # the ranges overlap
 }
-_WIDE = 2  # points between the bounds of the share paid twice, from which both are given
 _CAUSES_SHOWN = 8
 
 
@@ -129,16 +129,13 @@ def _has_gaps(summary: Summary) -> bool:
     """A request that failed was not billed."""
     counted = summary.account.requests.value if isinstance(summary.account, Account) else 0
     billed = summary.requests.value - summary.withoutUsage.value.get("failed", 0)
-    return counted < billed or bool(summary.missing.value) or "not_observed" in summary.findingCounts.value
+    return counted < billed or bool(summary.missing.value)
 
 
 def _bounds(summary: Summary) -> tuple[int, int]:
-    """Of the percent that was paid twice, as they are shown."""
-    assert isinstance(summary.account, Account)
-    prompt, unjudged = summary.account.promptTokens.value, summary.unjudgedTokens.value
-    paid = sum(row.tokens for row in costly_rows(summary.account))
-    low, high = 100 * paid / prompt, 100 * (paid + sum(unjudged.values())) / (prompt + unjudged.get("uncounted", 0))
-    return round(low), round(min(100, high) if high - low >= _WIDE else low)
+    """Of the percent that was paid twice, as the summary's first line shows them."""
+    bounds = bounds_of(summary)
+    return round(bounds.lower), round(bounds.upper if bounds.are_apart else bounds.lower)
 
 
 def _paid_twice(before: Summary, after: Summary) -> str:
@@ -155,24 +152,32 @@ def _paid_twice(before: Summary, after: Summary) -> str:
 
 
 def _causes(before: Summary, after: Summary) -> Section:
-    old, new = _by_cause(before), _by_cause(after)
+    old, new = costly_rows(before.account), costly_rows(after.account)
+    groups = _by_cause(old, new)
     rows = []
-    for key in sorted(old | new, key=lambda key: -max(_tokens(old.get(key, [])), _tokens(new.get(key, [])))):
-        fate = "went" if key not in new else "stayed" if key in old else "came"
-        label = f"{fate}: {row_clause((new.get(key) or old[key])[0])}"
-        rows.append(count_row(label, _tokens(old.get(key, [])), _tokens(new.get(key, []))))
+    for earlier, later in sorted(groups, key=lambda group: -max(map(_tokens, group))):
+        fate = "went" if not later else "stayed" if earlier else "came"
+        rows.append(count_row(f"{fate}: {row_clause((later or earlier)[0])}", _tokens(earlier), _tokens(later)))
     notes = [f"Smaller causes not shown: {len(rows) - _CAUSES_SHOWN}."] if rows[_CAUSES_SHOWN:] else []
-    if "models" not in before.model_fields_set and new.keys() - old.keys():
+    if "models" not in before.model_fields_set and not all(earlier for earlier, _ in groups):
         notes.append("An earlier version saved the baseline. It found less, so a cause that came may not be new.")
     return Section("Paid twice, in tokens", rows[:_CAUSES_SHOWN], notes)
 
 
-def _by_cause(summary: Summary) -> dict[object, list[PaidAgain]]:
-    """A change that only moved to another place, name or detail is the same cause still."""
-    found: dict[object, list[PaidAgain]] = {}
-    for row in costly_rows(summary.account):
-        found.setdefault((row.cause, row.by and row.by.kind), []).append(row)
-    return found
+def _by_cause(old: list[PaidAgain], new: list[PaidAgain]) -> list[tuple[list[PaidAgain], list[PaidAgain]]]:
+    """Rows of either run that share a cause and a kind of change, wherever that was.
+
+    If a handoff changed the system prompt and the tools, and now changes only the tools, its cause has stayed.
+    """
+    groups: list[set[object]] = []
+    for keys in map(_keys, old + new):
+        joined = keys.union(*(group for group in groups if group & keys))
+        groups = [*(group for group in groups if not group & keys), joined]
+    return [([row for row in old if _keys(row) <= keys], [row for row in new if _keys(row) <= keys]) for keys in groups]
+
+
+def _keys(row: PaidAgain) -> set[object]:
+    return {(row.cause, change and change.kind) for change in (row.by, *(row.also or ()))}
 
 
 def _tokens(rows: list[PaidAgain]) -> int:

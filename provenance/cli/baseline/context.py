@@ -1,6 +1,7 @@
 """What differs in the context: the models, the tools, and what a request is made of."""
 
 from collections import Counter
+from math import inf
 
 from ...model.change import Origin
 from ...model.evidence import Known
@@ -12,6 +13,7 @@ from .rows import Row, Section, count_row
 
 # Origins are estimates. A smaller change, as a share of that origin and of the whole prompt, may be their noise.
 _OF_ITS_OWN, _OF_THE_PROMPT = 0.1, 0.01
+_MUCH_LARGER = 1.5  # times; well beyond that noise
 _NAMES_SHOWN = 3  # under one origin
 
 Sizes = Counter[tuple[Origin, str | None]]
@@ -70,10 +72,25 @@ def _lacks(sizes: Sizes, origin: Origin, name: str) -> bool:
 
 
 def _tools(old: Sizes, new: Sizes) -> list[str]:
-    added = sorted(name for name in _names(new, "tools") if _lacks(old, "tools", name))
-    removed = sorted(name for name in _names(old, "tools") if _lacks(new, "tools", name))
-    lines = {"Tools added: {}.": added, "Tools removed: {}.": removed}
+    lines = {
+        "Tools added: {}.": _only_in(new, old),
+        "Tools added, or much larger: {}.": _large_only_in(new, old),
+        "Tools removed: {}.": _only_in(old, new),
+        "Tools removed, or much smaller: {}.": _large_only_in(old, new),
+    }
     return [line.format(listed(names)) for line, names in lines.items() if names]
+
+
+def _only_in(sizes: Sizes, other: Sizes) -> list[str]:
+    return sorted(name for name in _names(sizes, "tools") if _lacks(other, "tools", name))
+
+
+def _large_only_in(sizes: Sizes, other: Sizes) -> list[str]:
+    """Where the other has too many tools to name all, one that it does not name is smaller than any that it does."""
+    named = _names(other, "tools")
+    at_most = min((other["tools", name] for name in named), default=inf)
+    unsure = _names(sizes, "tools") - named - set(_only_in(sizes, other))
+    return sorted(name for name in unsure if sizes["tools", name] > _MUCH_LARGER * at_most)
 
 
 def _origins(old: Sizes, new: Sizes) -> list[Row]:
@@ -89,8 +106,9 @@ def _origins(old: Sizes, new: Sizes) -> list[Row]:
     totals = {label: (_total(old, origin), _total(new, origin)) for label, origin in origins.items()}
     rows = []
     for label in differing(totals):
-        rows.append(count_row(label, *totals[label]))
         parts = _named_parts(old, new, origins[label])
+        if totals[label] not in parts.values():  # or one part is all of it, and says more
+            rows.append(count_row(label, *totals[label]))
         rows += [count_row(each, *parts[each]) for each in differing(parts)[:_NAMES_SHOWN]]
     return rows
 

@@ -42,8 +42,8 @@ def _summary(content: bytes, names: bool) -> Summary:
         raise ValueError(f"Its field `{field}` is damaged, or is that of another version.") from None
     if not summary.requests.value:
         raise ValueError("It counts no request.")
-    if isinstance(summary.account, Account) and not _adds_up(summary.account):
-        raise ValueError("The counts in its field `account` do not add up.")
+    if isinstance(summary.account, Account) and not _adds_up(summary, summary.account):
+        raise ValueError("Its counts of tokens do not add up.")
     return summary
 
 
@@ -89,6 +89,7 @@ def _with_shown_names(fields: dict[str, Any], allowed: bool) -> dict[str, Any]:
     return fields
 
 
-def _adds_up(account: Account) -> bool:
+def _adds_up(summary: Summary, account: Account) -> bool:
     parts = [account.readTokens.value, account.newTokens.value, *(row.tokens for row in account.paidAgain.value)]
-    return account.requests.value > 0 and min(parts) >= 0 and 0 < sum(parts) == account.promptTokens.value
+    least = min(*parts, *summary.unjudgedTokens.value.values())
+    return account.requests.value > 0 and least >= 0 and 0 < sum(parts) == account.promptTokens.value

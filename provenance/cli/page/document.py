@@ -114,11 +114,11 @@ def _render(**values: object) -> str:
 
 
 def _labelled(text: str) -> Markup:
-    """Sets off the label that ends a line of the text report."""
+    """Sets off the labels in a line of the text report."""
+    markup = escape(text)
     for label in get_args(Status):
-        if text.endswith(f" [{label}]"):
-            return Markup('{} <span class="label">{}</span>').format(text.removesuffix(f" [{label}]"), label)
-    return escape(text)
+        markup = markup.replace(f"[{label}]", Markup('<span class="label">{}</span>').format(label))
+    return markup
 
 
 def _capitalised(text: str) -> str:

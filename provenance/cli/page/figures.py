@@ -78,9 +78,7 @@ def _totals(total: Bar) -> str:
     size = f"{counted(total.requests, 'request')}, {in_short(total.prompt)} prompt tokens{cost}"
     if total.paid:
         return f"{size}; {percent(sum(total.paid.values()), total.prompt)} paid again"
-    if total.requests == 1:
-        return size  # it may have had nothing to be compared with
-    return f"{size}; nothing avoidable paid again"
+    return size  # only the summary knows what could not be judged, so only it gives an all-clear
 
 
 def _reasons(track: Track, palette: Palette) -> list[Swatch]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, Self, TypeVar
 
-from ...model.change import Cause, Kind, Origin
+from ...model.change import HISTORY_KINDS, Cause, Kind, Origin
 from ...report.schema import PaidAgain, RequestEntry
 
 MAX_BARS = 160  # in one track: more would be under two pixels wide on a phone
@@ -73,7 +73,7 @@ class Bar:
 class Reason:
     """Rows of the account that say the same, added up."""
 
-    example: PaidAgain  # the latest, or the one with the longest pause
+    example: PaidAgain  # the one with the longest pause, or else the dearest
     first: int
     last: int
     times: int = 0
@@ -81,7 +81,7 @@ class Reason:
     cost: float | None = 0
 
     def add(self, row: PaidAgain, number: int) -> None:
-        if (row.pauseSeconds or 0) >= (self.example.pauseSeconds or 0):
+        if _weight(row) > _weight(self.example):
             self.example = row
         self.first, self.last = min(self.first, number), max(self.last, number)
         self.times += 1
@@ -154,7 +154,12 @@ def reason_key(row: PaidAgain) -> str:
         return "unexplained"  # as it looks in one request: an eviction shows only over many
     if row.by is None:
         return row.cause
-    return repr((row.cause, row.by.kind, row.by.name, row.by.detail, row.by.sections, row.by.agent))
+    name = None if row.by.kind in HISTORY_KINDS else row.by.name  # there it only says whose content it mostly was
+    return repr((row.cause, row.by.kind, name, row.by.detail, row.by.sections, row.by.agent))
+
+
+def _weight(row: PaidAgain) -> tuple[int, float, int]:
+    return row.pauseSeconds or 0, row.cost or 0, row.tokens
 
 
 def _add_into(total: dict[Key, int], other: dict[Key, int]) -> None:

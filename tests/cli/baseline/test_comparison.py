@@ -89,6 +89,19 @@ def test_causes_went_stayed_or_came():
     assert stayed.startswith("stayed: 2 messages were removed")
 
 
+def test_fixing_one_of_two_changes_that_stop_the_read_leaves_the_cause():
+    def handoff(changes_system):
+        traffic = new_traffic()
+        agent, other = (Agent(traffic, loops=True, thinks=False, sees=False) for _ in range(2))
+        agent.run(6)
+        agent.send(agent.prompt(tools=agent.tools[::-1], system=other.system if changes_system else agent.system))
+        return summary_of(traffic)
+
+    for pair in ((True, False), (False, True)):
+        [stayed] = fates(*map(handoff, pair))
+        assert stayed.startswith("stayed:")
+
+
 def test_a_shorter_run_is_no_saving_in_the_first_line():
     long, short = chat(turns=12, clock=True), chat(turns=3, clock=True)
     each = money_row("", true_bill(long) / 12, true_bill(short) / 3)
@@ -141,6 +154,8 @@ def test_models_tools_and_origins_that_differ_are_named():
 def test_a_tool_that_a_summary_does_not_name_is_not_said_to_be_gone():
     many = [f"tool_{letter}" for letter in "abcdefghijkl"]
     assert "Tools " not in baseline.text(tool_loop(*many), tool_loop(*reversed(many)))
+    server = [f"mcp__wiki__{name}" for name in many]
+    assert "Tools added, or much larger: mcp__wiki." in baseline.text(tool_loop(*many), tool_loop(*many, *server))
     assert "Tools " not in baseline.text(tool_loop("read"), tool_loop("read", names=False))
     assert "by model" not in baseline.text(tool_loop("read"), tool_loop("read", names=False))
 

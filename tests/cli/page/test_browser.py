@@ -128,6 +128,14 @@ def test_it_is_readable_in_light_and_dark_on_a_phone_and_on_a_desk(opened, run):
             assert left["top"] != right["top"] or left["right"] < right["left"], (left, right)
 
 
+def test_a_comparison_fits_a_phone_and_its_names_stay_text(opened, tmp_path):
+    write_page(str(tmp_path / "page.html"), *one_request(), baseline=markup_for_names()[0])
+    tab = opened()
+    tab.set_viewport_size({"width": 320, "height": 700})
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 320
+    assert MARKUP in tab.locator(".comparison").inner_text()
+
+
 def test_names_stay_text(opened):
     tab = opened(*markup_for_names())
     assert MARKUP in tab.locator(".fixes").first.inner_text()

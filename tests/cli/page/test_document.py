@@ -7,6 +7,7 @@ from provenance import Observer
 from provenance.cli.page import recorder as bounds
 from provenance.cli.page.document import document
 from provenance.cli.page.recorder import Recorder
+from provenance.model.price import Price
 from provenance.report.account_text import costly_rows
 from provenance.report.wording import row_cure
 from tests.simulator.faults import FAULTS
@@ -97,6 +98,28 @@ def test_what_is_left_out_is_said_under_the_answer():
     assert "Left out: 1 request without cache counts." in top
     assert "Left out: 2 parts of the input that could not be read." in top
     assert "Not drawn: 1 request" in words(page)
+
+
+def test_the_first_line_gives_both_bounds_and_what_is_missing():
+    traffic = new_traffic()
+    Agent(traffic).run(8)
+    for exchange in traffic.exchanges[4:]:
+        exchange.usage = None
+    summary, recorder = observed(traffic)
+    summary = summary.model_copy(update={"missing": summary.missing.model_copy(update={"value": {"process": 2}})})
+    page = page_of(summary, recorder)
+    first = words(page.partition("</h1>")[0])
+    assert re.search(r"between 0% and [1-9]\d%.* Estimated Processes that were not observed: 2", first)
+    assert "avoidable" not in words(page)
+
+
+def test_the_bill_is_that_of_the_prompts_and_the_output():
+    traffic = new_traffic("gpt chat")
+    Agent(traffic).run(5)
+    text = words(page_of(*observed(traffic, price=lambda *_: Price(input=100, read=100, output=10_000))))
+    prompts = sum(each.prompt for each in traffic.cache.log) / 10_000
+    assert f"200 output tokens ${prompts + 2:.2f} the whole bill" in text
+    assert f"The prompts cost ${prompts:.2f}, and the output $2.00." in text
 
 
 def test_without_prices_there_is_no_money():

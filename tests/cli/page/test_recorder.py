@@ -98,3 +98,12 @@ def test_rank_is_by_money_only_if_all_has_a_price(cost, order):
 def test_only_a_large_removal_passes_for_a_compaction(read, mark):
     entries = [entry(1, 1), entry(1, 2, read=read, changes=["messages_removed", "cache_missed"])]
     assert recorded(entries).recording().tracks[0].bars[1].changes == {mark: 1}
+
+
+def test_a_cause_is_told_by_its_dearest_occurrence():
+    def switch(number, before, after, cost):
+        by = FindingValue(kind="model_changed", before=before, after=after, request=number, firstRequest=2, times=1)
+        return entry(1, number, paid=10, paidAgain=[PaidAgain(cause="changed", tokens=10, times=1, by=by, cost=cost)])
+
+    [track] = recorded([switch(2, "small", "large", 0.5), switch(3, "large", "small", 0.1)]).recording().tracks
+    assert [reason.row().by.after for reason in track.reasons.values()] == ["large"]
