@@ -93,8 +93,10 @@ class Records:
         if not line.endswith(b"\n"):
             line += self._stream.readline(MAX_RECORD - len(line))
         try:
-            record = Record(self._line, self._parse(line), line, self._read)
+            record = Record(self._line, self._parse(line), line, self._read) if len(line) < MAX_RECORD else None
         except (ValueError, RecursionError):
+            record = None
+        if record is None:
             self._hold(line)
             return
         self._line, self._indent = self._line + 1, 0
