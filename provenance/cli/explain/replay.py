@@ -18,6 +18,7 @@ from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic, read
 from .records import parse_lazily
 from .remarks import Remarks
 from .sources import Source
+from .transcript.sessions import Sessions
 from .transcript.store import Store
 
 
@@ -68,6 +69,7 @@ class Replay:
         self._starts: dict[int | None, Place] = {}  # by a conversation's number, as its id is not kept
         self._place: Place | None = None  # of the call that is being observed
         self._duplicates, self._spans = Duplicates(), NestedSpans()
+        self._sessions = Sessions(self.observer)
         self.requests = self.unread = 0
 
     def run(self, items: Iterable[Item]) -> None:
@@ -81,6 +83,8 @@ class Replay:
                 self._remarks.pass_over(str(outcome))
             elif isinstance(outcome, RecordedCall):
                 self._take(piece, outcome)
+                if outcome.ends_session:
+                    self._forgotten += self._sessions.end(outcome.conversation)
             while self._forgotten:  # not in the callback, where an error in writing would be contained
                 self._finish(self._forgotten.pop(0))
 
@@ -119,8 +123,7 @@ class Replay:
         elif recorded.usage:
             began = recorded.answered_at if recorded.answered_at >= recorded.at else None
             call.usage(recorded.usage, response=recorded.response, at=began)
-        if not call.observed:
-            self.observer.note_missing("record")
+        self._sessions.note(recorded, call)
         self._place = None
         self._starts.setdefault(call.conversation, piece.place)
         self.requests += 1
@@ -128,8 +131,8 @@ class Replay:
     def _lose(self, place: Place, error: Unreadable) -> None:
         self._remarks.complain(place, str(error))
         self.unread += 1
-        self.observer.note_missing("record")
         if error.conversation is None:
+            self.observer.note_missing("record")
             self.observer.note_gap()
         else:
             self.observer.not_observed(error.conversation, "malformed")

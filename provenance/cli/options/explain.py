@@ -3,11 +3,11 @@
 from .. import baseline, gate, money, page
 from . import Commands, add_command
 
-_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "bedrock-converse")
+_FORMATS = ("anthropic", "openai-chat", "openai-responses", "gemini", "gemini-interactions", "bedrock-converse")
 _SOURCE = "look in this folder for the code or template behind each cause"
 _PATHS = (
-    "a log, a .gz or a folder; - is stdin. Request bodies, LiteLLM payloads, HAR, VCR cassettes, OpenTelemetry spans, "
-    "request and response pairs, Bedrock invocation logs or batch files"
+    "a log, a .gz or a folder; - is stdin. Request bodies, Claude Code's transcripts, LiteLLM payloads, HAR, VCR "
+    "cassettes, OpenTelemetry and OpenInference spans, request and response pairs, Bedrock logs or batch files"
 )
 
 

@@ -79,7 +79,8 @@ def litellm(item, **more):
     body, usage = dict(item["request"]), item["usage"]
     read, write = usage["cache_read_input_tokens"], usage["cache_creation_input_tokens"]
     details = {"cached_tokens": read, "cache_write_tokens": write}
-    usage = {"prompt_tokens": usage["input_tokens"] + read + write, "prompt_tokens_details": details}
+    usage = {"prompt_tokens": usage["input_tokens"] + read + write, "completion_tokens": usage.get("output_tokens")}
+    usage["prompt_tokens_details"] = details
     return {
         "call_type": "anthropic_messages",
         "custom_llm_provider": "anthropic",
@@ -103,7 +104,7 @@ def invocation(item, output):
         "operation": "InvokeModelWithResponseStream",
         "modelId": f"arn:aws:bedrock:us-east-1:123456789012:inference-profile/{BEDROCK_MODEL}",
         "input": {"inputBodyJson": body, **counts},
-        "output": output,
+        "output": {"outputTokenCount": item["usage"].get("output_tokens"), **output},
     }
 
 
@@ -427,3 +428,56 @@ def test_the_log_of_a_tool_that_is_not_read_is_named(explain, record, tool):
     result = explain(lines([record] * 3))
     first, _ = result.errors.splitlines()
     assert result.status == 1 and tool in first and "which is not read. " in first
+
+
+INTERACTIONS = "https://generativelanguage.googleapis.com/v1beta/interactions"
+
+
+def interactions(streamed):
+    """A chain that the provider holds, with a clock in its system prompt."""
+    for turn in range(3):
+        body = {"model": "gemini-2.5-flash", "system_instruction": clock(turn), "input": {"type": "text", "text": "Go"}}
+        body |= {"previous_interaction_id": f"id-{turn - 1}"} if turn else {}
+        usage = {"total_input_tokens": 3_000 + 50 * turn, "total_cached_tokens": 0, "total_output_tokens": 40}
+        response = {"id": f"id-{turn}", "status": "completed", "usage": usage}
+        event = json.dumps({"event_type": "interaction.completed", "interaction": response})
+        yield turn, body, f"event: interaction.completed\ndata: {event}\n\n" if streamed else json.dumps(response)
+
+
+def as_har(turn, body, answer):
+    request = {"method": "POST", "url": INTERACTIONS, "postData": {"text": json.dumps(body)}}
+    return {"startedDateTime": iso(turn), "request": request, "response": {"status": 200, "content": {"text": answer}}}
+
+
+def as_span(turn, body, answer):
+    attributes = {"openinference.span.kind": "LLM", "input.value": json.dumps(body), "output.value": answer}
+    return {"start_time": iso(turn), "attributes": attributes}
+
+
+EXCHANGES = {
+    "own": lambda turn, body, answer: {"request": body, "response": answer},
+    "beside the body": lambda turn, body, answer: body | {"response": answer},
+    "pairs": lambda turn, body, answer: {"request": {"url": INTERACTIONS, "body": body}, "response": {"body": answer}},
+    "VCR": lambda turn, body, answer: {
+        "request": {"uri": INTERACTIONS, "body": json.dumps(body)},
+        "response": {"body": {"string": answer}},
+    },
+    "HAR": as_har,
+    "OpenInference": as_span,
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "streamed"), [*((kind, False) for kind in EXCHANGES), ("own", True), ("HAR", True)], ids=str
+)
+def test_a_chain_of_geminis_interactions_is_one_conversation_with_its_output(explain, kind, streamed):
+    result = explain(lines(EXCHANGES[kind](*each) for each in interactions(streamed)))
+    [report] = result.json
+    assert result.status == 0 and ("system_changed", 2) in found(report)
+    assert [report["account"][key]["value"] for key in ("promptTokens", "outputTokens")] == [9_150, 120]
+
+
+@pytest.mark.parametrize("tool", WRITERS)
+def test_a_tools_log_has_its_output_tokens(explain, tool):
+    log = [item | {"usage": item["usage"] | {"output_tokens": 9}} for item in clock_log()]
+    assert explain(WRITERS[tool](log), flags=SUMMARY).json["account"]["outputTokens"]["value"] == 36

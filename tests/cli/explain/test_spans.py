@@ -60,7 +60,8 @@ def record():
 
 def bill(summary):
     account = summary["account"]
-    return figures(summary), [account[key]["value"] for key in ("cost", "outputTokens")]
+    rows = [row[:2] for row in figures(summary)[1]]
+    return figures(summary)[0][:3], rows, [account[key]["value"] for key in ("cost", "outputTokens")]
 
 
 @pytest.mark.parametrize(

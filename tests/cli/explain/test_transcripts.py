@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from provenance.cli.explain.transcript import sessions
 from provenance.cli.explain.transcript.store import canonical
 
 from ...builders.bodies import tool
@@ -29,11 +30,11 @@ def causes(summary):
 
 @pytest.mark.parametrize("joined", [False, True])
 def test_sessions_give_the_account_of_the_wire(explain, joined):
-    wire, sessions = day()
-    sessions[0].remind("PRIVATE reminder")
-    sessions[0].shape["tools"].append(tool("anthropic", "Edit"))
-    sessions[0].step()
-    files = [lines(each.records) for each in sessions]
+    wire, agents = day()
+    agents[0].remind("PRIVATE reminder")
+    agents[0].shape["tools"].append(tool("anthropic", "Edit"))
+    agents[0].step()
+    files = [lines(each.records) for each in agents]
     result = explain(*(["".join(files)] if joined else files), flags=SUMMARY)
     expected = explain(lines(wire.sent), flags=SUMMARY).json
     assert result.status == 0 and figures(result.json) == figures(expected)
@@ -55,11 +56,12 @@ def test_a_projects_folder_by_session_and_subagent(explain, tmp_path):
 
 
 def test_older_versions_give_what_usage_and_times_show(explain):
-    wire, sessions = day(requests=False)
-    result = explain(*(lines(each.records) for each in sessions), flags=SUMMARY)
+    wire, agents = day(requests=False)
+    result = explain(*(lines(each.records) for each in agents), flags=SUMMARY)
     expected = explain(lines(wire.sent), flags=SUMMARY).json
     assert result.status == 0 and figures(result.json) == figures(expected) and causes(expected) == {"expired"}
     assert "For 8 requests, the transcript has only usage" in result.errors
+    assert result.json["origins"]["status"] == "Unavailable"
 
 
 def test_a_rewind_in_an_older_transcript_leaves_the_abandoned_turns_out(explain):
@@ -130,3 +132,13 @@ def test_memory_does_not_grow_with_a_sessions_requests(explain, tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.json["requests"]["value"] == 100 and peak < 15e6  # the requests have 55 MB
+
+
+def test_sessions_that_are_forgotten_keep_their_reports(explain, monkeypatch):
+    wire, files = Wire(), []
+    for id in "abcd":
+        main = Session(wire, id).say(f"PRIVATE task {id}").step()
+        files += [lines(Session(wire, id, "a1").say(f"Errand {id}").step().records), lines(main.step().records)]
+    kept = explain(*files).json, explain(*files, flags=SUMMARY).json
+    monkeypatch.setattr(sessions, "_KEPT", 1)
+    assert len(kept[0]) == 8 and (explain(*files).json, explain(*files, flags=SUMMARY).json) == kept

@@ -11,6 +11,7 @@ from ....model.usage import NoUsage
 from .values import sequence
 
 NOT_A_MODEL_CALL = "not a model call"
+CONTINUES = ("previous_response_id", "previous_interaction_id")
 _NO_RESPONSE = re.compile("timeout|connect|cancel|interrupt|GeneratorExit", re.IGNORECASE)
 
 
@@ -70,6 +71,7 @@ class RecordedCall:
     span: Span | None = None
     lack: str | None = None  # why `body` is empty. That is no loss if another span has the same call
     follows_compaction: bool = False
+    ends_session: bool = False
     parts: Parts | None = None  # if so, `body` has only the settings
     id: str | None = None  # what a copy of this call has in common with it, where their records differ
 
@@ -81,7 +83,7 @@ class RecordedCall:
     @property
     def history(self) -> Sequence[Any]:
         """Empty if the provider holds the history."""
-        if "previous_response_id" in self.body or "conversation" in self.body:
+        if any(key in self.body for key in (*CONTINUES, "conversation")):
             return ()
         return sequence(self.body.get(FORMATS[self.format].history_key))
 

@@ -11,7 +11,7 @@ from ....hosts.http.retries import is_retry
 from ....hosts.http.sent import is_for_other_service
 from ....model.usage import NoUsage
 from .answers import decompressed, is_error, read_answer
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic
+from .call import CONTINUES, NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic
 from .values import header, mapping, number, parsed, sequence, text
 
 # These take a body like a model call's, and bill no prompt that a cache could serve.
@@ -19,7 +19,7 @@ _OTHER_CALLS = re.compile(r"(?i:count.?tokens|input_tokens|embeddings|embedConte
 _OTHER_MODELS = re.compile(r"\A(?!ft:).*(?:embed|moderation|rerank|\btts\b)")
 _OTHER_METHODS = ("GET", "HEAD", "OPTIONS", "CONNECT", "PUT", "PATCH", "DELETE", "TRACE")
 _SWITCHING_PROTOCOLS = 101  # the status that opens a WebSocket
-_WITH_INPUT = ("model", "instructions", "previous_response_id", "conversation", "tools")
+_WITH_INPUT = ("model", "agent", "instructions", "system_instruction", "conversation", "tools", *CONTINUES)
 NO_REQUEST = 'not a request: it has no history under "messages", "input" or "contents"'
 
 
@@ -47,7 +47,9 @@ def is_request(body: object) -> bool:
     given = body.get("input")
     if isinstance(given, str) or sequence(given) is given:
         return len(body) == 1 or any(key in body for key in _WITH_INPUT)
-    return given is None and bool(text(body.get("previous_response_id")) or "id" in mapping(body, "prompt"))
+    if "type" in mapping(given):  # one block, in Gemini's Interactions API
+        return "model" in body or "agent" in body
+    return given is None and (any(text(body.get(key)) for key in CONTINUES) or "id" in mapping(body, "prompt"))
 
 
 def _has_items_with(key: str, items: Any) -> bool:

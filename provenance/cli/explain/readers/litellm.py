@@ -10,7 +10,7 @@ from .values import mapping, parsed, seconds, sequence, text
 _FORMATS = {"completion": "openai-chat", "anthropic_messages": "anthropic", "responses": "openai-responses"}
 _FORMATS |= {f"a{name}": format for name, format in _FORMATS.items()}
 # Model calls whose request the payload does not keep in a form that can be compared.
-_INCOMPLETE = ("pass_through", "passthrough", "generate_content", "text_completion", "websocket")
+_INCOMPLETE = "pass_through passthrough generate_content text_completion websocket realtime interaction compact".split()
 _PROVIDERS = {"bedrock": "aws", "bedrock_converse": "aws", "gemini": "google", "vertex_ai": "google"}
 _PROVIDERS |= {"vertex_ai_beta": "google", "azure_ai": "azure"}
 _REDACTED = "redacted-by-litellm"

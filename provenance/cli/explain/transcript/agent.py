@@ -60,15 +60,16 @@ class Agent:
         except RecursionError:
             yield line, Unreadable("nested too deeply")
 
-    def finish(self) -> Iterator[tuple[int, Outcome]]:
+    def finish(self, is_last: bool = True) -> Iterator[tuple[int, Outcome]]:
+        if isinstance(self._call, RecordedCall):
+            self._call.ends_session = is_last and self._subagent is None
         if self._call:
             yield self._line, self._call
-        self._call = None
 
     def _begin(self, line: int, id: object, call: RecordedCall | PassedOver) -> Iterator[tuple[int, Outcome]]:
         if isinstance(call, RecordedCall):
             call.follows_compaction, self._was_compacted = self._was_compacted, False
-        yield from self.finish()
+        yield from self.finish(is_last=False)
         self._line, self._id, self._call = line, id, call
 
     def _take_turn(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
