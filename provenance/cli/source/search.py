@@ -125,7 +125,7 @@ def _ranked(found: list[tuple[File, Match]]) -> list[Answer]:
 
     def rank(each: tuple[File, Match]) -> tuple[int, ...]:
         file, match = each
-        return match.fit, match.distance, -match.size, file.use, -match.support[0], -match.support[1]
+        return match.fit, match.distance, -match.size, file.use, *(-size for size in match.support)
 
     answers = []
     for fit, group in groupby(sorted(found, key=rank), key=lambda each: each[1].fit):

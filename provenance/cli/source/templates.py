@@ -70,7 +70,7 @@ class Match(NamedTuple):
     distance: int  # from the change, in characters
     size: int
     is_phrase: bool  # it, or another fragment nearby
-    support: tuple[int, int]
+    support: tuple[int, ...]  # how much else of the file is in the prompt, by which near copies are told apart
     line: int
 
 
@@ -102,6 +102,7 @@ class Source:
 
     def matches(self, prompt: Prompt) -> Iterator[Match]:
         found = self._unwrapped(islice(self._fragments_in(prompt), _MAX_FRAGMENTS), prompt)
+        in_file = sum(map(len, filter(_is_phrase, {each.text for each in found})))
         for number, fragment in enumerate(found):
             window = found[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS]
             nearby = [each for each in window if abs(each.start - fragment.start) < _NEARBY]
@@ -110,7 +111,8 @@ class Source:
             best = min(filter(None, fits), default=None)
             if best and self._may_be_sent(fragment):
                 line = bisect(self._line_starts, self._hole(fragment, best[0]))
-                yield Match(*best, len(fragment.text), bool(phrases), self._support(fragment, nearby), line)
+                close, around = self._support(fragment, nearby)
+                yield Match(*best, len(fragment.text), bool(phrases), (close, in_file, around), line)
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -171,7 +173,7 @@ class Source:
         at = clue.text.find(fragment.text, max(0, clue.start - len(fragment.text) + 1))
         if at < 0 or not _is_phrase(fragment.text):
             return None
-        if at > clue.start and _HOLE_BEFORE.search(self._text, max(0, fragment.start - NEXT_TO), fragment.start):
+        if at > clue.start and self._hole_before(fragment):
             distance = max(0, at - clue.end)
             return (Fit.RESUMES_AT if distance <= NEXT_TO else Fit.RESUMES_AFTER), distance
         if at >= clue.end or clue.ticks:
@@ -230,10 +232,15 @@ class Source:
         opening = re.search(rf"""["'`](?={_SPACE}*\Z)""", ahead)
         return opening is not None and not text[max(0, at - 8) : at].rstrip().endswith(opening[0])
 
+    def _hole_before(self, fragment: _Fragment) -> re.Match[str] | None:
+        return _HOLE_BEFORE.search(self._text, max(0, fragment.start - NEXT_TO), fragment.start)
+
     def _hole(self, fragment: _Fragment, fit: Fit) -> int:
         """The line to edit is the placeholder's, which may be below its heading."""
-        if fit in (Fit.RESUMES_AT, Fit.RESUMES_AFTER, Fit.IS_NEW_STRING, Fit.IS_NEW_LINE):
+        if fit in (Fit.IS_NEW_STRING, Fit.IS_NEW_LINE):
             return fragment.start
+        if fit in (Fit.RESUMES_AT, Fit.RESUMES_AFTER) and (ahead := self._hole_before(fragment)):
+            return ahead.start()
         hole = _PLACEHOLDER_AFTER.match(self._text, fragment.end)
         return hole.start(1) if hole else fragment.end
 
