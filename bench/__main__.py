@@ -3,7 +3,7 @@
 import argparse
 import random
 
-from . import adapters, clients, command, compaction, core, dsh
+from . import adapters, clients, command, compaction, core, dsh, run
 
 TABLES = {
     "observe": core.observe,
@@ -14,6 +14,7 @@ TABLES = {
     "adapters": adapters.table,
     "init": clients.table,
     "init-parts": clients.parts,
+    "run": run.table,
     "dsh-step": dsh.step,
     "dsh-load": dsh.load,
     "explain": command.explain,

@@ -14,7 +14,7 @@ from .promises import PROMISES, Evidence
 
 _NEVER_CHECKED = [
     "the JavaScript glue and a running DeepSeek Harness (only the plugin's Python side was run)",
-    "how `provenance run` and `provenance explain` read and write files",
+    "the Node hook of `provenance run`, and how it and `provenance explain` read and write files",
     "I/O by native code, which Python's audit hooks do not see",
     "text left in freed memory, and anyone who can read the process's memory",
     "where a host puts a report that someone asks for",

@@ -27,7 +27,7 @@ from ...model.observation import Observation
 from ...report.schema import Finding, Report, RequestEntry, Summary
 from ...safety.fingerprint import draw_keys
 from ...safety.limits import FINDINGS, MAX_AGENTS
-from . import fingerprints, retention, workload
+from . import crossing, fingerprints, retention, workload
 from .markers import channels_in, names_in, respell
 from .outcome import Outcome
 from .reach import held, reachable, values_among
@@ -113,6 +113,7 @@ def _text(evidence: Evidence) -> Iterator[str]:
     for channel in names_in(strict.held):
         yield f"the {channel}'s name is held with `names=False`"
     yield from strict.outcome.grown
+    yield from crossing.breaches()
 
 
 def _unreached(run: Run) -> Iterator[str]:
@@ -176,7 +177,8 @@ PROMISES = [
         "Text stops at the boundary",
         _text,
         "no piece, encoding or hash of a text is held, or in any report, callback, metric, log, error or pickle; "
-        "memory does not grow like the text; no name either with `names=False`",
+        "memory does not grow like the text; no name either with `names=False`; the hook of `run` "
+        "opens no file, and sends no key or query, and nothing but to its own command",
     ),
     Promise(
         "Two requests",

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 import threading
 from argparse import Namespace
 from collections.abc import Callable
@@ -12,7 +11,6 @@ from .. import CommandError, baseline, gate, money, page, printable, say
 
 _PRICES = "PROVENANCE_PRICES"
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126  # as a shell has them
-_LONGEST_FOLDER = 64  # bytes; a socket's whole path may have about 100
 _TURN = 0.0005  # seconds after which the observer's thread lets the socket be read. A hook may be waiting for that
 
 
@@ -22,13 +20,11 @@ def run(options: Namespace) -> int:
     from .account import Account  # these need POSIX
     from .child import Child, die_of
     from .environment import hooked
-    from .listener import Listener
+    from .listener import Listener, private_folder
     from .missed import Missed
     from .processes import Processes
 
-    parent = os.path.realpath(tempfile.gettempdir())
-    parent = parent if len(os.fsencode(parent)) <= _LONGEST_FOLDER else "/tmp"
-    with tempfile.TemporaryDirectory(prefix="provenance-run-", dir=parent, ignore_cleanup_errors=True) as folder:
+    with private_folder() as folder:
         listener, missed = Listener(folder), Missed()
         account = Account(listener, missed, options, earlier)
         command, environment = hooked(command, listener.address)

@@ -8,6 +8,7 @@ import os
 import select
 import selectors
 import socket
+import tempfile
 import threading
 import time
 from collections import deque
@@ -16,6 +17,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from operator import attrgetter
+from typing import cast
 
 from .inside.protocol import END, MAX_PAYLOAD, START, identity
 
@@ -23,6 +25,7 @@ MAX_WAITING = 64 * 2**20  # bytes
 _MAX_HEAD = 2**20
 _OVERHEAD = 400  # bytes that a waiting message takes besides its own
 _READ = 8 * 2**20  # as much as a hook's socket can hold
+_LONGEST_FOLDER = 64  # bytes; a socket's whole path may have about 100
 _SIZES = len(START) + 8
 
 
@@ -42,21 +45,28 @@ def steady_time() -> int:
     return time.clock_gettime_ns(time.CLOCK_MONOTONIC)
 
 
+def private_folder() -> "tempfile.TemporaryDirectory[str]":
+    """Only its owner can enter it."""
+    parent = os.path.realpath(tempfile.gettempdir())
+    parent = parent if len(os.fsencode(parent)) <= _LONGEST_FOLDER else "/tmp"
+    return tempfile.TemporaryDirectory(prefix="provenance-run-", dir=parent, ignore_cleanup_errors=True)
+
+
 class Listener:
     """`address` is for the hooks. `messages()` gives what they send, in the order in which it happened."""
 
     def __init__(self, folder: str) -> None:
         self.path = os.path.join(folder, "socket")
-        self._server = socket.socket(socket.AF_UNIX)
-        self._server.bind(self.path)
+        self.server = socket.socket(socket.AF_UNIX)
+        self.server.bind(self.path)
         os.chmod(self.path, 0o666)  # the folder keeps others out. This lets in a worker that changes its user
-        self._server.listen(socket.SOMAXCONN)
-        self._server.setblocking(False)
+        self.server.listen(socket.SOMAXCONN)
+        self.server.setblocking(False)
         self._identity = identity(os.stat(self.path))
         self.address = f"{self._identity} {self.path}"
 
         self._selector, self._numbers = selectors.DefaultSelector(), count(1)
-        self._selector.register(self._server, selectors.EVENT_READ)
+        self._selector.register(self.server, selectors.EVENT_READ)
         self._woken, self._wake = socket.socketpair()
         self._selector.register(self._woken, selectors.EVENT_READ)
         self._scratch = memoryview(bytearray(_READ))
@@ -66,7 +76,7 @@ class Listener:
 
     def close(self) -> None:
         """For a listener that is not being read."""
-        for each in (self._server, self._woken, self._wake, self._selector):
+        for each in (self.server, self._woken, self._wake, self._selector):
             each.close()
 
     def is_in_place(self) -> bool:
@@ -119,43 +129,43 @@ class Listener:
 
     def _read_all(self) -> Iterator[Message]:
         for key, _ in self._selector.select(0):
-            if key.fileobj is self._server:
-                for connection in self._accepted():
-                    yield from self._read(connection)
+            if key.fileobj is self.server:
+                for accepted in self._accepted():
+                    yield from self._read(accepted)
             elif key.fileobj is self._woken:
                 self._woken.recv(select.PIPE_BUF)
             else:
-                yield from self._read(key.data)
+                yield from self._read(key)
 
-    def _accepted(self) -> Iterator["_Connection"]:
+    def _accepted(self) -> Iterator[selectors.SelectorKey]:
         with suppress(OSError):  # no more are waiting, or no more files can be opened just now
             while True:
-                connection = _Connection(self._server.accept()[0], next(self._numbers))
-                self._selector.register(connection.socket, selectors.EVENT_READ, connection)
-                yield connection
+                connection = self.server.accept()[0]
+                connection.setblocking(False)
+                yield self._selector.register(connection, selectors.EVENT_READ, Cutter(next(self._numbers)))
 
-    def _read(self, connection: "_Connection") -> Iterator[Message]:
+    def _read(self, key: selectors.SelectorKey) -> Iterator[Message]:
         """The second read finds the end of a connection that was closed right after its last message."""
+        connection = cast(socket.socket, key.fileobj)
         for _ in range(2):
             try:
-                size = connection.socket.recv_into(self._scratch)
+                size = connection.recv_into(self._scratch)
             except BlockingIOError:
                 return
             except OSError:
                 size = 0
-            yield from connection.take(self._scratch[:size])
+            yield from key.data.take(self._scratch[:size])
             if not size:
-                self._selector.unregister(connection.socket)
-                connection.socket.close()
+                self._selector.unregister(connection)
+                connection.close()
                 return
 
 
-class _Connection:
+class Cutter:
     """Cuts one hook's bytes into messages."""
 
-    def __init__(self, accepted: socket.socket, number: int) -> None:
-        accepted.setblocking(False)
-        self.socket, self._number = accepted, number
+    def __init__(self, number: int) -> None:
+        self._number = number
         self._buffer = bytearray()
         self._time = 0  # of the last message, so that none passes another of the same connection
         self._is_astray = False  # what is being passed over has been counted

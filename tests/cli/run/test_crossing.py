@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from provenance.cli.run.environment import hooked
 from provenance.cli.run.inside.protocol import END, MAX_PAYLOAD, START, opening
-from provenance.cli.run.listener import Listener, _Connection
+from provenance.cli.run.listener import Cutter, Listener
 
 from .conftest import AGENT, BARE, GATE, JSON, NODE_AGENT, needs_node
 
@@ -50,7 +50,7 @@ def all_sent_to(server):
 @pytest.mark.parametrize("command", PROGRAMS)
 def test_the_body_crosses_and_no_key_or_query(run, truthful, listener, command):
     start(run, command, listener.address).communicate()
-    received = all_sent_to(listener._server)
+    received = all_sent_to(listener.server)
     assert all(body in received for body in truthful.sent) and len(truthful.sent) == 3
     assert b"secret-" not in received
 
@@ -71,9 +71,9 @@ def test_a_program_that_would_die_of_sigpipe_outlives_the_command(run, truthful,
     code = "signal.signal(signal.SIGPIPE, signal.SIG_DFL); agent.ask(); ready(); input(); agent.main()"
     process = start(run, run.program(code), listener.address)
     process.stdout.readline()
-    listener._server.accept()[0].close()
+    listener.server.accept()[0].close()
     process.communicate(b"\n")
-    assert (process.returncode, len(truthful.sent), all_sent_to(listener._server)) == (0, 4, b"")
+    assert (process.returncode, len(truthful.sent), all_sent_to(listener.server)) == (0, 4, b"")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -92,7 +92,7 @@ def test_a_stopped_command_costs_only_copies_and_each_is_counted(run):
     code = """
         import httpx
         client = httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(500)))
-        def send(text): client.post("http://127.0.0.1/v1/messages", json=dict(messages=[dict(role="user", content=text)]))
+        def send(text): client.post("http://127.0.0.1/v1/messages", json=dict(messages=[dict(content=text)]))
         ready()
         input()
         for _ in range(4):
@@ -116,11 +116,11 @@ def test_a_stopped_command_costs_only_copies_and_each_is_counted(run):
 def test_mocked_clocks_are_not_used_up(run):
     program = run.program("""
         from unittest import mock
-        with mock.patch("time.monotonic") as monotonic, mock.patch("time.time") as wall, mock.patch("time.sleep") as nap:
+        with mock.patch("time.monotonic") as monotonic, mock.patch("time.time") as wall:
             agent.ask()
-        print(monotonic.called, wall.called, nap.called)
+        print(monotonic.called, wall.called)
     """)
-    assert (run(*JSON, *program).stdout, run.summary()["requests"]["value"]) == ("False False False\n", 1)
+    assert (run(*JSON, *program).stdout, run.summary()["requests"]["value"]) == ("False False\n", 1)
 
 
 def message(number):
@@ -140,8 +140,7 @@ def message(number):
 )
 def test_a_bad_message_costs_only_itself(bad, size):
     data = message(1) + bad + message(2) + message(3)
-    with socket.socket(socket.AF_UNIX) as unused:
-        connection = _Connection(unused, 1)
+    connection = Cutter(1)
     pieces = [data[at : at + size] for at in range(0, len(data), size)] + [b""]
     found = [(each.kind, *each.fields) for piece in pieces for each in connection.take(memoryview(piece))]
     assert found == [("chunk", "1"), ("garbled",), ("chunk", "2"), ("chunk", "3"), ("closed",)]

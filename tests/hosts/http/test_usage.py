@@ -144,3 +144,67 @@ def test_other_betas_are_a_change_and_are_not_shown(observer):
             client.post("/messages", json={"model": "claude-x", "messages": []}, headers={"anthropic-beta": betas})
     assert len(kinds(observer.report("c"))) == 1
     assert "zebra" not in observer.report("c").model_dump_json()
+
+
+def interaction(text):
+    usage = {"total_input_tokens": 5000, "total_cached_tokens": 4096, "total_output_tokens": 77}
+    created = {"event_type": "interaction.created", "interaction": {"id": "v1_a", "status": "in_progress"}}
+    steps = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
+    done = {"id": "v1_a", "status": "completed", "steps": steps, "usage": usage}
+    return [created, {"interaction": done, "event_type": "interaction.completed"}]
+
+
+ANSWERS = {
+    "/messages": [opening(START | {"output_tokens": 1}), {"type": "message_delta", "usage": {"output_tokens": 77}}],
+    "/chat/completions": [{"choices": [{"finish_reason": "stop"}]}, {"usage": CHAT | {"completion_tokens": 77}}],
+    "/responses": [
+        {"response": {"usage": {"input_tokens": 9, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 77}}}
+    ],
+    "/models/m:streamGenerateContent": [
+        {"candidates": [{"index": 0}], "usageMetadata": GEMINI | {"candidatesTokenCount": 3}},
+        {"candidates": [{"finishReason": "STOP"}], "usageMetadata": GEMINI | {"candidatesTokenCount": 77}},
+    ],
+    "/interactions": interaction("Hello"),
+    "/long/interactions": interaction("x" * 200_000),
+}
+
+
+@pytest.mark.parametrize("path", ANSWERS)
+def test_a_stream_gives_its_final_output_tokens(observer, path):
+    client = client_for(observer, [sse(event) for event in ANSWERS[path]])
+    client.post(path, json={"model": "m", "messages": [], "contents": [], "input": "Hello"})
+    assert observer.summary().account.outputTokens.value == 77
+
+
+def test_a_stream_that_is_left_has_its_prompt_counts_and_no_output():
+    assert read_response(sse(opening(START | {"output_tokens": 1}))).usage == START
+
+
+@pytest.mark.parametrize("length", [1, 200_000])
+def test_the_id_and_a_cut_answer_are_found(length):
+    assert read_response(sse(*interaction("x" * length))).response["id"] == "v1_a"
+    events = [{"choices": [{"delta": {"content": "x" * length}}]}, {"choices": [{"finish_reason": "length"}]}]
+    assert read_response(sse(*events, {"id": "c", "usage": CHAT})).response == {"id": "c", "finish_reason": "length"}
+
+
+@pytest.mark.parametrize(
+    ("status", "content", "reason"),
+    [
+        (400, b'{"error": {"message": "prompt is too long: 210000 tokens > 200000 maximum"}}', "too_long"),
+        (400, b'{"error": {"message": "Unknown model."}}', "failed"),
+        (200, sse({"type": "error", "code": "context_length_exceeded"}), "too_long"),
+    ],
+    ids=range(3),
+)
+def test_a_refusal_as_too_long_is_told_from_others(observer, status, content, reason):
+    transport = httpx2.MockTransport(lambda _: httpx2.Response(status, content=iter([content[:9], content[9:]])))
+    attach(observer, httpx2.Client(transport=transport)).post("http://127.0.0.1/v1/messages", json={"messages": []})
+    assert observer.summary().withoutUsage.value == {reason: 1}
+
+
+def test_model_traffic_that_is_not_read_is_counted(observer):
+    client = client_for(observer, *[[b"{}"]] * 3)
+    client.post("http://127.0.0.1/api/chat", json={"text": "any web application's"})
+    client.post("http://127.0.0.1/api/chat", json={"model": "m", "messages": []})
+    client.get("/responses", headers={"upgrade": "websocket"})
+    assert observer.summary().missing.value == {"unread": 2}

@@ -123,6 +123,17 @@ def plain_requests(url, clock, stream=False):
     return [list(requests.post(url, json=_by_hand(turn, stream), stream=stream).iter_lines()) for turn in turns(clock)]
 
 
+def plain_urllib(url, clock, stream=False):
+    import urllib.request
+
+    answers = []
+    for turn in turns(clock):
+        with urllib.request.urlopen(f"{url}/v1/chat/completions", json.dumps(_by_hand(turn, stream)).encode()) as raw:
+            start = bytearray(5)
+            answers.append([raw.readinto(start), start, raw.read1(3), *(raw if stream else [raw.read()])])
+    return answers
+
+
 def plain_httpx(url, clock, stream=False):
     import httpx
 

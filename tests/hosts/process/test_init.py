@@ -15,6 +15,7 @@ import requests
 
 import provenance
 from provenance import formats
+from provenance.formats.unread import UNREAD
 from provenance.hosts.hook.sent import may_be_for_model
 from provenance.hosts.http import attach, detach
 
@@ -119,10 +120,21 @@ def test_other_traffic_is_never_read(hooked):
 def test_the_quick_test_lets_every_formats_paths_through():
     paths = """/v1/messages /gateway/messages/ /anthropic/models/m:rawPredict /anthropic/models/m:streamRawPredict
         /model/m/invoke /model/m/invoke-with-response-stream /model/m/converse /model/m/converse-stream /v1/responses
-        /openai/responses /models/m:generateContent /models/m:streamGenerateContent /chat/completions/""".split()
+        /openai/responses /models/m:generateContent /models/m:streamGenerateContent /chat/completions/
+        /v1beta/interactions""".split()
     for format in formats.FORMATS.values():
         assert all(any(map(each.pattern.search, paths)) for each in format.paths), "add the new path to this list"
     assert all(may_be_for_model("POST", path) for path in paths)
+
+
+def test_the_quick_test_lets_all_unread_traffic_through():
+    posts = """/v1/responses/compact /threads/runs /threads/t/runs /v1/completions /completion /v1/complete /v1/batches
+        /v1/messages/batches /m:batchGenerateContent /m:rawPredict /model/m/invoke /endpoints/e/invocations /api/chat
+        /api/generate /ml/v1/text/chat_stream /v2/chat /v1/conversations/c /aigc/text-generation/generation""".split()
+    gets = ["/v1/responses", "/v1/realtime", "/ws/service.BidiGenerateContent"]
+    requests = [*(("POST", path) for path in posts), *(("GET", path) for path in gets)]
+    assert {formats.unread_api(*each) for each in requests} == {api.name for api in UNREAD}, "add the new path here"
+    assert all(may_be_for_model(*each) for each in requests)
 
 
 def test_an_unknown_version_costs_only_its_own_hook(monkeypatch):

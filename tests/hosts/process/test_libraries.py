@@ -18,7 +18,7 @@ from ..loopback import Reply
 from . import apps
 
 SDKS = [apps.openai_chat, apps.anthropic_messages, apps.genai, apps.genai_on_aiohttp]
-BY_HAND = [apps.plain_requests, apps.plain_httpx, apps.plain_aiohttp]
+BY_HAND = [apps.plain_requests, apps.plain_httpx, apps.plain_aiohttp, apps.plain_urllib]
 ON_URLLIB3 = [apps.boto3_converse, apps.boto3_invoke]
 TURN = next(apps.turns(False))
 STREAMED = apps.chat_body(*TURN) | {"stream": True, "stream_options": {"include_usage": True}}

@@ -43,7 +43,8 @@ class Link:
     _untold: int  # messages that were dropped, and that the command has not been told of
 
     def __init__(self, address: str) -> None:
-        self._identity, _, self._path = address.partition(" ")
+        self._identity, _, path = address.partition(" ")
+        self._paths = [path]
         self.is_gone = False
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
@@ -78,13 +79,13 @@ class Link:
     def _keep_within_reach(self) -> None:
         """A server that root starts may change to a user who cannot enter the socket's folder."""
         try:
-            self._path = f"/proc/self/fd/{os.open(self._path, os.O_PATH)}\n{self._path}"
+            self._paths.append(f"/proc/self/fd/{os.open(self._paths[0], os.O_PATH)}")
         except OSError:
             self.is_gone = True
 
     def _connect(self) -> _Socket | None:
         """Stops for good once the socket is not the command's, or has no listener."""
-        for path in () if self.is_gone else self._path.split("\n"):
+        for path in () if self.is_gone else self._paths:
             try:
                 if identity(stat(path)) != self._identity:
                     continue
@@ -93,7 +94,7 @@ class Link:
                     return connection
             except OSError as error:
                 _pass_on_if_the_programs(error)
-                if not isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionRefusedError):
+                if not isinstance(error, FileNotFoundError | PermissionError | ConnectionRefusedError):
                     return None  # the command is busy, or this process has too many files open
         self.is_gone = True
         return None
