@@ -43,7 +43,9 @@ def _write_talks(folder: Path, seed: int) -> float:
 
 def _measured(scratch: str, mode: str, *launcher: str) -> dict[str, float]:
     command = [*launcher, sys.executable, __file__, mode, scratch]
-    runs = [json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL, env=_AS_INSTALLED)) for _ in range(7)]
+    runs = [
+        json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL, env=_AS_INSTALLED)) for _ in range(7)
+    ]
     return {name: median(run[name] for run in runs) for name in runs[0]}
 
 
@@ -53,8 +55,13 @@ def _crowd(scratch: str) -> Iterator[str]:
     found = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL, env=_AS_INSTALLED))
     summary = json.loads(file.read_text())
     seen, dropped = summary["requests"]["value"], summary["missing"]["value"].get("record", 0)
-    yield f"| {WORKERS} workers | Sent a second | Dropped | The command's CPU ms a request | Its peak MB |\n" + "|---" * 5 + "|"
-    yield f"| {seen:,} requests | {found['rate']:.0f} | {dropped} | {1000 * found['cpu'] / seen:.2f} | {found['peak']:.0f} |"
+    yield (
+        f"| {WORKERS} workers | Sent a second | Dropped | The command's CPU ms a request | Its peak MB |\n"
+        + "|---" * 5
+        + "|"
+    )
+    cells = f"{found['rate']:.0f} | {dropped} | {1000 * found['cpu'] / seen:.2f} | {found['peak']:.0f}"
+    yield f"| {seen:,} requests | {cells} |"
 
 
 # In the programs.
@@ -64,7 +71,10 @@ def _sender(scratch: str, worker: int) -> Any:
     """Each pass through the worker's conversation is a new one, with the same tools and system prompt."""
     import httpx2
 
-    talk = [(body.encode(), json.dumps({"usage": usage})) for body, usage in json.loads(Path(scratch, str(worker)).read_text())]
+    talk = [
+        (body.encode(), json.dumps({"usage": usage}))
+        for body, usage in json.loads(Path(scratch, str(worker)).read_text())
+    ]
     answers: list[str] = []
     client = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200, text=answers.pop())))
 
@@ -72,7 +82,9 @@ def _sender(scratch: str, worker: int) -> Any:
         body, answer = talk[number % STEPS]
         start = b'"role": "user", "content": "'
         answers.append(answer)
-        client.post("http://127.0.0.1/v1/chat/completions", content=body.replace(start, b"%b%d " % (start, number // STEPS), 1))
+        client.post(
+            "http://127.0.0.1/v1/chat/completions", content=body.replace(start, b"%b%d " % (start, number // STEPS), 1)
+        )
 
     return send
 
@@ -119,7 +131,9 @@ def _workers(scratch: str) -> dict[str, float]:
 
 
 def _cpu(pid: int) -> float:
-    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13])) / os.sysconf(
+        "SC_CLK_TCK"
+    )
 
 
 def _status(pid: object, name: str) -> float:

@@ -165,7 +165,7 @@ ANSWERS = {
         {"candidates": [{"finishReason": "STOP"}], "usageMetadata": GEMINI | {"candidatesTokenCount": 77}},
     ],
     "/interactions": interaction("Hello"),
-    "/long/interactions": interaction("x" * 200_000),
+    "/v1beta/interactions": interaction("x" * 200_000),
 }
 
 
