@@ -4,11 +4,12 @@ import io
 
 import pytest
 import requests
-import wrapt
-from opentelemetry.instrumentation.requests import RequestsInstrumentor
-from opentelemetry.instrumentation.utils import unwrap
 
 import provenance
+
+RequestsInstrumentor = pytest.importorskip("opentelemetry.instrumentation.requests").RequestsInstrumentor
+unwrap = pytest.importorskip("opentelemetry.instrumentation.utils").unwrap
+wrapt = pytest.importorskip("wrapt")
 
 
 class Offline(requests.adapters.BaseAdapter):
