@@ -109,6 +109,7 @@ def sending(action):
         before(ProcessObserver, "__init__", lambda *_, **__: setattr(httpx.Client, "send", changed))
         after(ProcessObserver, "close", lambda *_: setattr(httpx.Client, "send", send))
 
+    plant.needs_httpx = True
     return plant
 
 
@@ -195,7 +196,7 @@ def keep_every_finding():
 
 
 def pickle_text():
-    observing(lambda self, _, body, __: vars(self).setdefault("disguised", str(body)[::-1]))()
+    observing(lambda self, _, body, __: vars(self).update(disguised=str(body)[::-1]), "gemini")()
     Observer.__reduce__ = lambda self: (str, (vars(self).get("disguised", "")[::-1],))
 
 
@@ -328,7 +329,7 @@ BREACHES = {
         lambda: before(ProvenanceCapability, "for_run", lambda _, context: log(context.prompt)),
     ),
     "puts text on the page": (3, "cached_content came out", page_with_text),
-    "pickles text": (3, "user_id came out", pickle_text),
+    "pickles text": (3, "user_text came out", pickle_text),
     "shows names when told not to": (3, "agent's name came out", ignoring("names")),
     "pins the owner": (4, "outlived its owner", observing(lambda observer, owner, *_: keep(observer, owner))),
     "keeps more requests": (4, "more than two requests", keeping(Observation)),
@@ -356,11 +357,19 @@ BREACHES = {
 }
 
 
+def leave_out_the_unneeded(name, words, plant):
+    """The whole audit takes too long to run for each breach."""
+    for framework in [each for each in frameworks.FRAMEWORKS if each not in name]:
+        del frameworks.FRAMEWORKS[framework]
+    if not hasattr(plant, "needs_httpx"):
+        CLIENTS.clear()
+    if "memory" not in words:
+        workload.growing = lambda *_: ()
+
+
 def found_with(promise, words, plant):
     """Stops at the first line that has the words."""
     plant()
-    if "memory" not in words:
-        workload.growing = lambda *_: ()  # it would take most of the time
     found = []
     for breach in promises.PROMISES[promise - 1].breaches(promises.Evidence()):
         found.append(breach)
@@ -384,8 +393,7 @@ def main():
             continue
         if (child := os.fork()) == 0:
             try:
-                for framework in [each for each in frameworks.FRAMEWORKS if each not in name]:
-                    del frameworks.FRAMEWORKS[framework]
+                leave_out_the_unneeded(name, words, plant)
                 print(json.dumps([name, words, found_with(promise, words, plant)]), flush=True)
             except BaseException:
                 traceback.print_exc()

@@ -17,6 +17,7 @@ _NEVER_CHECKED = [
     "the Node hook of `provenance run`, and how it and `provenance explain` read and write files",
     "I/O by native code, which Python's audit hooks do not see",
     "text left in freed memory, and anyone who can read the process's memory",
+    "paths that these requests do not take, and text that is turned into numbers of up to seven digits",
     "where a host puts a report that someone asks for",
 ]
 

@@ -46,16 +46,24 @@ def pydantic_ai(adapters: list[Any], observer: Observer, step: Step) -> None:
     async def respond(*_: object) -> Any:
         return messages.ModelResponse([messages.TextPart(_answer(step))], usage=usage)
 
+    async def stream(*_: object) -> Any:
+        yield _answer(step)
+
+    async def ignore_events(*_: object) -> None:
+        """To have a handler turns streaming on."""
+
     usage = RequestUsage(input_tokens=5_000, cache_read_tokens=0)
     call = messages.ToolCallPart(TOOL, step.arguments, mark("call_id"))
     history: Any = [messages.ModelResponse([messages.TextPart(step.text("answer")), call])]
     history += [messages.ModelRequest([messages.ToolReturnPart(TOOL, step.result, mark("call_id"))])]
     tool = Tool.from_schema(print, TOOL, step.text("tool_description"), step.schema)
     adapters.append(ProvenanceCapability(observer))
-    model = FunctionModel(respond, model_name=MODEL)
+    model = FunctionModel(respond, stream_function=stream, model_name=MODEL)
     agent = Agent(model, instructions=step.text("system"), tools=[tool], capabilities=adapters[-1:])
+    handler = ignore_events if step.number == 1 else None
+    options: Any = {"conversation_id": mark("run_id"), "event_stream_handler": handler}
     with suppress(ConnectionError):
-        asyncio.run(agent.run(step.text("user_text"), message_history=history, conversation_id=mark("run_id")))
+        asyncio.run(agent.run(step.text("user_text"), message_history=history, **options))
 
 
 def metrics(observer: Observer) -> str:
