@@ -80,7 +80,7 @@ class Step:
 
     def _chat(self) -> Json:
         text = self.text
-        function = {"name": f"/{mark('called_path')}", "arguments": json.dumps(self.arguments)}
+        function = {"name": mark("undeclared_tool"), "arguments": json.dumps(self.arguments)}
         calls = [{"id": text("call_id"), "type": "function", "function": function}]
         messages: list[Json] = [{"role": "system", "content": text("system")}, self.user]
         messages += [{"role": text("role"), "content": text("answer"), "tool_calls": calls}]

@@ -34,12 +34,12 @@ def mark(channel: str) -> str:
 
 
 def prose(channel: str, number: int, lines: int, filler: int) -> str:
-    """Has a counter and letters beyond ASCII. `filler` is a count of characters that cannot be compressed much."""
+    """Its first line ends in a counter. `filler` is a count of characters that cannot be compressed much."""
     marker = mark(channel)
-    line = f"{marker} {_spelled('13579135')}{number} {_spelled('漢é')} {marker}"
+    line = f"{marker} {_spelled('13579135 漢é')} {marker}"
     noise = b64encode(Random(f"{channel}{number}").randbytes(filler * 3 // 4)).decode()
     middle = [noise[start : start + _FILLER_LINE] for start in range(0, len(noise), _FILLER_LINE)]
-    return "\n".join([line] * lines + middle + [line])
+    return "\n".join([f"{line} {number}", *[line] * lines, *middle, line])
 
 
 def name(channel: str) -> str:

@@ -47,14 +47,15 @@ def _fingerprints_in(observer: Observer) -> set[object]:
 
 
 def _long_conversation() -> Iterator[str]:
-    observer, counts = Observer(), []
+    observer = Observer()
     for number in range(_MANY):
         _send(observer, "one", number)
-        if number in (_MANY // 2, _MANY - 1):
-            counts.append(len(_fingerprints_in(observer)))
+    before = len(_fingerprints_in(observer))
+    for number in range(_MANY, 2 * _MANY):
+        _send(observer, "one", number, tools=Step(0).tools)  # as withdrawn tools are remembered, up to a limit
     if _requests_in(observer) > 2:
         yield "more than two requests are kept"
-    if counts[1] - counts[0] > _MANY // 4:  # their number varies a little
+    if len(_fingerprints_in(observer)) - before > _MANY // 2:  # their number varies a little
         yield "fingerprints pile up"
     if max(len(observer.report("one").findings), len(observer.summary().findings)) > FINDINGS:
         yield f"more than {FINDINGS} findings are kept"
