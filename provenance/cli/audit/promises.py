@@ -37,7 +37,7 @@ _NO_WORD = re.compile(r"\bat 0x[0-9a-fA-F]+|\d+\.\d+(?:e-\d+)?|(?<!\w)\d{1,7}\b"
 _WORD = re.compile(r"[\w\\]+")
 _RANDOM = re.compile(r"(?=.*\d).{8}")  # as a fingerprint looks in hex, base64, decimal or escapes
 _LABELS = ("Observed", "Estimated")
-_UNLABELLED_BY_DESIGN = ("schemaVersion", "scope", "conversation")
+_UNLABELLED_BY_DESIGN = ("schemaVersion", "scope", "conversation", "note")  # the note says that an answer was cut
 _SHOWN_NAMES = {"model", "tool", "unused_tool", "provider", "owner", "section", "agent", "injected", "skill"}
 
 
