@@ -73,7 +73,7 @@ class _Attempt:
         if not self.replay.requests:
             raise CommandError("no requests were found")
         if self._recorder is not None:
-            page.write_page(options.html, summary, self._recorder, unread=self.replay.unread, baseline=earlier)
+            page.write_page(options.html, summary, self._recorder, baseline=earlier)
         if not options.summary:
             self.replay.finish()
         try:

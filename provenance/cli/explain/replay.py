@@ -70,7 +70,7 @@ class Replay:
         self._place: Place | None = None  # of the call that is being observed
         self._duplicates, self._spans = Duplicates(), NestedSpans()
         self._sessions = Sessions(self.observer)
-        self.requests = self.unread = 0
+        self.requests = 0
 
     def run(self, items: Iterable[Item]) -> None:
         for piece, outcome in items:
@@ -130,7 +130,6 @@ class Replay:
 
     def _lose(self, place: Place, error: Unreadable) -> None:
         self._remarks.complain(place, str(error))
-        self.unread += 1
         if error.conversation is None:
             self.observer.note_missing("record")
             self.observer.note_gap()
