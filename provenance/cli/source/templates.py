@@ -28,7 +28,7 @@ _WITH_KEYS = (".yaml", ".yml", ".ini", ".cfg", ".conf", ".properties")
 
 _SPACE = r"(?:\s|\\[nrt\n])"
 _PLACEHOLDER = r"""\{\{?[- (\[]*[\w%}]|\{["'].{0,4}["']\.|\$[a-zA-Z{(]|%[sdv(]|\[[A-Z_]+\]"""
-_PLACEHOLDER_AFTER = re.compile(rf"""(?:{_SPACE}|\\?["'`\[])*+({_PLACEHOLDER})""")
+_PLACEHOLDER_AFTER = re.compile(rf"""(?:{_SPACE}|[\\f]?["'`\[])*+({_PLACEHOLDER})""")
 _WORDS_AFTER_HOLE = re.compile(r"[ $']*\{+[^{}%\n]*\}+[ ,.']*(\w+ \w+|[^\x00-\x7f]{2})")
 _QUOTE_AFTER = re.compile(rf"""({_SPACE}*+)((?>"{{3}}|'{{3}}|["'`]))(?![\w`])(["']?\s*\+)?""")
 _END_AFTER = re.compile(r"\s*+\Z")
@@ -60,8 +60,8 @@ class Fit(IntEnum):
     HEADS = 3  # it is a heading or has a placeholder, and the change is further on in the value
     IS_NEW_STRING = 4  # it is what the change put there
     OPENS_BEFORE = 5
-    CLOSES_AT = 6
-    RESUMES_AFTER = 7
+    RESUMES_AFTER = 6
+    CLOSES_AT = 7
     IS_NEW_LINE = 8  # as a new string, but it may be a line of a document that the prompt quotes
 
 
@@ -191,7 +191,9 @@ class Source:
         end = at + len(fragment.text)
         if not _STARTS_CLAUSE.search(clue.text, max(0, at - 8), at):
             return False
-        if _LABEL.search(fragment.text):
+        hole = _PLACEHOLDER_AFTER.match(self._text, fragment.end)
+        is_heading = hole and "\n" in hole[0].replace("\\n", "\n") and f"\n{fragment.text}\n" in clue.text
+        if is_heading or _LABEL.search(fragment.text):
             return True
         is_one_word = fragment.text.isascii() and " " not in fragment.text
         return clue.start - end <= NEXT_TO and (not is_one_word or bool(_NUMBER.match(clue.text, end)))

@@ -37,6 +37,7 @@ def with_tool(turn, description, name="search_orders"):
         ("a.py", 'A = "You work for a shop."\nLABEL = "The current time is"\nP = f"{A}\\n{LABEL} {now}."', 2),
         ("a.py", b'\xef\xbb\xbf# caf\xe9\r\nP = """You work for a shop.\r\nThe current time is {}.\r\n"""', 3),
         ("a.py", "A = 1\nP = f\"The current time is {' '.join(parts)}.\"", 2),
+        ("a.py", 'P = ("The current time is "\n  f"{now}.")', 2),
         ("a.j2", "{# rules #}\nYou work for a shop.\nThe current time is {{ now | iso }}.\nAnswer in few words.", 3),
         ("a.yaml", "agent:\n  prompt: >\n    You work for a shop.\n    The current\n    time is {{now}}.\n", 5),
         ("a.yaml", "role: You work for a shop.\nclock: The current time is {now}.\n", 2),
@@ -81,6 +82,12 @@ def test_a_long_value_is_placed_at_its_template_and_not_at_its_data(hints):
     known = "What you know of the customer:\n" + "An earlier note, from the database.\n" * 40
     bodies = [gpt(turn, f"Shop.\n{known}" + "\n".join(NOTES[: turn + 1]) + f"\n{RULES}") for turn in range(4)]
     assert hints(files, bodies) == ["Where: prompt.py:2"]
+
+
+def test_retrieved_pages_are_not_taken_for_the_template(hints):
+    pages = {f"kb/{number}.md": f"This customer {note}.\n" * 5 for number, note in enumerate(NOTES)}
+    bodies = [gpt(turn, f"Shop.\nSources\n{pages['kb/0.md']}{pages[f'kb/{turn + 1}.md']}{RULES}") for turn in range(3)]
+    assert hints(pages | {"prompt.txt": "Shop.\nSources\n$pages"}, bodies) == ["Where: prompt.txt:3"]
 
 
 def test_a_prompt_that_is_swapped_for_another_is_placed_at_the_new_one(hints):
