@@ -22,7 +22,11 @@ UNREAD = (
     UnreadApi("Batches", r"/batches", ("input_file_id",)),
     UnreadApi("Gemini Live", r"[./]BidiGenerateContent\w*", method="GET"),
     UnreadApi("Vertex AI rawPredict", r"(?<!/count-tokens):(?:streamR|r)awPredict", ("messages", "prompt")),
-    UnreadApi("Bedrock InvokeModel", r"/model/.+/invoke(?:-with-response-stream)?", ("messages", "message", "prompt")),
+    UnreadApi(
+        "Bedrock InvokeModel",
+        r"/model/(?!.*(?:stability|luma)\.).+/invoke(?:-with-response-stream)?",  # those two make images and video
+        ("messages", "message", "prompt"),
+    ),
     UnreadApi("SageMaker", r"/endpoints/[^/]+/invocations(?:-response-stream)?", ("messages",)),
     UnreadApi("Ollama", r"/api/(?:chat|generate)", ("model",)),
     UnreadApi("watsonx", r"/ml/v1/text/(?:chat|generation)(?:_stream)?"),

@@ -91,7 +91,10 @@ def test_a_thought_signature_weighs_what_it_holds(way):
 def test_geminis_results_without_ids_are_named_by_their_tool():
     calls = [{"functionCall": {"name": name, "args": {}}} for name in ("read", "search")]
     results = [{"functionResponse": {"name": name, "response": {"out": LONG + name}}} for name in ("read", "search")]
-    found = origins("gemini", {"contents": [{"role": "model", "parts": calls}, {"role": "user", "parts": results}]})
+    contents = [{"role": "model", "parts": calls}, {"role": "user", "parts": results}]
+    found = origins(
+        "gemini", {"contents": contents, "tools": [{"functionDeclarations": [{"name": "read"}, {"name": "search"}]}]}
+    )
     assert min(found["tool_results", name].tokens for name in ("read", "search")) > 4_900
 
 
@@ -153,7 +156,7 @@ def anthropics_result_types():
 def test_each_of_anthropics_results_is_named_by_its_tool(kind):
     blocks = [{"type": "server_tool_use", "id": "1", "name": "run", "input": {}}]
     blocks += [{"type": kind, "tool_use_id": "1", "content": {"type": "result", "stdout": LONG}}]
-    found = origins("anthropic", {"messages": [{"role": "assistant", "content": blocks}]})
+    found = origins("anthropic", {"messages": [{"role": "assistant", "content": blocks}], "tools": [{"name": "run"}]})
     assert found["tool_results", "run"].tokens > 9_900
 
 

@@ -116,6 +116,7 @@ def test_other_failures(status, body):
         ("GET", "/v1/responses/resp_1", [], None),
         ("POST", "/model/amazon.nova-pro-v1:0/invoke", ["messages"], "Bedrock InvokeModel"),
         ("POST", "/model/amazon.titan-embed-text-v2:0/invoke", ["inputText"], None),
+        ("POST", "/model/stability.sd3-5-large-v1:0/invoke", ["prompt"], None),
         ("POST", "/v1/completions", ["prompt"], "Text Completions"),
         ("POST", "/v1/embeddings", ["model", "input"], None),
         ("POST", "/v1/messages/count_tokens", ["model", "messages"], None),
