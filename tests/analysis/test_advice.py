@@ -115,7 +115,7 @@ def clock(traffic, cured):
     talk(agent, prompt)
 
 
-@advice("changed", "leave it there in later requests", *ALL)
+@advice("changed", "send what is added as new messages at the end", *ALL)
 def memory_in_system(traffic, cured):
     agent = agent_of(traffic)
     memories = [traffic.text("prose", 100, 200) for _ in range(8)]
@@ -124,6 +124,34 @@ def memory_in_system(traffic, cured):
         if cured:
             return say(agent, memories[step])
         return agent.prompt(system=("".join(memories[step::-1]) + agent.system[0],))
+
+    talk(agent, prompt)
+
+
+@advice("changed", "ahead of the history, and append new turns", *AUTOMATIC, *MARKED, *END_MARKED)
+def history_ahead_of_files(traffic, cured):
+    agent = agent_of(traffic)
+    files = Message("user", traffic.text("prose", 30_000, 31_000)), Message("assistant", "I have the files.")
+
+    def prompt(step):
+        *done, question = agent.history
+        return agent.prompt(history=(*files, *done, question) if cured else (*done, *files, question))
+
+    agent.take_turn()
+    talk(agent, prompt)
+
+
+@advice("changed", "move it after the history", *ALL)
+def map_ahead_of_the_history(traffic, cured):
+    agent, start = agent_of(traffic), traffic.text("prose", 300, 400)
+    maps = [Message("user", start + traffic.text("prose", 4_000, 4_100)) for _ in range(8)]
+
+    def prompt(step):
+        if not cured:
+            return agent.prompt(history=(maps[step], Message("assistant", "I have the map."), *agent.history))
+        sent = agent.prompt(history=(*agent.history, maps[step]))
+        ahead = {("message", len(agent.history) - 1)} if isinstance(traffic.cache, MarkerCache) else set()
+        return replace(sent, marked=agent.prompt().marked | ahead)
 
     talk(agent, prompt)
 
