@@ -102,6 +102,13 @@ def test_only_a_clock_gets_the_cure_for_a_clock():
     assert cures.cure(changed("system_changed", "digits").by) is None
 
 
+def test_each_of_several_changes_gets_its_cure():
+    also = [changed("messages_removed").by, changed("tools_reordered").by]
+    row = changed("system_changed", "date").model_copy(update={"also": also})
+    cure = seen("openai agno app", format="openai-chat").cure(row)
+    assert re.search("add_datetime_to_context=False.*num_history_runs.*sort the tools", cure)
+
+
 def test_streams_without_usage_get_a_note():
     observer, cures = Observer(), seen("openai langchain_openai app", format="openai-chat")
     call = observer.observe(None, {"model": "gpt-5", "messages": [{"role": "user", "content": "Hi"}]}, "openai-chat")

@@ -19,7 +19,7 @@ from .model import Model
 from .trials import TRIALS
 
 _UNDER_RUN = (str(Path(sys.executable).with_name("provenance")), "run")
-_LEAST_FALL = 3  # points of the share paid twice: less may be the cache's rounding
+_LEAST_FALL = 3  # percent, of the prompt tokens and of the bill: less may be the cache's rounding
 
 
 def play(trial, shape, source, environment, under=()):
@@ -40,7 +40,7 @@ def is_named(trial, model, printed):
             observer.observe(None, body, format, at=at).usage(usage)
         return trial.problem in map(problem_of, costly_rows(observer.summary().account))
     (cure,) = (each for each in CURES if (each.framework, each.problem) == (trial.framework, trial.problem))
-    return f"Do: {cure.text}" in printed
+    return cure.text in printed
 
 
 def judge(trial, shape, environment):
@@ -54,9 +54,9 @@ def judge(trial, shape, environment):
     else:
         bill = after.bill / before.bill - 1
         figures = f"paid twice {before.paid_again:.0f}% -> {after.paid_again:.0f}%, bill {bill:+.0%}"
-        helped = after.paid_again <= before.paid_again - _LEAST_FALL and bill < 0
-    if not helped:
-        return figures, "it did not help"
+        helped = after.paid_again <= before.paid_again - _LEAST_FALL and 100 * bill <= -_LEAST_FALL
+    if helped != trial.helps:
+        return figures, "it helped" if helped else "it did not help"
     return figures, None if is_named(trial, before, printed) else f"it was not named\n{printed[-2_000:]}"
 
 

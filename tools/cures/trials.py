@@ -19,6 +19,7 @@ class Trial:
     shapes: tuple = ("chat",)
     script: object = agent_script
     gap: int = 5  # seconds between requests
+    helps: bool = True  # if not, `cure` is the nearest setting, and the table says that there is none
 
     def sources(self):
         """The program before and after."""
@@ -116,9 +117,8 @@ TRIALS = (
     Trial("aider", "no_marker", {"# aider": '"--cache-prompts"'}),
     _usage("aider", {"# aider": '"--no-stream"'}),
     Trial("aider", "message_changed", {"# aider": '*"--map-refresh manual".split()'}, "map"),
-    Trial(
-        "aider", "messages_inserted", {'"--file", "policy.py"': '"--read", "policy.py"'}, "edits", script=editing_script
-    ),
+    Trial("aider", "history_ahead", {'"--file", "policy.py"': '"--read", "policy.py"'}, "edits", script=editing_script),
+    Trial("aider", "reminder", {"reminder: sys": "reminder: user"}, "reminder", helps=False),
     *_markers(
         "ai-sdk",
         {

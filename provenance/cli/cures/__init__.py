@@ -7,8 +7,10 @@ stays. Nothing here reads a request's text.
 
 from collections.abc import Container, Iterable
 
+from ...model.change import Cause
 from ...report.hints import Subject
-from ...report.schema import PaidAgain, Summary
+from ...report.schema import FindingValue, PaidAgain, Summary
+from ...report.wording import cure as general_cure
 from ...report.wording import row_cure
 from .frameworks import FRAMEWORKS, Caller, caller_of
 from .table import CURES, Cure, Problem
@@ -29,16 +31,28 @@ class Cures:
         self._callers.setdefault(caller_of(file for file, _ in stack), set()).add(api)
 
     def cure(self, subject: Subject) -> str | None:
-        if not isinstance(subject, PaidAgain) or not (cure := self._known(problem_of(subject))):
+        if not isinstance(subject, PaidAgain):
+            return None
+        if subject.by and subject.cause in ("changed", "not_shared"):
+            return self._for_changes(subject, [subject.by, *(subject.also or ())])
+        if not (cure := self._known(problem_of(subject))):
             return None
         if subject.cause == "expired":  # the general advice says what the longer lifetime would have saved
-            return f"{row_cure(subject)} {_words(cure)}"
-        return _words(cure)
+            return f"{row_cure(subject)} {cure.text} {_tried(cure)}"
+        return f"{cure.text} {_tried(cure)}"
 
     def notes(self, summary: Summary) -> list[str]:
         """To follow the summary: how to get the usage that streams did not ask for."""
         cure = self._known("no_usage") if summary.withoutUsage.value.get("not_requested") else None
-        return [f"  Do: {_words(cure)}"] if cure else []
+        return [f"  Do: {cure.text} {_tried(cure)}"] if cure else []
+
+    def _for_changes(self, row: PaidAgain, changes: list[FindingValue]) -> str | None:
+        """Where several changes each stop the read, each gets its cure: the framework's, or else the general one."""
+        known = [self._known(_problem_in(change, row.cause)) for change in changes]
+        if not (first := next(filter(None, known), None)):
+            return None
+        texts = [cure.text if cure else f"{general_cure(each)}." for cure, each in zip(known, changes, strict=True)]
+        return f"{' And '.join(dict.fromkeys(texts))} {_tried(first)}"
 
     def _known(self, problem: Problem | None) -> Cure | None:
         for cure in CURES:
@@ -50,19 +64,27 @@ class Cures:
 
 
 def problem_of(row: PaidAgain) -> Problem | None:
+    """For a cause that is no change."""
     if row.cause == "no_marker":
         return "no_marker"
     if row.cause == "expired":
         saved = row.longerLifetimeSavesTokens if row.longerLifetimeSavesCost is None else row.longerLifetimeSavesCost
         lifetimes: dict[int | None, Problem] = {_AN_HOUR: "needs_an_hour", 12 * _AN_HOUR: "needs_12_hours"}
         return lifetimes.get(row.longerLifetimeSeconds) if (saved or 0) > 0 else None
-    match row.by and (row.by.kind, row.by.detail):
-        case "system_changed", "digits" | "date":
-            return "clock"
-        case ("system_changed" | "message_changed" | "messages_removed" | "messages_inserted") as kind, _:
-            return kind if row.cause == "changed" else None
     return None
 
 
-def _words(cure: Cure) -> str:
-    return f"{cure.text} (Tried with {FRAMEWORKS[cure.framework].tried}.)"
+def _problem_in(change: FindingValue, cause: Cause) -> Problem | None:
+    if change.kind == "system_changed" and change.detail in ("digits", "date"):
+        return "clock"
+    if cause != "changed":  # the other cures are for one conversation
+        return None
+    if change.pattern in ("reminder", "history_ahead"):
+        return change.pattern
+    if change.kind in ("system_changed", "message_changed", "messages_removed"):
+        return change.kind
+    return None
+
+
+def _tried(cure: Cure) -> str:
+    return f"(Tried with {FRAMEWORKS[cure.framework].tried}.)"

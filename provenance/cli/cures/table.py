@@ -18,7 +18,8 @@ Problem = Literal[
     "system_changed",
     "message_changed",
     "messages_removed",
-    "messages_inserted",
+    "history_ahead",  # of content that was sent before
+    "reminder",  # at the end of each request
 ]
 
 
@@ -199,10 +200,16 @@ CURES = (
     ),
     Cure(
         "aider",
-        "messages_inserted",
+        "history_ahead",
         None,
         "give the files that need no edits with `--read` or /read-only. aider puts each finished turn ahead of the "
         "other files, and no setting changes that order.",
+    ),
+    Cure(
+        "aider",
+        "reminder",
+        None,
+        "nothing. aider ends each request with its rules for edits, and no setting moves them ahead of the history.",
     ),
     Cure(
         "ai-sdk",
