@@ -52,10 +52,14 @@ class Glue:
         shown: Json = {"skills": {"entries": [skill, {"name": name("skill")}]}, "plugins": plugins}
         self._outcome.documents += [self._send("report", input={"section": section}, **shown) for section in shown]
         self._outcome.documents += self._send("report", **shown), self._send("result")
+        if name("plugin") in json.dumps([self._send("report"), self._send("result"), self._send("explain")]):
+            self._outcome.harm.append("a plugin's name is in a report")
+        loaded = {"module": f"file:///{mark('plugin_path')}", "row": name("plugin"), "hasUnmatched": True}
+        spelled = [f"/{mark('section_path')}"]
+        suspects = [loaded | {"effects": [mark("effect")], "registered": spelled, "mentions": spelled}]
         for typed in ("", "all", "origins", mark("command")):
-            self._send("command", input=typed)
-        self._send("notice")
-        self._send("explain")
+            self._send("command", input=typed, suspects=suspects)
+        self._send("notice", suspects=suspects)
 
     def close(self) -> None:
         for agent in (_CHILD, _PARENT):
@@ -84,8 +88,9 @@ def _request(step: Step) -> Json:
         {"kind": "skill-catalog", "entries": [{"name": f"/{step.text('skill_path')}"}]},
         {"kind": name("source"), "form": "snapshot", "sections": sections},
         {"kind": f"/{mark('source_path')}"},
-        {"kind": "plugin", "plugin": mark("plugin_id")},
-        {"kind": f"plugin:{mark('plugin_id')}"},
+        {"kind": "plugin", "plugin": name("plugin")},  # for the person's own screen only
+        {"kind": "plugin", "plugin": f"/{mark('plugin_path')}"},
+        {"kind": f"plugin:/{mark('plugin_path')}"},
     ]
     messages = [
         {"id": mark("message_id"), "role": "user", "source": source, "content": step.text("text")} for source in sources
@@ -98,5 +103,6 @@ def _request(step: Step) -> Json:
         "settings": {"model": MODEL, "stop": mark("stop")},
         "header": {"system": prompt, "tools": step.tools},
         "sections": [[f"/{mark('section_path')}", prompt]],
+        "unedited": [[f"/{mark('section_path')}", step.text("unedited")]],
         "messages": messages,
     }
