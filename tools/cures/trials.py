@@ -49,6 +49,7 @@ def _usage(framework, edits):
 
 _MARKER = '{"type": "ephemeral"}'
 _HOUR = {_MARKER: '{"type": "ephemeral", "ttl": "1h"}'}
+_MARKED_POLICY = f'[{{"type": "text", "text": POLICY, "cache_control": {_MARKER}}}]'
 _POINTS = '[{"location": "message", "role": "system"}, {"location": "message", "index": -1}]'
 _HOUR_POINTS = {'"message",': f'"message", "control": {_HOUR[_MARKER]},'}
 _12_HOURS = 'prompt_cache_options={"ttl": "12h"}'
@@ -61,7 +62,7 @@ TRIALS = (
         "anthropic",
         {
             "# create": f"cache_control={_MARKER}",
-            "system=POLICY": f'system=[{{"type": "text", "text": POLICY, "cache_control": {_MARKER}}}]',
+            "system=POLICY": f"system={_MARKED_POLICY}",
         },
         _HOUR,
     ),
@@ -74,7 +75,11 @@ TRIALS = (
         {"# create_agent": "middleware=[AnthropicPromptCachingMiddleware()]"},
         {"Middleware()": 'Middleware(ttl="1h")'},
     ),
-    Trial("langchain", "no_marker", {"# invoke": f"cache_control={_MARKER}"}, "bare"),
+    *_markers(
+        "langchain",
+        {"# invoke": f"cache_control={_MARKER}", '"system", POLICY': f'"system", {_MARKED_POLICY}'},
+        variant="bare",
+    ),
     _usage("langchain", {"# ChatOpenAI": "stream_usage=True"}),
     *_markers("pydantic-ai", {"# Agent": 'model_settings={"cache": True}'}, {'"cache": True': '"cache": "1h"'}),
     *_markers(

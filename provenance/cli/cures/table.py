@@ -37,6 +37,7 @@ class Cure:
 
 _MARKER = '{"type": "ephemeral"}'
 _HOUR_MARKER = '{"type": "ephemeral", "ttl": "1h"}'
+_MARKED_TEXT = f'[{{"type": "text", "text": ..., "cache_control": {_MARKER}}}]'
 _POINTS = '[{"location": "message", "role": "system"}, {"location": "message", "index": -1}]'
 _USAGE = '{"include_usage": True}'
 _LITELLM_HOUR = f'Add `"control": {_HOUR_MARKER}` to each of the `cache_control_injection_points`.'
@@ -46,8 +47,7 @@ CURES = (
         "anthropic",
         "no_marker",
         "anthropic",
-        f"pass `cache_control={_MARKER}` to `messages.create`, and give the system prompt as "
-        f'`system=[{{"type": "text", "text": ..., "cache_control": {_MARKER}}}]`.',
+        f"pass `cache_control={_MARKER}` to `messages.create`, and give the system prompt as `system={_MARKED_TEXT}`.",
     ),
     Cure("anthropic", "needs_an_hour", "anthropic", f"Make each `cache_control` `{_HOUR_MARKER}`."),
     Cure("openai", "no_usage", "openai-chat", f"pass `stream_options={_USAGE}` to `chat.completions.create`."),
@@ -65,8 +65,8 @@ CURES = (
         "no_marker",
         "anthropic",
         "pass `middleware=[AnthropicPromptCachingMiddleware()]`, from `langchain_anthropic.middleware`, to "
-        f"`create_agent`. If you call the model yourself, pass `cache_control={_MARKER}` to `invoke`: that pays off "
-        "only where a conversation goes on.",
+        f"`create_agent`. If you call the model yourself, pass `cache_control={_MARKER}` to `invoke`, and give the "
+        f"system message's content as `{_MARKED_TEXT}`.",
         client="anthropic",
     ),
     Cure(
