@@ -76,6 +76,8 @@ def _headline(before: Summary, after: Summary, old: Account, new: Account) -> st
         sentences.append(f"{requests}, and the mean for one from {each.before} to {each.after}{_bracketed(each)}.")
     if _has_gaps(before) or _has_gaps(after):
         sentences.append("Some requests are left out of these figures.")
+    if "models" not in before.model_fields_set:  # which came with the present rules
+        sentences.append("An earlier version saved the baseline, and may have judged paying twice differently.")
     return " ".join(sentences)
 
 
@@ -153,14 +155,11 @@ def _paid_twice(before: Summary, after: Summary) -> str:
 
 def _causes(before: Summary, after: Summary) -> Section:
     old, new = costly_rows(before.account), costly_rows(after.account)
-    groups = _by_cause(old, new)
     rows = []
-    for earlier, later in sorted(groups, key=lambda group: -max(map(_tokens, group))):
+    for earlier, later in sorted(_by_cause(old, new), key=lambda group: -max(map(_tokens, group))):
         fate = "went" if not later else "stayed" if earlier else "came"
         rows.append(count_row(f"{fate}: {row_clause((later or earlier)[0])}", _tokens(earlier), _tokens(later)))
     notes = [f"Smaller causes not shown: {len(rows) - _CAUSES_SHOWN}."] if rows[_CAUSES_SHOWN:] else []
-    if "models" not in before.model_fields_set and not all(earlier for earlier, _ in groups):
-        notes.append("An earlier version saved the baseline. It found less, so a cause that came may not be new.")
     return Section("Paid twice, in tokens", rows[:_CAUSES_SHOWN], notes)
 
 

@@ -42,13 +42,10 @@ def check(path: str) -> None:
         raise _not_written(path, error) from None
 
 
-def write_page(
-    path: str, summary: "Summary", recorder: "Recorder", *, unread: int = 0, baseline: "Summary | None" = None
-) -> None:
-    """`unread` is the number of records or files that could not be read, which the page owns up to."""
+def write_page(path: str, summary: "Summary", recorder: "Recorder", *, baseline: "Summary | None" = None) -> None:
     from .document import document
 
-    page = document(summary, recorder.recording(), unread, baseline)
+    page = document(summary, recorder.recording(), baseline)
     try:
         Path(path).write_text(page, encoding="utf-8")
     except OSError as error:

@@ -24,7 +24,7 @@ _DEAREST_DRAWN = 4
 _FIXES_IN_VIEW = 5  # the rest are folded away
 
 
-def document(summary: Summary, recording: Recording, unread: int, baseline: Summary | None = None) -> str:
+def document(summary: Summary, recording: Recording, baseline: Summary | None = None) -> str:
     account = summary.account
     rows = costly_rows(account)
     palette = Palette(summary, recording.everything.bars)
@@ -34,7 +34,7 @@ def document(summary: Summary, recording: Recording, unread: int, baseline: Summ
     fixes = answer.fixes(rows, examples, palette)
     return _render(
         headline=headline(summary),
-        gaps=_gaps(summary, unread),
+        gaps=left_out_lines(summary),
         comparison=compare(baseline, summary) if baseline else None,
         fixes=fixes[:_FIXES_IN_VIEW],
         smaller_fixes=fixes[_FIXES_IN_VIEW:],
@@ -64,14 +64,6 @@ def _examples(rows: list[PaidAgain], ranked: list[Track]) -> dict[str, Track]:
 def _to_draw(ranked: list[Track], examples: dict[str, Track]) -> list[Track]:
     wanted = {id(track) for track in (*ranked[:_DEAREST_DRAWN], *examples.values())}
     return [track for track in ranked if id(track) in wanted]
-
-
-def _gaps(summary: Summary, unread: int) -> list[str]:
-    """What the answer does not cover."""
-    gaps = left_out_lines(summary)
-    if unread:
-        gaps.append(f"left out: {counted(unread, 'part')} of the input that could not be read")
-    return gaps
 
 
 def _price_notes(account: Account) -> list[str]:

@@ -67,10 +67,10 @@ def test_a_summary_of_the_first_release_is_compared_by_its_prompts_alone(whole):
     assert "  output tokens" not in text
 
 
-def test_what_the_first_release_did_not_find_is_not_called_new_without_a_caveat():
+def test_the_first_line_says_when_other_rules_judged_the_baseline():
     now = summary_of(chat(turns=8, clock=True))
-    assert "may not be new" in baseline.text(baseline.read(RELEASED, names=True), now)
-    assert "may not be new" not in baseline.text(summary_of(chat(turns=8)), now)
+    assert "An earlier version" in compare(baseline.read(RELEASED, names=True), now).headline
+    assert "An earlier version" not in baseline.text(summary_of(chat(turns=8)), now)
 
 
 def test_a_run_differs_in_nothing_from_itself():

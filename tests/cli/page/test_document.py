@@ -18,8 +18,8 @@ from tests.simulator.traffic import Agent
 from .runs import coding_day, entry, new_traffic, observed
 
 
-def page_of(summary, recorder, unread=0):
-    return document(summary, recorder.recording(), unread)
+def page_of(summary, recorder):
+    return document(summary, recorder.recording())
 
 
 def words(page):
@@ -93,10 +93,9 @@ def test_what_is_left_out_is_said_under_the_answer():
     traffic = new_traffic()
     Agent(traffic).run(5)
     traffic.exchanges[2].usage = None
-    page = page_of(*observed(traffic), unread=2)
+    page = page_of(*observed(traffic))
     top = words(page.partition("</header>")[0])
     assert "Left out: 1 request without cache counts." in top
-    assert "Left out: 2 parts of the input that could not be read." in top
     assert "Not drawn: 1 request" in words(page)
 
 
