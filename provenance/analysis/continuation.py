@@ -15,11 +15,12 @@ from itertools import chain
 from ..model.lines import bytes_in
 from ..model.message import ANSWER_ROLES, Message
 from ..model.observation import Observation
+from .basis import is_same_agent
 from .compare import Comparison
 from .history import shared_prefix
 
 DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
-# A history in one text may lose this much of its latest turn: a line or two of the template, which name the speaker.
+# A history in one text may lose this much at a step: a few lines of the template, such as who may speak next.
 _LOST_BYTES, _LOST_SHARE = 400, 0.25
 
 
@@ -28,6 +29,8 @@ def has_gained_an_answer(old: Observation, new: Observation) -> bool:
     shared = shared_prefix(old.messages.items, new.messages.items)
     before = Counter(_answers([old.messages.items[at] for at in _expected_to_stay(old, new, shared)]))
     after = Counter(_answers(new.messages.items[shared:]))
+    if not (before or shared or is_same_agent(old, new)):
+        return False  # a subagent has its parent's reminders too
     return bool(after - before) and 2 * (before & after).total() >= before.total()
 
 
@@ -68,15 +71,25 @@ def runs_of(request: Observation) -> list[int]:
     return list(chain.from_iterable(lines.runs for lines in texts if lines))
 
 
-def has_grown_in_text(own: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
-    """For a history in one text. `own` are the earlier request's runs that the request before it did not have."""
-    present = set(after)
-    kept = bytes_in([run for run in own if run in present])
-    lost = bytes_in([run for run in own if run not in present])
-    if not kept or lost > min(kept, max(_LOST_BYTES, _LOST_SHARE * kept)):
-        return False
-    return not present.issubset(before)
+def has_grown_in_text(own: Sequence[int], before: Sequence[int], after: Sequence[int], was_growing: bool) -> bool:
+    """For a history in one text. `own` are the earlier request's runs that the request before it did not have.
+
+    Strangers who are given the same passage share some of those too, but lack the rest. Only a text that has been
+    seen to grow may lose its older lines, as a window does.
+    """
+    had, has = set(before), set(after)
+    gained = bytes_in([run for run in after if run not in had])
+    kept = bytes_in([run for run in own if run in has])
+    lost_own = bytes_in([run for run in own if run not in has])
+    lost = lost_own if was_growing else bytes_in([run for run in before if run not in has])
+    return kept > lost_own and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
 
 
-def _answers(messages: Sequence[Message]) -> list[int]:
-    return [message.identity for message in messages if message.role in ANSWER_ROLES and message.identity]
+def _answers(messages: Sequence[Message]) -> list[object]:
+    return [_key(message) for message in messages if message.role in ANSWER_ROLES and message.identity]
+
+
+def _key(answer: Message) -> object:
+    """Strangers' models make the same calls, so a call is known by its id. Without one it matches no other."""
+    calls = [piece.call for piece in answer.pieces if piece.tool]
+    return (answer.identity, *calls) if all(calls) else object()

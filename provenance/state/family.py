@@ -91,10 +91,13 @@ def _is_same_caller(old: Observation, new: Observation) -> bool:
 
 
 def _goes_on_from(main: Observation, new: Observation) -> bool:
-    """A guardrail is given the user's question too, but has neither tools nor an earlier answer."""
+    """A guardrail is given the user's question too, but has neither tools nor an earlier answer.
+
+    A subagent is given the same reminders as the main agent.
+    """
     if not (has_answer(new.messages.items) or (main.tools.items and new.tools.items)):
         return False
-    in_main = {message.identity for message in main.messages.items} - {0}
+    in_main = {message.identity for message in main.messages.items if message.origin != "system"} - {0}
     return any(message.identity in in_main for message in new.messages.items)
 
 

@@ -8,6 +8,7 @@ it is that conversation's next step, and no other's. In doubt it starts a conver
 from dataclasses import dataclass
 from itertools import pairwise
 
+from ..analysis.basis import is_same_agent
 from ..analysis.compare import compare_heads
 from ..analysis.continuation import DISTINCTIVE
 from ..analysis.history import shared_prefix
@@ -41,7 +42,7 @@ def match(pool: Pool, new: Observation, signature: Signature, is_retry: bool) ->
         return Match(None)
     if found := _continued(pool, new, signature):
         return Match(found, len(messages) - len(found.conversation.history))
-    return _rewritten(pool, messages)
+    return _rewritten(pool, new)
 
 
 def has_answer(messages: list[Message]) -> bool:
@@ -99,12 +100,15 @@ def _begins_with(messages: list[Message], member: Member) -> bool:
     return shared_prefix(history, messages) == len(history)
 
 
-def _rewritten(pool: Pool, messages: list[Message]) -> Match:
+def _rewritten(pool: Pool, new: Observation) -> Match:
     """The conversation whose history the request has in another form."""
+    messages = new.messages.items
     holders = (pool.by_message.only(message.identity) for message in reversed(messages[-_LOOK_BACK:]))
     candidates = [pool.members[serial] for serial in dict.fromkeys(holders) if serial is not None][:_CANDIDATES]
     suspected = False
     for member in candidates:
+        if _is_another_agent(member, new):
+            continue
         history = member.conversation.history
         shared = shared_prefix(history, messages)
         if _keeps_its_end(pool, member, messages, shared):
@@ -114,6 +118,12 @@ def _rewritten(pool: Pool, messages: list[Message]) -> Match:
                 return Match(member, gained=2, suspected=True)
             suspected = True
     return Match(None, suspected=suspected)
+
+
+def _is_another_agent(member: Member, new: Observation) -> bool:
+    """A subagent gets the same reminders as its parent, and reads the same files."""
+    turn = member.conversation.current
+    return bool(turn and new.tools.items and not is_same_agent(turn.observation, new))
 
 
 def _keeps_its_end(pool: Pool, member: Member, messages: list[Message], shared: int) -> bool:
@@ -131,9 +141,11 @@ def _keeps_its_end(pool: Pool, member: Member, messages: list[Message], shared: 
     before = [message.identity for message in history]
     for anchor in anchors:
         is_unique = pool.by_message.only(anchor) and before.count(anchor) == identities.count(anchor) == 1
-        if is_unique and _gains_an_answer(
-            history[before.index(anchor) :], messages[identities.index(anchor) :], member
-        ):
+        if not is_unique:
+            continue
+        theirs, mine = history[before.index(anchor) :], messages[identities.index(anchor) :]
+        # A stranger's model may read the same file, under another call's id.
+        if (shared or theirs[0].call == mine[0].call) and _gains_an_answer(theirs, mine, member):
             return True
     return False
 

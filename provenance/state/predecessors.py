@@ -37,6 +37,7 @@ class Predecessor:
     turn: Turn
     comparison: Comparison
     step: Step
+    in_text: bool
 
 
 def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: Turn) -> Predecessor | None:
@@ -55,6 +56,7 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     neighbours.add(conversation, new, own)
     if best:
         exchange.overlap = exchange.race = None
+        turn.grew_in_text = best.in_text
     else:
         exchange.seen_in_part = any(is_restamped(each.observation, new) for each in others.values())
     return best
@@ -104,13 +106,13 @@ def _if_continued(conversation: Conversation, other: Turn, turn: Turn, runs: lis
     old, new = other.observation, turn.observation
     if old.server_history or new.server_history:
         return None
-    in_text = bool(other.own_runs) and has_grown_in_text(other.own_runs, runs_of(old), runs)
+    in_text = bool(other.own_runs) and has_grown_in_text(other.own_runs, runs_of(old), runs, other.grew_in_text)
     if not (in_text or has_gained_an_answer(old, new) or is_restamped(old, new)):
         return None
     comparison = compare(old, new, {}, other.rate)
     step = step_of(comparison, other.makeup, turn.makeup)
     if in_text or keeps_most(comparison, step.kept_history):
-        return Predecessor(conversation, other, comparison, step)
+        return Predecessor(conversation, other, comparison, step, in_text)
     return None
 
 

@@ -84,6 +84,8 @@ class Exchange(Sealed):
     @property
     def has_no_basis_to_judge_by(self) -> bool:
         """Whether all that it did not read counts as new only because its basis lacks sound counts."""
+        if self.overlap:
+            return self.overlap.other.usage is None and not self.overlap.other.refused
         return bool(self.settled and self.settled.no_verdict and self.basis and not self.basis.refused)
 
 
@@ -109,6 +111,7 @@ class Turn(Sealed):
     versus: Versus | None = None  # None if it was not compared, or only across a gap
     appended: bool = False  # it has all the messages of the turn before it
     handed_off: bool = False  # the request after it was another agent's
+    grew_in_text: bool = False  # it continues another request, and has the history in one text
     own_runs: Sequence[int] = ()  # of a first request's lines, those that the request most like it did not have
 
     @property

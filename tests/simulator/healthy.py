@@ -234,13 +234,13 @@ def strangers_retrieve_from_one_shelf(traffic):
 
 
 def subagents_around_a_compaction(traffic):
-    """The subagents have the parent's tools, and another prompt."""
+    """The subagents have a part of the parent's prompt, and no tools."""
     agent = Agent(traffic, loops=True, thinks=False, sees=False)
     prompt = traffic.text("prose", 3_000, 6_000), agent.system[1]
     for _ in range(2):
         agent.run(3)
         helper = agent.another_user("helper")
-        helper.system = prompt
+        helper.system, helper.tools, helper.loops = prompt, (), False
         helper.run(3)
         agent.run(1)
         agent.history = (Message("user", "Summary of the conversation so far:\n" + traffic.text("prose", 800, 3_000)),)

@@ -1,5 +1,7 @@
 """What may have been paid again unseen gives no all-clear, and passes no gate."""
 
+import re
+
 import pytest
 
 from provenance import Observer
@@ -90,3 +92,41 @@ def test_one_shot_calls_need_no_earlier_request(examples, prefill):
         send(observer, None, history).usage(usage(CHAT, head + 1_000, head if number else 0))
     assert observer.summary().unjudgedTokens.value == {}
     assert_paid_again_at_most(observer, 5)
+
+
+def test_a_quarter_of_the_tokens_without_counts_fails_a_gate_and_gives_both_bounds():
+    observer, read = Observer(), 0
+    for turns in range(8):
+        call, prompt = send(observer, "chat", talk(turns)), 12_000 + 1_700 * turns
+        call.usage({"prompt_tokens": prompt} if turns in (3, 6) else usage(CHAT, prompt, read))
+        read = prompt
+    for view in (observer.summary(), observer.report("chat")):
+        assert re.search(r"between 0% and 2\d%", str(view).splitlines()[0])
+    with pytest.raises(AssertionError, match="Cannot tell"):
+        assert_paid_again_at_most(observer, 5)
+    assert_paid_again_at_most(observer, 35)
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+def test_users_who_push_each_other_out(is_read, monkeypatch):
+    monkeypatch.setattr("provenance.state.registry.MAX_CONVERSATIONS", 8)
+    observer = Observer()
+    for turns in range(3):
+        for name in range(10):
+            read = 3_000 + 1_700 * (turns - 1) * is_read if turns else 3_000 * bool(name)
+            history = talk(turns, f"{'abcdefghij'[name]}: ")
+            send(observer, name, history).usage(usage(CHAT, 3_000 + 1_700 * turns, read))
+    if is_read:
+        assert_paid_again_at_most(observer, 5)
+        return
+    assert observer.summary().unjudgedTokens.value.keys() == {"forgotten"}
+    with pytest.raises(AssertionError, match="forgotten to make room"):
+        assert_paid_again_at_most(observer, 5)
+
+
+def test_whatever_is_known_to_be_missing_fails_every_gate():
+    observer = Observer()
+    send(observer, "chat", talk(0)).usage(usage(CHAT, 3_000, 0))
+    observer.note_missing("process")
+    with pytest.raises(AssertionError, match="Processes that were not observed: 1"):
+        assert_paid_again_at_most(observer, 100)

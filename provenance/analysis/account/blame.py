@@ -44,7 +44,7 @@ def blamed_break(step: Step, basis: Ruler, read: int, step_size: int) -> Break |
     doubtful = [each for each in breaks if not each.certain and stops_at(basis.at(each.start), basis, read, step_size)]
     if ahead and doubtful and stops_at(basis.at(ahead[0].start), basis, read, step_size):
         doubtful = []
-    if not ahead and (undone := _change_back(step, basis)):
+    if (doubtful or not ahead) and (undone := _change_back(step, basis)):
         return undone
     candidates = doubtful or ahead
     if len(candidates) == 1:

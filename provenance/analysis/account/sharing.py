@@ -68,8 +68,8 @@ def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap,
         loss = _expired(tokens, request, usage, overlap)
     else:
         loss = _loss(tokens, request, usage, overlap, route_reads)
-    if loss is None:
-        return entry
+    if loss is None or (loss.cause in ("unexplained", "cache_off") and overlap.other.usage is None):
+        return entry  # the other may have failed
     shared = replace(entry, new=entry.new - tokens, losses=[loss])
     add_prices(shared, request, usage)
     return shared
