@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from ..model.lines import bytes_in
+from ..model.lines import bytes_in, in_one_order
 from ..model.message import ANSWER_ROLES, Message
 from ..model.observation import Observation
 from .basis import is_same_agent
@@ -82,7 +82,8 @@ def has_grown_in_text(own: Sequence[int], before: Sequence[int], after: Sequence
     kept = bytes_in([run for run in own if run in has])
     lost_own = bytes_in([run for run in own if run not in has])
     lost = lost_own if was_growing else bytes_in([run for run in before if run not in has])
-    return kept > lost_own and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
+    is_added_to = kept > lost_own and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
+    return is_added_to and in_one_order(before, after)
 
 
 def _answers(messages: Sequence[Message]) -> list[object]:

@@ -222,12 +222,13 @@ PATTERNS: dict[Pattern, KindRow] = {
     "growing": KindRow(
         None,
         "{part} holds text that keeps growing, such as the history or files{offset}",
-        "send what is added as new messages at the end, and put any line that is rewritten after them",
+        "send what is added as new messages at the end, and put any line that is rewritten after them. "
+        "If the model takes cache markers, put one ahead of that line",
     ),
     "rewritten": KindRow(
         "messages",
         "message {index} was rewritten{offset}, ahead of the history",
-        "rewrite it rarely, or move it after the history",
+        "rewrite it rarely, or move it after the history. If the model takes cache markers, put one ahead of it",
     ),
 }
 

@@ -6,6 +6,8 @@ insertion moves no later cut. Each run is kept as one number. A system prompt ke
 
 from array import array
 from bisect import bisect_right
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
@@ -49,3 +51,10 @@ class Lines(Sealed):
 
 def bytes_in(runs: list[int]) -> int:
     return sum([run & LENGTH for run in runs])
+
+
+def in_one_order(first: Sequence[int], second: Sequence[int]) -> bool:
+    """Whether the telling runs that stand once in each stand in the same order."""
+    counts = Counter(first), Counter(second)
+    once = {run for run, times in counts[0].items() if times == 1 == counts[1][run] and run & LENGTH >= TELLING}
+    return [*filter(once.__contains__, first)] == [*filter(once.__contains__, second)]

@@ -126,17 +126,19 @@ def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Tur
     overlap, nearest = max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
     exchange.overlap = overlap
     exchange.basis_place = nearest.exchange.place if nearest else None
-    if overlap and nearest and _is_sent_again(nearest.observation, new):
-        overlap.earlier_sends = nearest.exchange.sends
     exchange.race, exchange.opens_race = race_of(exchange.request, overlap, nearest.exchange.race if nearest else None)
     return nearest
 
 
-def _is_sent_again(old: Observation, new: Observation) -> bool:
-    """Many strangers say "hi", so the last message must be a longer one."""
-    messages = new.messages.items
-    is_distinctive = bool(messages) and messages[-1].weight >= DISTINCTIVE
-    return is_distinctive and has_same_history(old, new) and not compare_heads(old, new).changes
+def earlier_sends(neighbours: Neighbours, new: Observation) -> int:
+    """How often this very request has just been sent. Many strangers say "hi", so it must end in a longer message."""
+    if not new.messages.items or new.messages.items[-1].weight < DISTINCTIVE:
+        return 0
+    for other in neighbours.with_a_like_start(new)[:1]:
+        turn = other.current
+        if turn and has_same_history(turn.observation, new) and not compare_heads(turn.observation, new).changes:
+            return turn.exchange.sends_by_anyone + turn.exchange.sends - 1
+    return 0
 
 
 def _own_runs(runs: list[int], nearest: Turn | None) -> list[int]:

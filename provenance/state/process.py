@@ -12,7 +12,7 @@ from .conversation import Conversation
 from .findings import FindingLog, StoredFinding
 from .neighbours import Neighbours
 from .origin_totals import OriginTotals
-from .predecessors import find_predecessor, join_thread, judged_against
+from .predecessors import earlier_sends, find_predecessor, join_thread, judged_against
 from .races import Race
 from .routes import RouteRecord, Routes
 from .totals import Payer, Totals
@@ -81,14 +81,14 @@ class ProcessBooks:
 
     def _note_first(self, turn: Turn, conversation: Conversation, is_unnamed: bool) -> None:
         exchange = turn.exchange
+        # Each retry without an id starts a conversation, so only the summary can count them.
+        exchange.sends_by_anyone += earlier_sends(self._neighbours, turn.observation) if is_unnamed else 0
+        if exchange.sends_by_anyone >= OFTEN:
+            self._log(Change("request_repeated", count=exchange.sends_by_anyone), turn, conversation)
         predecessor = find_predecessor(self._neighbours, conversation, turn)
         if predecessor is None:
             exchange.weight_since_last_answer = weight_since_last_answer(turn.observation)
             exchange.doubt = self._doubt_about_its_past(exchange)
-            if is_unnamed and exchange.overlap and exchange.overlap.earlier_sends:
-                exchange.sends += exchange.overlap.earlier_sends
-                if exchange.sends >= OFTEN:
-                    self._log(Change("request_repeated", count=exchange.sends), turn, conversation)
             return
         if is_unnamed and predecessor.conversation.status == "Estimated":
             join_thread(conversation, predecessor.conversation)

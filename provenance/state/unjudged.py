@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..analysis.account.causes import ROUNDING
 from ..analysis.account.records import Outcome, Step
 from ..analysis.account.ruler import weight_behind
 from ..model.account import Entry
@@ -10,6 +11,8 @@ from ..model.change import Doubt
 from ..model.message import ANSWER_ROLES
 from ..model.observation import Observation
 from ..model.usage import USUAL_RATE
+
+_ERROR = 0.3  # of a count that is taken from weights
 
 
 @dataclass(slots=True)
@@ -80,4 +83,5 @@ def unread_of_earlier_requests(request: Outcome, entry: Entry, weight_since: int
     """For a history whose earlier requests are unknown: the tokens that they had, and that the account calls new."""
     tally = request.tally
     since = weight_since * (tally.rate if tally else USUAL_RATE)
-    return max(0, entry.new - since) if if_cacheable(entry.prompt - since, request) else 0
+    is_beyond_error = entry.new - since > ROUNDING + _ERROR * since
+    return entry.new - since if is_beyond_error and if_cacheable(entry.prompt - since, request) else 0

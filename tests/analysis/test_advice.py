@@ -141,7 +141,7 @@ def history_ahead_of_files(traffic, cured):
     talk(agent, prompt)
 
 
-@advice("changed", "move it after the history", *ALL)
+@advice("changed", "after the history. If the model takes cache markers, put one ahead", *ALL)
 def map_ahead_of_the_history(traffic, cured):
     agent, start = agent_of(traffic), traffic.text("prose", 300, 400)
     maps = [Message("user", start + traffic.text("prose", 4_000, 4_100)) for _ in range(8)]

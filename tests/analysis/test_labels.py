@@ -129,8 +129,7 @@ def test_a_request_that_is_sent_again_and_again(conversation, outcome):
         elif outcome == "failed":
             call.no_usage("failed")
     summary = observer.summary()
-    if conversation or outcome != "failed":
-        assert found(summary, "request_repeated").count == 6
+    assert found(summary, "request_repeated").count == 6
     assert bool(summary.unjudgedTokens.value) == (outcome == "no answer")
     assert ("unanswered" in summary.unjudgedTokens.value) == (outcome == "no answer" and conversation is not None)
 

@@ -114,7 +114,7 @@ def test_a_chain_of_responses_needs_no_id():
     observer, conversations = Observer(), []
     for step in range(3):
         for name in "ab":
-            request = {"model": "gpt-5", "input": f"Step {step}."}
+            request = {"model": "gpt-5", "input": f"Step {step} of {name}."}
             request |= {"previous_response_id": f"{name}{step - 1}"} if step else {}
             call = observer.observe(None, request, "openai-responses")
             counts = {"input_tokens": 4_000 * (step + 1), "input_tokens_details": {"cached_tokens": 0}}

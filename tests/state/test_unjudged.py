@@ -51,8 +51,9 @@ def test_requests_that_could_not_be_observed_pass_no_gate():
 
 def test_first_failed_and_counted_requests_leave_no_doubt():
     observer = Observer()
-    send(observer, "chat", talk(0))
-    send(observer, "chat", talk(1)).usage(usage(CHAT, 4_000, 2_944))
+    send(observer, "other", talk(0))
+    send(observer, "chat", talk(0)).usage(usage(CHAT, 3_000, 2_944))
+    send(observer, "chat", talk(1)).usage(usage(CHAT, 4_000, 0))
     late = send(observer, "chat", talk(2))
     late.no_usage("failed")
     assert observer.summary().unjudgedTokens.value == {}
@@ -113,7 +114,7 @@ def test_users_who_push_each_other_out(is_read, monkeypatch):
     observer = Observer()
     for turns in range(3):
         for name in range(10):
-            read = 3_000 + 1_700 * (turns - 1) * is_read if turns else 3_000 * bool(name)
+            read = 3_000 + (1_700 * turns - 900) * is_read if turns else 3_000 * bool(name)
             history = talk(turns, f"{'abcdefghij'[name]}: ")
             send(observer, name, history).usage(usage(CHAT, 3_000 + 1_700 * turns, read))
     if is_read:

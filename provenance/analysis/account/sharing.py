@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from ...model.account import Entry, Loss
 from ...model.change import Cause, Change
+from ...model.lines import in_one_order
 from ...model.observation import Observation
 from ...model.text import Text
 from ...model.usage import Usage
@@ -35,7 +36,6 @@ class Overlap:
     breaks: list[Break]  # ahead of something that is repeated; places are in the other request
     end: Place  # of what both begin with, but for those breaks
     unanswered: bool  # the other had no usage yet
-    earlier_sends: int = 0  # how often the very same request had been sent, if strangers are unlikely to send it
 
 
 def overlap_of(old: Observation, other: Outcome, unanswered: bool, new: Observation) -> Overlap:
@@ -94,16 +94,20 @@ def sent_at_once(request: Outcome, other: Outcome, unanswered: bool) -> bool:
 def _repeated_weight(old: Text, new: Text) -> int:
     """What follows the place where two texts part may be each user's own, such as documents that both looked up.
 
-    So it counts only if nearly all of it is in both, or as far as it is in blocks of its own.
+    So it counts only if nearly all of it is in both, in one order, or as far as it is in blocks of its own.
     """
     whole, common, shared = min(old.weight, new.weight), old.common_weight(new), old.shared_weight(new)
-    if shared - common >= _NEARLY_ALL * (whole - common):
+    if shared - common >= _NEARLY_ALL * (whole - common) and (shared == common or _is_in_order(old, new)):
         return shared
     if not is_alike(old, new):
         return 0
     present = set(old.blocks)
     in_blocks = new.weight * sum(block[1] for block in new.blocks if block in present) // max(1, new.characters)
     return max(common, in_blocks)
+
+
+def _is_in_order(old: Text, new: Text) -> bool:
+    return not (old.lines.block_ends and new.lines.block_ends) or in_one_order(old.lines.runs, new.lines.runs)
 
 
 def _common_history(old: Observation, new: Observation, shared: int) -> tuple[int, Place, list[Break]]:
