@@ -17,5 +17,10 @@ def topic_of(change: FindingValue) -> object:
 def new_index(change: FindingValue, changes: Sequence[FindingValue]) -> int:
     """A change's index counts in the older request. This is the same place in the newer one."""
     index = change.index or 0
-    earlier = [each for each in changes if each.index is not None and each.index < index]
+    earlier = [each for each in changes if each.index is not None and _order(each) < _order(change)]
     return max(0, index + sum(_SIGNS.get(each.kind, 0) * (each.count or 1) for each in earlier))
+
+
+def _order(change: FindingValue) -> tuple[int, bool]:
+    """Messages are inserted ahead of the one that has their index."""
+    return change.index or 0, change.kind != "messages_inserted"

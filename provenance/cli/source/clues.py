@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from ...formats import Request
@@ -100,22 +101,25 @@ class Clues:
         return Clue(max(texts, key=len, default=""), 0, _HEAD)
 
     def _in_history(self, change: FindingValue, outline: Outline) -> Iterator[Clue]:
+        """The likelier first."""
         messages, leading = self.outline.messages, self._request.leading_system_count
         old, at = outline.messages[(change.index or 0) - leading], new_index(change, self._changes) - leading
+        is_edited = change.kind == "message_changed"
         if change.kind == "messages_inserted":
             yield Clue(self._message(at), 0, _HEAD)
-        if change.kind == "message_changed":
-            yield _between(old, messages[at], self._message(at), change)
-            if len(messages) - _LATEST <= at < len(messages) - 1 and len(messages[at].numbers) <= len(old.numbers):
-                # What was taken off is in the older request only. If it is a reminder, the last message has it again.
-                text = self._message(len(messages) - 1)
-                yield Clue(text, 0, len(text))
-            if old.starts_like(messages[at]):
-                return
-        # A block of files, or a reminder, that is always put after the history moves with each turn.
-        moved = next((later for later in range(at + 1, len(messages)) if old.starts_like(messages[later])), None)
-        if moved is not None:
-            yield Clue(self._message(moved), 0, _HEAD)
+        if not (is_edited and old.starts_like(messages[at])):
+            # A block of files, or a reminder, that is always put after the history moves with each turn.
+            moved = (later for later in range(at + 1, len(messages)) if old.starts_like(messages[later]))
+            yield from (Clue(self._message(later), 0, _HEAD) for later in islice(moved, 1))
+        if not is_edited:
+            return
+        clue = _between(old, messages[at], self._message(at), change)
+        is_cut_short = clue.end == len(clue.text) and len(messages[at].numbers) <= len(old.numbers)
+        if is_cut_short and len(messages) - _LATEST <= at < len(messages) - 1:
+            # What was taken off is in the older request only. If it is a reminder, the last message has it again.
+            last = self._message(len(messages) - 1)
+            yield Clue(last, 0, len(last))
+        yield clue
 
     def _shared_messages(self, kept: Outlines) -> int:
         """How many need not be read again."""

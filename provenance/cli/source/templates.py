@@ -37,7 +37,7 @@ _HOLE_BEFORE = re.compile(rf"""(?:\}}|%[sdv]|\$\w+|\+\s*["'`])(?:{_SPACE}|\]|\\"
 _NOT_SENT = re.compile(
     r"""\s*(?:#|//|/?\*|>>>)[^\n]*["'`]|.*?\b(?:print|raise|throw|console\.\w+|log\w*\.\w+)\b[^"'`]*["'`]"""
 )
-_WRAP = re.compile(r"""[\s\\+]*(?:["'`][\s\\+]*[fr]?["'`] *)?""")  # between two halves of a sentence
+_WITHIN_LINE = re.compile(r"""(?:[\s\\+"'`\[\]]|[fr](?=["']))*+""")
 _LABEL = re.compile(r"[:：>=]\Z|\A#")
 _NUMBER = re.compile(r" ?[a-f]*\d")  # or a hexadecimal id
 _STARTS_CLAUSE = re.compile(r"""(?:\A|[^\w\s"'`]|\n)\s*\Z""")
@@ -101,7 +101,7 @@ class Source:
         self._has_keys = path.endswith(_WITH_KEYS)
 
     def matches(self, prompt: Prompt) -> Iterator[Match]:
-        found = self._unwrapped(islice(self._fragments_in(prompt), _MAX_FRAGMENTS), prompt)
+        found = self._joined(islice(self._fragments_in(prompt), _MAX_FRAGMENTS), prompt)
         in_file = sum(map(len, filter(_is_phrase, {each.text for each in found})))
         for number, fragment in enumerate(found):
             window = found[max(0, number - _NEIGHBOURS) : number + _NEIGHBOURS]
@@ -135,19 +135,20 @@ class Source:
         for text in set(_FRAGMENT.findall(self._text)):
             key = _KEY.match(text) if self._has_keys and not prompt.has(text) else None
             value = text[key.end() :] if key else text
-            if prompt.has(value) and sum(map(str.isalpha, value)) > (2 if value.isascii() else 0):
+            if prompt.has(value) and any(map(str.isalpha, value)):
                 present[text] = value
         if present:
             for each in _FRAGMENT.finditer(self._text):
                 if value := present.get(each[1], ""):
                     yield _Fragment(value, each.end() - len(value), each.end())
 
-    def _unwrapped(self, fragments: Iterator[_Fragment], prompt: Prompt) -> list[_Fragment]:
-        """Joins what the source wraps and the prompt has on one line."""
+    def _joined(self, fragments: Iterator[_Fragment], prompt: Prompt) -> list[_Fragment]:
+        """Joins what is one line in the prompt, where the source wraps it or it has quotes of its own."""
         found: list[_Fragment] = []
         for each in fragments:
-            if found and _WRAP.fullmatch(self._text, found[-1].end, each.start):
-                whole = next(filter(prompt.has, (found[-1].text + space + each.text for space in (" ", ""))), None)
+            if found and (wrap := _WITHIN_LINE.fullmatch(self._text, found[-1].end, each.start)):
+                ways = (found[-1].text + link + each.text for link in (" ", "", wrap[0].replace("\\", "")))
+                whole = next((way for way in ways if "\n" not in way and prompt.has(way)), None)
                 each = _Fragment(whole, found.pop().start, each.end) if whole else each
             found.append(each)
         return found

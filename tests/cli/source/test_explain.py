@@ -1,10 +1,12 @@
 import pytest
 
 from provenance.cli import main
+from provenance.cli.source.changes import new_index
+from provenance.report.schema import FindingValue
 
 from ...builders.bodies import user
-from ...simulator import PrefixCache
-from ..explain.logs import RULES, gpt, lines, served
+from ...simulator import MarkerCache, PrefixCache
+from ..explain.logs import RULES, claude, gpt, lines, served
 
 TEMPLATE = {"app/PRIVATE_prompt.py": 'A = 1\nP = f"Shop.\\nThe PRIVATE time is {now}."'}
 
@@ -64,3 +66,26 @@ def changed(body, change):
 def test_both_records_and_the_json_path_are_given(explain, change, path):
     _, output = explain([gpt(6), gpt(7), changed(gpt(8), change)], "--summary")
     assert line_of("Records:", output).startswith(f"Records: log.jsonl:2, then log.jsonl:3, at {path}")
+
+
+@pytest.mark.parametrize(
+    ("make", "cache", "path"),
+    [(gpt, PrefixCache, "messages[0].content, line 2"), (claude, MarkerCache, "system[0], line 2")],
+)
+def test_a_change_that_comes_again_is_placed_by_block_and_line(explain, make, cache, path):
+    _, output = explain([make(turn, clock(turn)) for turn in range(4)], "--summary", cache=cache)
+    assert line_of("Records:", output) == f"Records: log.jsonl:3, then log.jsonl:4, at {path}"
+
+
+def test_two_bodies_without_usage_get_both_lines(write, capsys):
+    write(TEMPLATE | {f"{turn}.json": lines([gpt(turn, clock(turn))]) for turn in range(2)})
+    main(["explain", "0.json", "1.json", "--source", "app"])
+    output = capsys.readouterr().out
+    assert line_of("Where:", output) == "Where: app/PRIVATE_prompt.py:2"
+    assert line_of("Records:", output).startswith("Records: 0.json:1, then 1.json:1, at messages[0].content")
+
+
+def test_a_path_counts_in_the_later_request():
+    found = [("messages_removed", 1, 2), ("messages_inserted", 5, 3), ("message_changed", 5, 1)]
+    changes = [FindingValue(kind=k, index=i, count=n, request=2, firstRequest=2, times=1) for k, i, n in found]
+    assert [new_index(change, changes) for change in changes] == [1, 3, 6]

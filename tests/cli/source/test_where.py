@@ -100,9 +100,22 @@ def test_a_reminder_that_moves_to_each_last_message_is_found(hints):
     bodies = [gpt(turn) for turn in range(5)]
     for body in bodies:
         body["messages"][-1]["content"] += "\nRemember to cite the order number."
-        body["messages"][-1]["content"] = "Some context. " * 400 + body["messages"][-1]["content"]
     source = 'A = 1\nlast["content"] += "\\nRemember to cite the order number."'
     assert hints({"a.py": source}, bodies, kind="message_changed") == ["Where: a.py:2"]
+
+
+def test_context_that_is_put_ahead_of_each_last_message_is_found(hints):
+    bodies = [gpt(turn) for turn in range(5)]
+    questions = json.dumps([body["messages"][-1]["content"] for body in bodies])
+    for body in bodies:
+        body["messages"][-1]["content"] = f"Open on the customer's screen:\nA page.\n{body['messages'][-1]['content']}"
+    files = {"questions.json": questions, "a.py": 'P = f"Open on the customer\'s screen:\\n{page}\\n{question}"'}
+    assert hints(files, bodies, kind="message_changed") == ["Where: a.py:1"]
+
+
+def test_a_template_may_have_quotes_of_its_own(hints):
+    prompt = 'Each of the customers\' `orders` is "open" until @.'
+    assert hints({"a.py": f"A = 1\nP = {prompt.replace('@', '{now}')!r}"}, clock(prompt)) == ["Where: a.py:2"]
 
 
 def test_a_message_that_is_put_into_the_history_is_found(hints):
