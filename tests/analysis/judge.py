@@ -111,7 +111,7 @@ def platforms_for(fault):
 def real_tokenizer(name):
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_pretrained(name)
+    tokenizer = Tokenizer.from_pretrained(name).compile()
     return lru_cache(4_096)(lambda text: tuple(tokenizer.encode(text, add_special_tokens=False).ids))
 
 
