@@ -125,7 +125,8 @@ class Scanner:
         [choice] = _first(document, "choices") or _first(document, "candidates") or [{}]
         finished = bool(choice.get("finish_reason") or choice.get("finishReason"))
         self._trusted = finished or bool(counts.read)
-        only_usage = not choice and "usageMetadata" not in document  # Gemini sends such events early, too
+        is_early = "usageMetadata" in document or document.get("event_type") == "step.stop"  # Gemini counts as it goes
+        only_usage = not choice and not is_early
         if only_usage or (finished and counts.read):
             self._finish()
 

@@ -151,7 +151,8 @@ def interaction(text):
     created = {"event_type": "interaction.created", "interaction": {"id": "v1_a", "status": "in_progress"}}
     steps = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
     done = {"id": "v1_a", "status": "completed", "steps": steps, "usage": usage}
-    return [created, {"interaction": done, "event_type": "interaction.completed"}]
+    step = {"event_type": "step.stop", "usage": usage | {"total_output_tokens": 0}}
+    return [created, step, {"interaction": done, "event_type": "interaction.completed"}]
 
 
 ANSWERS = {
