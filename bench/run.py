@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-FORMAT, STEPS, WORKERS, RATE, SECONDS = "openai-chat", 25, 8, 1_000, 8
+FORMAT, STEPS, WORKERS, RATE, SECONDS = "openai-chat", 100, 8, 1_000, 4
 _RUN = (sys.executable, "-m", "provenance", "run")
 _AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # pip leaves compiled modules
 
@@ -98,7 +98,7 @@ def _one_program(scratch: str, with_init: bool) -> dict[str, float]:
     started = time.process_time()
     time.sleep(1)  # as a client library's import would
     walls, cpus = [], []
-    for number in range(4 * STEPS):
+    for number in range(STEPS):
         wall, cpu = time.perf_counter(), time.thread_time()
         send(number)
         walls.append(time.perf_counter() - wall)

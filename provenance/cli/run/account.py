@@ -1,5 +1,6 @@
 """The one observer of a run, in a thread of its own, and what is printed and written from it."""
 
+import gc
 import threading
 import time
 from argparse import Namespace
@@ -44,6 +45,7 @@ class Account:
         price = money.price_function(options.prices)
         self._observer = Observer(names=not options.no_names, price=price, on_request=self._count)
         self._receiver = Receiver(self._observer, self._missed, self._advice.see)
+        gc.freeze()  # or each full collection would go through all that has just been loaded
         self._loaded.set()
         for message in self._listener.messages():
             self._receiver.take(message)

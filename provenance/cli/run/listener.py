@@ -9,7 +9,6 @@ import select
 import selectors
 import socket
 import tempfile
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,14 +16,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from operator import attrgetter
+from queue import SimpleQueue
 from typing import cast
 
-from .inside.protocol import END, MAX_PAYLOAD, START, identity
+from .inside.protocol import END, MAX_PAYLOAD, SOCKET_BUFFER, START, identity
 
 MAX_WAITING = 64 * 2**20  # bytes
 _MAX_HEAD = 2**20
 _OVERHEAD = 400  # bytes that a waiting message takes besides its own
-_READ = 8 * 2**20  # as much as a hook's socket can hold
+_READ = 2 * SOCKET_BUFFER  # Linux lets a socket hold twice what was asked for
+_REST = 0.002  # seconds between rounds while the observer is busy, since each round interrupts it
 _LONGEST_FOLDER = 64  # bytes; a socket's whole path may have about 100
 _SIZES = len(START) + 8
 
@@ -71,8 +72,8 @@ class Listener:
         self._selector.register(self._woken, selectors.EVENT_READ)
         self._scratch = memoryview(bytearray(_READ))
         self._asked = deque[Callable[[], object]]()
-        self._queue, self._waiting = deque[Message | Callable[[], object]](), 0
-        self._changed = threading.Condition()
+        self._queue = SimpleQueue[Message | Callable[[], object]]()
+        self._put = self._taken = 0  # bytes; each is written by one thread only
 
     def close(self) -> None:
         """For a listener that is not being read."""
@@ -91,12 +92,9 @@ class Listener:
 
     def messages(self) -> Iterator[Message]:
         while True:
-            with self._changed:
-                self._changed.wait_for(self._queue.__len__)
-                item = self._queue.popleft()
-                self._waiting -= item.size if isinstance(item, Message) else 0
-                self._changed.notify()
+            item = self._queue.get()
             if isinstance(item, Message):
+                self._taken += item.size
                 yield item
             else:
                 item()
@@ -111,18 +109,20 @@ class Listener:
         while True:
             if not held:
                 self._selector.select()
+            is_busy = self._put > self._taken
             held = self._round(held)
+            while is_busy or self._put - self._taken > MAX_WAITING:
+                time.sleep(_REST)
+                is_busy = False
 
     def _round(self, held: list[Message]) -> list[Message]:
         asked = [self._asked.popleft() for _ in range(len(self._asked))]
         began = steady_time()
         found = sorted([*held, *self._read_all()], key=attrgetter("time"))
         due = len(found) if asked else sum(message.time <= began for message in found)
-        with self._changed:
-            self._queue += [*found[:due], *asked]
-            self._waiting += sum(message.size for message in found[:due])
-            self._changed.notify()
-            self._changed.wait_for(lambda: self._waiting <= MAX_WAITING)
+        self._put += sum(message.size for message in found[:due])
+        for item in [*found[:due], *asked]:
+            self._queue.put(item)
         if self._asked:
             self._wake.send(b".")  # this round may have taken its byte
         return found[due:]

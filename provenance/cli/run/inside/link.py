@@ -9,9 +9,8 @@ from _thread import RLock
 from os import fstat, stat
 from time import clock_gettime_ns  # not `monotonic`, nor looked up later: a test may have mocked it
 
-from .protocol import END, PATIENCE, identity, opening
+from .protocol import END, PATIENCE, SOCKET_BUFFER, identity, opening
 
-_BUFFER = 4 * 2**20  # bytes that may wait in the socket, if the system allows as many
 _NO_SIGPIPE = getattr(_socket, "MSG_NOSIGNAL", 0)  # a program may have chosen to die of that signal
 _STEADY = time.CLOCK_MONOTONIC
 
@@ -130,7 +129,7 @@ class Link:
 def _connected(path: str) -> _Socket:
     connection = _Socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     connection.inode = fstat(connection.fileno()).st_ino
-    connection.setsockopt(_socket.SOL_SOCKET, _socket.SO_SNDBUF, _BUFFER)
+    connection.setsockopt(_socket.SOL_SOCKET, _socket.SO_SNDBUF, SOCKET_BUFFER)
     connection.setblocking(False)
     connection.connect(path)
     return connection

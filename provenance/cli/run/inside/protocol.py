@@ -27,6 +27,7 @@ NODE_HOOK = os.path.join(os.path.dirname(os.path.abspath(__file__)), "hook.cjs")
 
 START, END = b"\xffprv", b"\xfeend"  # neither can occur in UTF-8
 MAX_PAYLOAD = 128 * 2**20  # bytes; the most that a provider takes is 100 MB
+SOCKET_BUFFER = 2**20  # bytes that may wait in a hook's socket, if the system allows as many
 MAX_FRAMES = 200  # of a request's call stack
 PATIENCE = 0.5  # seconds for which a hook waits for a command that takes nothing
 
