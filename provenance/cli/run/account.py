@@ -1,13 +1,16 @@
 """The one observer of a run, in a thread of its own, and what is printed and written from it."""
 
 import gc
+import resource
+import sys
 import threading
 import time
 from argparse import Namespace
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import CommandError, baseline, money, page, printable, say
 from .listener import Listener
@@ -18,6 +21,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
+_TURN = 0.0005  # seconds after which the observer's thread lets the socket be read. A hook may be waiting for that
 _LAST_WORDS = 0.5  # seconds for a process that is ending along with the program
 _NOTHING_SEEN = (
     "provenance: no model request was seen. A request is seen when Python or Node sends it over HTTP, in the format of "
@@ -32,8 +36,24 @@ class Account:
         self._listener, self._missed, self._options = listener, missed, options
         self._earlier = earlier
         self._loaded = threading.Event()
+        self._broken = Future[Any]()
 
-    def observe_forever(self) -> None:
+    def start(self) -> None:
+        """Call once the program has started, which is not to inherit these settings."""
+        sys.setswitchinterval(_TURN)
+        with suppress(ValueError, OSError):  # each process that calls a model has a connection
+            resource.setrlimit(resource.RLIMIT_NOFILE, resource.getrlimit(resource.RLIMIT_NOFILE)[1:] * 2)
+        for work in (self._listener.read_forever, self._observe_forever):
+            threading.Thread(target=self._or_break, args=(work,), daemon=True).start()
+
+    def _or_break(self, work: Callable[[], None]) -> None:
+        """The program goes on, and the error is told at its end."""
+        try:
+            work()
+        except Exception as error:
+            self._broken.set_exception(CommandError(f"observing stopped at an error: {type(error).__name__}"))
+
+    def _observe_forever(self) -> None:
         from ...observer import Observer
         from ..page.recorder import Recorder
         from .advice import Advice
@@ -44,7 +64,7 @@ class Account:
         self._advice = Advice()
         price = money.price_function(options.prices)
         self._observer = Observer(names=not options.no_names, price=price, on_request=self._count)
-        self._receiver = Receiver(self._observer, self._missed, self._advice.see)
+        self._receiver = Receiver(self._observer, self._missed, self._see)
         gc.freeze()  # or each full collection would go through all that has just been loaded
         self._loaded.set()
         for message in self._listener.messages():
@@ -54,10 +74,13 @@ class Account:
     def addresses(self) -> set[tuple[str, int]]:
         return self._receiver.addresses.copy() if self._loaded.is_set() else set()
 
+    def callers(self) -> list[int]:
+        return self._receiver.callers() if self._loaded.is_set() else []
+
     def note_survivors(self) -> None:
         """Call when the program has ended."""
         deadline = time.monotonic() + _LAST_WORDS
-        while (pids := self._when_caught_up(lambda: self._receiver.callers())) and time.monotonic() < deadline:
+        while (pids := self._when_caught_up(self.callers)) and time.monotonic() < deadline:
             time.sleep(_LAST_WORDS / 20)
         for pid in pids:
             self._missed.note("outlived", str(pid))
@@ -65,6 +88,11 @@ class Account:
     def report(self) -> tuple["Summary", int]:
         """Also gives 1 if a file could not be written. That must not end a server that only asked for its summary."""
         return self._when_caught_up(self._report)
+
+    def _see(self, *request: Any) -> None:
+        """Finding a cause's source takes a fifth of the time, and is worth less than keeping up."""
+        if not self._listener.is_far_behind():
+            self._advice.see(*request)
 
     def _count(self, entry: "RequestEntry") -> None:
         self._advice.finder.count(entry)
@@ -82,7 +110,8 @@ class Account:
                 result.set_exception(error)
 
         self._listener.after_all_so_far(run)
-        return result.result()
+        done: Future[Result] = wait([result, self._broken], return_when=FIRST_COMPLETED).done.pop()
+        return done.result()
 
     def _report(self) -> tuple["Summary", int]:
         for what, count in self._missed.collect().items():

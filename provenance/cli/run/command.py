@@ -1,17 +1,13 @@
 """The command itself: checks its options, runs the program, and reports."""
 
 import os
-import sys
-import threading
 from argparse import Namespace
-from collections.abc import Callable
 from pathlib import Path
 
 from .. import CommandError, baseline, gate, money, page, printable, say
 
 _PRICES = "PROVENANCE_PRICES"
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126  # as a shell has them
-_TURN = 0.0005  # seconds after which the observer's thread lets the socket be read. A hook may be waiting for that
 
 
 def run(options: Namespace) -> int:
@@ -32,10 +28,8 @@ def run(options: Namespace) -> int:
             child = Child(command, environment, folder)
         except OSError as error:
             return _cannot_start(command[0], error)
-        processes = Processes(child.pid, listener.path, missed, account.addresses)
-        sys.setswitchinterval(_TURN)
-        _start(listener.read_forever)
-        _start(account.observe_forever)
+        processes = Processes(child.pid, listener.path, missed, account.callers, account.addresses)
+        account.start()
         with processes.watched(command, environment):
             status = child.wait(account.report)
         if not listener.is_in_place():
@@ -48,10 +42,6 @@ def run(options: Namespace) -> int:
     if status < 0:
         die_of(-status)
     return status or failure
-
-
-def _start(work: Callable[[], object]) -> None:
-    threading.Thread(target=work, daemon=True).start()
 
 
 def _checked_command(options: Namespace) -> list[str]:

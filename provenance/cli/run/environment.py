@@ -2,10 +2,9 @@
 
 import json
 import os
-import shutil
 
 from ...hosts.hook.sent import ENDINGS, HEADERS, PARTS
-from .inside.children import interpreted, runtime_of
+from .inside.children import as_executed, runtime_of
 from .inside.protocol import BOOT, MAX_FRAMES, MAX_PAYLOAD, NODE_HOOK, PATIENCE, SET_ASIDE, VARIABLE
 
 RULES = f"{VARIABLE}_RULES"  # what the Node hook shares with the Python one
@@ -20,9 +19,7 @@ def hooked(command: list[str], address: str) -> tuple[list[str], dict[str, str]]
     limits = {"largest": MAX_PAYLOAD, "frames": MAX_FRAMES, "patience": PATIENCE}
     environment[RULES] = json.dumps({"endings": ENDINGS, "parts": PARTS, "headers": HEADERS, **limits})
 
-    program = shutil.which(command[0]) or command[0]
-    interpreter = interpreted(program) if os.access(program, os.X_OK) else []
-    whole = [*interpreter, program, *command[1:]] if interpreter else command
+    whole = as_executed(command, environment)
     if runtime_of(whole[0]) == "python" and whole[1:2] == ["-E"]:
         return [whole[0], *whole[2:]], _as_if_ignored(environment)
     return command, environment

@@ -85,6 +85,9 @@ class Listener:
             return identity(os.stat(self.path)) == self._identity
         return False
 
+    def is_far_behind(self) -> bool:
+        return self._put - self._taken > MAX_WAITING // 2
+
     def after_all_so_far(self, action: Callable[[], object]) -> None:
         """`messages()` calls it once it has given all that was sent before now."""
         self._asked.append(action)
@@ -121,8 +124,10 @@ class Listener:
         found = sorted([*held, *self._read_all()], key=attrgetter("time"))
         due = len(found) if asked else sum(message.time <= began for message in found)
         self._put += sum(message.size for message in found[:due])
-        for item in [*found[:due], *asked]:
-            self._queue.put(item)
+        for message in found[:due]:
+            self._queue.put(message)
+        for action in asked:
+            self._queue.put(action)
         if self._asked:
             self._wake.send(b".")  # this round may have taken its byte
         return found[due:]
@@ -145,20 +150,17 @@ class Listener:
                 yield self._selector.register(connection, selectors.EVENT_READ, Cutter(next(self._numbers)))
 
     def _read(self, key: selectors.SelectorKey) -> Iterator[Message]:
-        """The second read finds the end of a connection that was closed right after its last message."""
         connection = cast(socket.socket, key.fileobj)
-        for _ in range(2):
-            try:
-                size = connection.recv_into(self._scratch)
-            except BlockingIOError:
-                return
-            except OSError:
-                size = 0
-            yield from key.data.take(self._scratch[:size])
-            if not size:
-                self._selector.unregister(connection)
-                connection.close()
-                return
+        try:
+            size = connection.recv_into(self._scratch)
+        except BlockingIOError:
+            return
+        except OSError:
+            size = 0
+        yield from key.data.take(self._scratch[:size])
+        if not size:
+            self._selector.unregister(connection)
+            connection.close()
 
 
 class Cutter:

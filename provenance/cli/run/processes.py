@@ -10,23 +10,29 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ...hosts.hook.sent import split_url
-from .inside.children import runtime_of, why_unhooked
+from .inside.children import as_executed, runtime_of, why_unhooked
 from .missed import Missed
 
 INTERVAL = 0.05  # seconds. A process that calls a real model lasts longer
 UNLOADED = ".unloaded."  # in the name of the link that a Python leaves beside the socket if it cannot load the hook
 _BASE_URL = re.compile(r"(?:OPENAI|ANTHROPIC|GEMINI|DEEPSEEK|OPENROUTER|OLLAMA)\w*_(?:BASE_URL|API_BASE)$")
 
-Addresses = Callable[[], Collection[tuple[str, int]]]
-
 
 class Processes:
-    """`addresses` gives the hosts and ports to which the hooks have seen model requests go."""
+    """`callers` gives the processes whose hooks have sent a model request, and `addresses` where those went."""
 
-    def __init__(self, program: int, socket_path: str, missed: Missed, addresses: Addresses) -> None:
-        self._socket_path, self._missed, self._addresses = socket_path, missed, addresses
+    def __init__(
+        self,
+        program: int,
+        socket_path: str,
+        missed: Missed,
+        callers: Callable[[], Collection[int]],
+        addresses: Callable[[], Collection[tuple[str, int]]],
+    ) -> None:
+        self._socket_path, self._missed, self._callers, self._addresses = socket_path, missed, callers, addresses
         self._is_ours = {program: True}  # of every process that has been seen
-        self._hooked: dict[int, tuple[bytes, bool]] = {}  # each one's command line, and whether that is hooked
+        self._judged: dict[int, tuple[bytes, bool]] = {}  # each one's command line, and whether it is Python or Node
+        self._seemed_bare: set[int] = set()
         self._named: set[int] = set()
         urls = [split_url(value) for name, value in os.environ.items() if _BASE_URL.search(name)]
         self._configured = {(host, port) for host, port, _ in urls if port}
@@ -34,7 +40,7 @@ class Processes:
     @contextmanager
     def watched(self, command: list[str], environment: Mapping[str, str]) -> Iterator[None]:
         """The program itself is judged at once, as it may not last until the first look."""
-        if found := why_unhooked(command, environment):
+        if found := why_unhooked(as_executed(command, environment), environment):
             self._missed.note(*found)
         ended = threading.Event()
 
@@ -74,31 +80,34 @@ class Processes:
                     self._is_ours[pid] = self._is_ours.get(parent, False)
         for pid in self._is_ours.keys() - living:
             del self._is_ours[pid]
-            self._hooked.pop(pid, None)
+            self._judged.pop(pid, None)
             self._named.discard(pid)
+            self._seemed_bare.discard(pid)
         return [pid for pid, is_ours in self._is_ours.items() if is_ours and pid not in self._named]
 
     def _what_is_missed(self, pid: int) -> tuple[str, str] | None:
         """A process is judged when it is first seen, and again after an `exec`."""
         line = _read(pid, "cmdline")
-        command = os.fsdecode(line).removesuffix("\0").split("\0")
-        if self._hooked.get(pid, (None,))[0] != line:
+        program = os.fsdecode(line.partition(b"\0")[0])
+        if self._judged.get(pid, (None,))[0] != line:
             variables = _read(pid, "environ")
-            is_interpreter = runtime_of(os.readlink(f"/proc/{pid}/exe")) or runtime_of(command[0])
-            if not line or _read(pid, "cmdline") != line:
-                return None  # it is in the middle of an `exec`
-            # A process that has changed its title may have written over its variables.
-            is_as_started = len(command) > 1 and all(command) and b"=" in variables[:256]
-            pairs = (entry.partition("=") for entry in os.fsdecode(variables).split("\0"))
-            environment = {name: value for name, _, value in pairs}
-            if (is_as_started or not variables or not is_interpreter) and (found := why_unhooked(command, environment)):
+            is_interpreter = bool(runtime_of(os.readlink(f"/proc/{pid}/exe")) or runtime_of(program))
+            if self._is_changing(pid, line, variables):
+                return None
+            if found := _why_unhooked(line, variables, is_interpreter):
                 return found
             if is_interpreter and self._is_shut_out(pid):
-                return "other_user", command[0]
-            self._hooked[pid] = line, bool(is_interpreter)
-        if not self._hooked[pid][1] and self._is_connected(pid):
-            return "connection", command[0]
-        return None
+                return "other_user", program
+            self._judged[pid] = line, is_interpreter
+        has_hook = self._judged[pid][1] or pid in self._callers()  # a server may have Python built in
+        return ("connection", program) if not has_hook and self._is_connected(pid) else None
+
+    def _is_changing(self, pid: int, line: bytes, variables: bytes) -> bool:
+        """In the middle of an `exec`, a process shows no variables for a moment. So that counts at the second look."""
+        if not variables and pid not in self._seemed_bare:
+            self._seemed_bare.add(pid)
+            return True
+        return not line or _read(pid, "cmdline") != line
 
     def _is_shut_out(self, pid: int) -> bool:
         """A hook that root started keeps a file open by which it reaches the socket as any user."""
@@ -114,6 +123,15 @@ class Processes:
             if any(row[2] in wanted and row[9] in sockets for row in rows):
                 return True
         return False
+
+
+def _why_unhooked(line: bytes, variables: bytes, is_interpreter: bool) -> tuple[str, str] | None:
+    command = os.fsdecode(line).removesuffix("\0").split("\0")
+    has_changed_its_title = len(command) == 1 or not command[-1]  # and so may have written over its variables
+    if is_interpreter and has_changed_its_title:
+        return None
+    pairs = (entry.partition("=") for entry in os.fsdecode(variables).split("\0"))
+    return why_unhooked(command, {name: value for name, _, value in pairs})
 
 
 def _read(pid: int, name: str) -> bytes:

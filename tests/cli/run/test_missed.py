@@ -78,6 +78,13 @@ def test_probes_and_other_traffic_are_no_miss(run, truthful):
         socket.create_connection(("127.0.0.1", {truthful.server_port})).close()
         httpx.post(os.environ["MODEL_URL"] + "/api/chat", json=dict(text="Hello"))
         subprocess.run([sys.executable, "-I", "-c", "import sysconfig, time; time.sleep(0.2)"])
+        open("claude", "w").write("#!/bin/sh\\nsleep 0.1")  # a script, and so not the compiled agent
+        os.chmod("claude", 0o755)
+        subprocess.run(["./claude"])
+        if not os.fork():  # it outlives the program, and calls no model
+            os.closerange(0, 3)
+            time.sleep(2)
+            os._exit(0)
         subprocess.run(["sleep", "0.1"], env=dict(PATH=os.environ["PATH"]))
     """)
     result = run(*GATE, *program)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
 # Agents that are compiled, by their commands' names.
-_COMPILED = ("claude", "codex", "opencode", "goose", "crush")
+_COMPILED = ("claude", "codex", "opencode", "crush")
 _ONLY_ASKS = ("--version", "-v", "-V", "--help", "-h")
 # Launchers such as uv and Poetry ask a Python about itself, with inline code that imports only these.
 _NETWORK = {"urllib", "http", "socket", "ssl", "asyncio", "runpy"}
@@ -56,8 +56,17 @@ def python_options(arguments: Sequence[str]) -> tuple[str, str]:
     return letters, "-"
 
 
-def interpreted(program: str) -> list[str]:
-    """The interpreter that a script's first line names, with its option. Empty for any other file."""
+def as_executed(command: list[str], environment: Mapping[str, str]) -> list[str]:
+    """A script's command, behind the interpreter that its first line names."""
+    folders = [""] if os.sep in command[0] else environment.get("PATH", os.defpath).split(os.pathsep)
+    for program in (os.path.join(folder, command[0]) for folder in folders):
+        if os.path.isfile(program) and os.access(program, os.X_OK):
+            interpreter = _interpreter(program)
+            return [*interpreter, program, *command[1:]] if interpreter else command
+    return command
+
+
+def _interpreter(program: str) -> list[str]:
     try:
         with open(program, "rb") as script:
             line = script.readline(512)
@@ -73,7 +82,8 @@ def _why_python(command: Sequence[str], environment: Mapping[str, str]) -> tuple
     letters, target = python_options(command[1:])
     if _is_launchers_own(letters, target):
         return None
-    program = command[0] if letters.endswith("c") else f"{command[0]} {'-m ' * letters.endswith('m')}{target}"
+    what = {"c": ["-c", "..."], "m": ["-m", target]}.get(letters[-1:], [target])
+    program = " ".join(f'"{word}"' if " " in word else word for word in [command[0], *what])
     if {"E", "I", "S"} & set(letters):
         return "python_options", program
     path = environment.get("PYTHONPATH", "").split(os.pathsep)

@@ -28,11 +28,13 @@ class _Socket(_socket.socket):
             _pass_on_if_the_programs(error)
             return False
 
-    def __del__(self) -> None:
+    def let_go(self) -> None:
         if self.is_ours():
             self.close()
         else:
             self.detach()
+
+    __del__ = let_go
 
 
 class Link:
@@ -45,6 +47,7 @@ class Link:
         self._identity, _, path = address.partition(" ")
         self._paths = [path]
         self.is_gone = False
+        self.connection = None
         self._start_afresh()
         os.register_at_fork(after_in_child=self._start_afresh)
         if os.geteuid() == 0 and hasattr(os, "O_PATH"):
@@ -71,6 +74,8 @@ class Link:
 
     def _start_afresh(self) -> None:
         self._lock = RLock()  # a signal handler, or the garbage collector, may send in the middle of a message
+        if self.connection:  # the parent's, which would seem to the command to outlive it
+            self.connection.let_go()
         self.connection = None
         self._is_stalled = False
         self._untold = 0

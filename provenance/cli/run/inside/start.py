@@ -7,7 +7,7 @@ import os
 from ....hosts.hook.guard import contained
 from ....hosts.hook.imports import ImportWatcher
 from ....hosts.hook.patches import Patches, named_like
-from .children import interpreted, why_unhooked
+from .children import as_executed, why_unhooked
 from .copies import Copier
 from .link import Link
 from .protocol import BOOT, SET_ASIDE, VARIABLE
@@ -75,9 +75,8 @@ def _watch_exec() -> None:
 
 
 def _check(given: Any, environment: Any) -> None:
-    command = [os.fsdecode(word) for word in given]
-    if os.sep in command[0]:
-        command = interpreted(command[0]) + command
-    variables = os.environ if environment is None else environment
-    if found := why_unhooked(command, {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}):
+    given_variables = os.environ if environment is None else environment
+    variables = {os.fsdecode(name): os.fsdecode(value) for name, value in given_variables.items()}
+    command = as_executed([os.fsdecode(word) for word in given], variables)
+    if found := why_unhooked(command, variables):
         _tell("missed", *found)
