@@ -26,7 +26,7 @@ from .safety.limits import FINDINGS, Reason
 from .scope import Scopes
 from .state.compactions import Compactions
 from .state.conversation import Conversation
-from .state.family import Family
+from .state.matching.family import Family
 from .state.registry import Registry, id_key
 from .state.turn import Sending
 

@@ -2,8 +2,8 @@
 
 from ..model.change import Change
 from ..model.usage import Usage
-from .account.records import Outcome, Step
-from .makeup import MEDIA, Makeup, Repeat, Row
+from .account.records import RequestUsage, Step
+from .makeup import MEDIA, Repeat, Row, WeightsByOrigin
 from .merge import owner_of
 from .origins import named_rows
 from .tally import Tally
@@ -24,7 +24,7 @@ def is_sizeable(repeat: Repeat) -> bool:
     return (repeat.count - 1) * repeat.weight >= (_TWICE_FROM if repeat.count == 2 else _OFTEN_FROM)
 
 
-def new_repeats(makeup: Makeup, earlier: Makeup | None) -> list[Repeat]:
+def new_repeats(makeup: WeightsByOrigin, earlier: WeightsByOrigin | None) -> list[Repeat]:
     """Those that have gained a copy: one for each origin and name."""
     before = earlier.repeats if earlier else {}
     gained: dict[Row, list[Repeat]] = {}
@@ -50,7 +50,7 @@ def repeated_tokens(repeat: Repeat, tally: Tally) -> int:
     return round((repeat.count - 1) * repeat.weight * rate)
 
 
-def large_addition(request: Outcome, basis: Outcome) -> Change | None:
+def large_addition(request: RequestUsage, basis: RequestUsage) -> Change | None:
     if request.tally is None or basis.tally is None:
         return None
     growth = request.tally.prompt - basis.tally.prompt
@@ -65,7 +65,7 @@ def large_addition(request: Outcome, basis: Outcome) -> Change | None:
     return Change("large_addition", origin=origin, name=name, tokens=growth)
 
 
-def is_implausible(usage: Usage, request: Outcome) -> bool:
+def is_implausible(usage: Usage, request: RequestUsage) -> bool:
     """Only where the whole prompt was seen, and was read once."""
     shape = request.shape
     if usage.prompt <= _IMPLAUSIBLE_FROM or usage.sums_rounds or shape.server_history or shape.server_prefix:
@@ -73,7 +73,7 @@ def is_implausible(usage: Usage, request: Outcome) -> bool:
     return usage.prompt > max(_IMPLAUSIBLE_RATE * shape.weight, _WITH_MEDIA if MEDIA in request.weights else 0)
 
 
-def full_window(request: Outcome) -> Change | None:
+def full_window(request: RequestUsage) -> Change | None:
     """A limit on output cuts answers at one length. A full window cuts them at one total, as the prompt grows."""
     history, usage = request.history, request.usage
     if usage is None or not usage.output:
@@ -84,7 +84,7 @@ def full_window(request: Outcome) -> Change | None:
     return Change("window_full", tokens=total) if len(history.totals) + usage.cut_by_length >= _CUT_ANSWERS else None
 
 
-def note_truncation(request: Outcome, step: Step, basis: Outcome) -> Change | None:
+def note_truncation(request: RequestUsage, step: Step, basis: RequestUsage) -> Change | None:
     """Keeps count of the text that was appended while the provider's count stood still."""
     history, usage = request.history, request.usage
     if usage is None or basis.tally is None or request.tally is None:
@@ -111,5 +111,5 @@ def note_truncation(request: Outcome, step: Step, basis: Outcome) -> Change | No
     return Change("prompt_truncated", tokens=round(history.uncounted))
 
 
-def _text_weight(request: Outcome) -> int:
+def _text_weight(request: RequestUsage) -> int:
     return sum(weight for (origin, _), weight in request.weights.items() if origin not in _NOT_TEXT)

@@ -43,7 +43,7 @@ class Repeat:
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class Makeup(Sealed):
+class WeightsByOrigin(Sealed):
     weights: dict[Row, int]
     tools: Shares
     sections: Shares
@@ -55,9 +55,9 @@ class Makeup(Sealed):
     memory: int  # bytes that the messages take
 
 
-def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
+def makeup_of(new: Observation, earlier: WeightsByOrigin | None) -> WeightsByOrigin:
     """Goes through all of it. Of `earlier`, only the names of tools are taken."""
-    makeup = Makeup(
+    makeup = WeightsByOrigin(
         weights={TOOLS: new.tools.weight, SYSTEM: new.system.weight},
         tools=_tool_shares(new),
         sections=_section_shares(new),
@@ -73,12 +73,12 @@ def makeup_of(new: Observation, earlier: Makeup | None) -> Makeup:
     return makeup
 
 
-def makeup_after(earlier: Makeup, found: Comparison) -> Makeup:
+def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin:
     """`earlier` is the makeup of the older request. What both have is not gone through again."""
     old, new = found.old, found.new
     if not found.appended or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
         return makeup_of(new, earlier)
-    makeup = Makeup(
+    makeup = WeightsByOrigin(
         earlier.weights.copy(),
         earlier.tools if old.tools is new.tools else _tool_shares(new),
         earlier.sections if old.system is new.system else _section_shares(new),
@@ -114,7 +114,7 @@ def _system_blocks(request: Observation) -> list[tuple[Piece, Row]]:
     return blocks
 
 
-def _repeats_depend_on_system(new: Observation, earlier: Makeup) -> bool:
+def _repeats_depend_on_system(new: Observation, earlier: WeightsByOrigin) -> bool:
     """Whether another system prompt may add a repeat or take one away. A history that the server holds must be kept."""
     blocks = new.system.blocks
     return new.server_history is None and bool(earlier.repeats or len(set(blocks)) < len(blocks))
@@ -130,7 +130,7 @@ def _section_shares(request: Observation) -> Shares:
     return tuple(map(_name_and_weight, sections.values())) if sections else ()
 
 
-def _add_messages(makeup: Makeup, messages: list[Message], start: int) -> None:
+def _add_messages(makeup: WeightsByOrigin, messages: list[Message], start: int) -> None:
     weights = makeup.weights
     added = messages[start:]
     tool_of = open_calls(messages, start, makeup.declared) if added and added[0].role not in ANSWER_ROLES else {}
@@ -157,7 +157,7 @@ def _add_messages(makeup: Makeup, messages: list[Message], start: int) -> None:
         _add_contents(makeup, sizeable)
 
 
-def _add_details(makeup: Makeup, details: Details) -> None:
+def _add_details(makeup: WeightsByOrigin, details: Details) -> None:
     makeup.memory += _BYTES_A_BLOCK * len(details.block_ends)
     if details.media:
         makeup.switches["images"] = makeup.switches.get("images", 0) + 1
@@ -204,7 +204,7 @@ def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights
     return row
 
 
-def _add_contents(makeup: Makeup, sizeable: list[tuple[Piece, Row]]) -> None:
+def _add_contents(makeup: WeightsByOrigin, sizeable: list[tuple[Piece, Row]]) -> None:
     added: dict[bytes, None] = {}
     for piece, row in sizeable:
         content = piece.content or b""

@@ -26,7 +26,7 @@ class ItemList(Sealed, Generic[Item]):
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
     reuse: Any = None
-    index_keys: "array[int] | None" = None  # of its first items, as far as `state/pool.py` has worked them out
+    index_keys: "array[int] | None" = None  # of its first items, as far as `state/matching/pool.py` has worked them out
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -11,7 +11,7 @@ from ..state.books import Books
 from ..state.compactions import Compactions
 from ..state.conversation import Conversation
 from ..state.registry import Registry
-from ..state.turn import Turn, Versus, has_system
+from ..state.turn import PreviousRequest, Turn, has_system
 from .account import NO_COUNTS, NO_USAGE, account_fields, dollars, unjudged_fields
 from .cache import cache_fields, why_no_usage
 from .fields import Breakdown, Comparison, MissingFile
@@ -148,9 +148,9 @@ def _no_pair(state: Conversation) -> Unavailable:
 
 
 def _comparison(turn: Turn | None, no_pair: Unavailable) -> Fields:
-    if turn is None or turn.versus is None:
+    if turn is None or turn.previous is None:
         return dict.fromkeys(Comparison.model_fields, no_pair)
-    new, old = turn.observation, turn.versus
+    new, old = turn.observation, turn.previous
     changes = [finding.change for finding in turn.exchange.findings]
     kinds = {change.kind for change in changes}
 
@@ -186,7 +186,7 @@ def _files(changes: list[Change], *actions: str) -> list[Category | None]:
     return [change.category for change in changes if change.action in actions]
 
 
-def _token_delta(turn: Turn, old: Versus) -> Any:
+def _token_delta(turn: Turn, old: PreviousRequest) -> Any:
     """By the provider's counts, or else by the host's projection."""
     first, second = old.outcome.usage, turn.exchange.request.usage
     if first and second:

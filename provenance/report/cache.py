@@ -3,8 +3,8 @@
 from typing import Any
 
 from ..analysis.account.blame import first_break
-from ..analysis.account.records import Break, Outcome
-from ..analysis.account.ruler import Ruler, needs_markers
+from ..analysis.account.offsets import TokenOffsets, needs_markers
+from ..analysis.account.records import Break, RequestUsage
 from ..model.evidence import Unavailable, labelled
 from ..state.turn import Exchange, Turn
 from .account import NO_USAGE
@@ -24,7 +24,7 @@ def cache_fields(turn: Turn | None, serial: int, no_pair: Unavailable) -> Fields
         "verdict": _verdict(turn, no_pair),
         **dict.fromkeys(("firstBreak", "cause", "expectedTokens", "layout"), no_pair),
     }
-    if turn and turn.versus and turn.exchange.basis:
+    if turn and turn.previous and turn.exchange.basis:
         section |= _against_basis(turn.exchange, turn.exchange.basis, serial, turn.observation.source)
     return section
 
@@ -43,16 +43,16 @@ def _verdict(turn: Turn | None, no_pair: Unavailable) -> Any:
     settled = turn.exchange.settled
     if settled is None:
         return Unavailable(source="usage", note="The usage has no cache counts.")
-    if turn.versus is None and turn.exchange.ordinal > 1:
+    if turn.previous is None and turn.exchange.ordinal > 1:
         return no_pair
     return labelled("Estimated", settled.verdict, "usage", settled.no_verdict)
 
 
-def _against_basis(exchange: Exchange, basis: Outcome, serial: int, source: str) -> Fields:
-    ruler = Ruler.of(basis)
+def _against_basis(exchange: Exchange, basis: RequestUsage, serial: int, source: str) -> Fields:
+    offsets = TokenOffsets.of(basis)
     found = exchange.settled.blamed if exchange.settled else None
     if found is None and exchange.step:
-        found = first_break(exchange.step, ruler)
+        found = first_break(exchange.step, offsets)
     place = {"part": found.part, "index": found.index} if found else None
     return {
         "firstBreak": {"status": "Estimated", "value": place, "source": source},
@@ -60,9 +60,9 @@ def _against_basis(exchange: Exchange, basis: Outcome, serial: int, source: str)
             "Estimated", _cause(found, exchange, serial), source, "No finding of this pair breaks the prefix."
         ),
         "expectedTokens": labelled(
-            "Estimated", _expected(found, ruler), "usage", "The previous prompt's size is unknown."
+            "Estimated", _expected(found, offsets), "usage", "The previous prompt's size is unknown."
         ),
-        "layout": labelled("Estimated", _layout(exchange.request, found, ruler), source),
+        "layout": labelled("Estimated", _layout(exchange.request, found, offsets), source),
     }
 
 
@@ -75,7 +75,7 @@ def _cause(found: Break | None, exchange: Exchange, serial: int) -> Any:
     return change_fields(found.by, exchange.ordinal, exchange.ordinal, 1, serial, exchange.agent)
 
 
-def _expected(found: Break | None, basis: Ruler) -> int | None:
+def _expected(found: Break | None, basis: TokenOffsets) -> int | None:
     request = basis.request
     if request.tally is None or request.shape.server_history:
         return None
@@ -85,18 +85,18 @@ def _expected(found: Break | None, basis: Ruler) -> int | None:
     return round(tokens / _EXPECTED_TO) * _EXPECTED_TO
 
 
-def _layout(request: Outcome, found: Break | None, basis: Ruler) -> Fields:
-    ruler = Ruler.of(request)
+def _layout(request: RequestUsage, found: Break | None, basis: TokenOffsets) -> Fields:
+    offsets = TokenOffsets.of(request)
 
     def percent(tokens: float) -> int:
-        return min(100, round(100 * tokens / max(1, ruler.whole)))
+        return min(100, round(100 * tokens / max(1, offsets.whole)))
 
     layout: Fields = {
-        "tools": percent(ruler.tools),
-        "system": percent(ruler.system),
-        "messages": percent(ruler.messages),
+        "tools": percent(offsets.tools),
+        "system": percent(offsets.system),
+        "messages": percent(offsets.messages),
     }
-    layout["systemFirst"] = ruler.system_first
+    layout["systemFirst"] = offsets.system_first
     if found:
         layout["beforeBreak"] = percent(basis.at(found.start))
     if request.usage and request.usage.read is not None:

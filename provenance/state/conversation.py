@@ -3,12 +3,12 @@
 import weakref
 from dataclasses import dataclass, field, replace
 
-from ..analysis.account.records import CacheHistory, Outcome
+from ..analysis.account.records import CacheHistory, RequestUsage
 from ..analysis.account.step import shape_of, step_of
 from ..analysis.advice import is_sizeable, new_repeats, repeated_tokens
-from ..analysis.basis import best_basis, is_next_step, is_same_agent
+from ..analysis.agents import is_same_agent
 from ..analysis.compare import Comparison, compare, has_same_history
-from ..analysis.makeup import Makeup, makeup_after, makeup_of
+from ..analysis.makeup import WeightsByOrigin, makeup_after, makeup_of
 from ..analysis.merge import merge_key
 from ..analysis.rules import cut_instructions
 from ..model.change import Change, Rewrite
@@ -20,7 +20,7 @@ from ..safety.limits import MAX_AGENTS
 from .books import Books
 from .compactions import Compactions
 from .findings import FindingLog, StoredFinding
-from .turn import OFTEN, Exchange, Sending, Turn, Versus, has_system
+from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
 from .unjudged import if_cacheable, wait_for
 
 _BYTES_A_TURN, _BYTES_A_TOOL, _BYTES_A_REFERENCE = 7_000, 520, 24  # of memory, a little above what was measured
@@ -84,9 +84,10 @@ class Conversation(Sealed):
             newer = turn
         return total
 
-    def record(self, new: Observation, sending: Sending, gaps: int) -> tuple[Exchange, list[StoredFinding]]:
+    def record(
+        self, new: Observation, basis: Turn | None, sending: Sending, gaps: int
+    ) -> tuple[Exchange, list[StoredFinding]]:
         """Moves the pair on, unless this is a retry or a summariser's call. Also returns the new findings."""
-        basis = self._basis_for(new)
         if basis is None:
             turn = self._first_turn(new, sending, gaps)
             return turn.exchange, self._take(turn, None, None)
@@ -148,13 +149,6 @@ class Conversation(Sealed):
         change = Change("request_repeated", count=sends)
         return [self.log(change, exchange.status, turn.observation.source, exchange.agent, exchange.ordinal)]
 
-    def _basis_for(self, new: Observation) -> Turn | None:
-        current = self.current
-        if current is None or self.previous is None or self.rewrites or is_next_step(current.observation, new):
-            return current
-        turns = self.turns
-        return turns[best_basis([turn.observation for turn in turns], new)]
-
     def _first_turn(self, new: Observation, sending: Sending, gaps: int) -> Turn:
         makeup = makeup_of(new, None)
         turn = Turn(new, makeup, self._exchange(new, makeup, CacheHistory(), sending), gaps)
@@ -184,8 +178,8 @@ class Conversation(Sealed):
         exchange.wait.set_open(not sending.earlier)
         return turn
 
-    def _exchange(self, new: Observation, makeup: Makeup, history: CacheHistory, sending: Sending) -> Exchange:
-        outcome = Outcome(
+    def _exchange(self, new: Observation, makeup: WeightsByOrigin, history: CacheHistory, sending: Sending) -> Exchange:
+        outcome = RequestUsage(
             shape_of(new),
             makeup.weights,
             makeup.tools,
@@ -215,7 +209,7 @@ class Conversation(Sealed):
         if not adjacent or (basis and basis.gaps != turn.gaps):
             exchange.status = "Estimated"
         if basis and comparison and adjacent:
-            turn.versus = _versus(basis, comparison)
+            turn.previous = _previous_request(basis, comparison)
         self.requests = exchange.ordinal
         self._keep(turn)
         if exchange.sending.earlier:
@@ -278,9 +272,9 @@ def calls_since(before: dict[str, int], now: dict[str, int]) -> dict[str, int]:
     return {name: count - before.get(name, 0) for name, count in now.items() if count > before.get(name, 0)}
 
 
-def _versus(basis: Turn, found: Comparison) -> Versus:
+def _previous_request(basis: Turn, found: Comparison) -> PreviousRequest:
     old, exchange = basis.observation, basis.exchange
-    return Versus(
+    return PreviousRequest(
         exchange.ordinal,
         None if found.shared is None else not found.appended,
         has_system(old),

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..analysis.account.records import Outcome
-from ..analysis.account.ruler import rules_of
+from ..analysis.account.offsets import rules_of
+from ..analysis.account.records import RequestUsage
 from ..analysis.advice import repeated_tokens
 from ..analysis.makeup import SYSTEM, TOOLS, Row, Shares
 from ..analysis.origins import Tally, split_row
@@ -113,7 +113,7 @@ class OriginTotals:
 class _UnitPrices:
     """A token costs by its place: the read price as far as the read went, and after that what the rest cost."""
 
-    def __init__(self, request: Outcome, tally: Tally, before: dict[Row, float], entry: Entry) -> None:
+    def __init__(self, request: RequestUsage, tally: Tally, before: dict[Row, float], entry: Entry) -> None:
         self._read = entry.read
         self._read_price = entry.read_cost / max(1, entry.read)
         self._unread_price = ((entry.cost or 0) - entry.read_cost) / max(1, entry.prompt - entry.read)

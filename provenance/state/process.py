@@ -10,9 +10,9 @@ from ..model.observation import Settings
 from ..model.usage import USUAL_RATE, NoUsage, Usage
 from .conversation import Conversation
 from .findings import FindingLog, StoredFinding
-from .neighbours import Neighbours
+from .matching.neighbours import Neighbours
+from .matching.predecessors import earlier_sends, find_predecessor, join_thread, judged_against
 from .origin_totals import OriginTotals
-from .predecessors import earlier_sends, find_predecessor, join_thread, judged_against
 from .races import Race
 from .routes import RouteRecord, Routes
 from .totals import Payer, Totals

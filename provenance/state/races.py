@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..analysis.account.money import add_prices
-from ..analysis.account.records import Outcome
+from ..analysis.account.records import RequestUsage
 from ..analysis.account.sharing import AT_ONCE, Overlap, has_expired, sent_at_once
 from ..model.account import Entry, Loss
 from ..model.usage import Usage
@@ -20,11 +20,11 @@ class Race:
     closed_at: float = 0  # when that was, if its time was recorded
     first_miss: Entry | None = None  # of the others
 
-    def is_open_to(self, request: Outcome) -> bool:
+    def is_open_to(self, request: RequestUsage) -> bool:
         """Whether it was sent before the opener's answer. Only numbers are kept, as the opener may be forgotten."""
         return self.opener_read is None or (request.recorded and request.at < self.closed_at)
 
-    def with_opener(self, entry: Entry, request: Outcome, usage: Usage) -> Entry:
+    def with_opener(self, entry: Entry, request: RequestUsage, usage: Usage) -> Entry:
         """The entry, with a loss if another was let off and this one is cold too."""
         self.opener_read = entry.read
         self.closed_at = request.answered_at or request.at + AT_ONCE
@@ -46,7 +46,7 @@ class Race:
         return entry
 
 
-def race_of(request: Outcome, overlap: Overlap | None, others: Race | None) -> tuple[Race, bool]:
+def race_of(request: RequestUsage, overlap: Overlap | None, others: Race | None) -> tuple[Race, bool]:
     """A first request's race, and whether it opens it. `others` is that of the request that it overlaps."""
     if overlap is None or has_expired(request, overlap):
         return Race(warm=0), True
@@ -55,7 +55,7 @@ def race_of(request: Outcome, overlap: Overlap | None, others: Race | None) -> t
     return Race(warm=overlap.repeated), True
 
 
-def _joins(race: Race, request: Outcome, overlap: Overlap) -> bool:
+def _joins(race: Race, request: RequestUsage, overlap: Overlap) -> bool:
     if race.warm >= _NEARLY_ALL * overlap.repeated:
         return False  # the prefix was in the cache already, so none had to be cold
     return race.is_open_to(request) and sent_at_once(request, overlap.other, overlap.unanswered)

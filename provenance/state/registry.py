@@ -13,10 +13,11 @@ from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_BRANCHES, MAX_CONVERSATIONS, MAX_MEMORY, Refused
 from .books import Books
 from .conversation import Conversation
-from .family import Family, branch_key
 from .findings import StoredFinding
-from .matching import has_answer, match
-from .pool import Pool, Signature
+from .matching.basis import basis_for
+from .matching.family import Family, branch_key
+from .matching.pool import Pool, Signature
+from .matching.unnamed import has_answer, match
 from .process import ProcessBooks
 from .turn import Exchange, Sending
 
@@ -96,7 +97,7 @@ class Registry(Sealed):
             target = self._set_aside(family, new, sending)
         else:
             target = named
-        exchange, found = target.record(new, sending, self.gaps)
+        exchange, found = target.record(new, basis_for(target, new), sending, self.gaps)
         target.last_used = self._clock
         if family:
             family.last_used = self._clock

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..analysis.account.causes import ROUNDING
-from ..analysis.account.records import Outcome
-from ..analysis.account.ruler import Ruler
+from ..analysis.account.offsets import TokenOffsets
+from ..analysis.account.records import RequestUsage
 from ..model.account import Entry
 from ..safety.fingerprint import Sealed
 from .totals import Payer, Row
@@ -23,7 +23,7 @@ class RouteRecord:
     hits: int = 0
     misses: Row | None = None  # those with no other explanation
 
-    def note_after_another(self, entry: Entry, payer: Payer, request: Outcome) -> None:
+    def note_after_another(self, entry: Entry, payer: Payer, request: RequestUsage) -> None:
         """A read of only the tools and system prompt is no hit, as the other may have left those."""
         if self.hits:
             return  # which settles it
@@ -34,7 +34,7 @@ class RouteRecord:
                 self.misses.add(row)
             else:
                 self.misses = row
-        elif entry.read > Ruler.of(request).head + ROUNDING and all(loss.is_harmless for loss in entry.losses):
+        elif entry.read > TokenOffsets.of(request).head + ROUNDING and all(loss.is_harmless for loss in entry.losses):
             self.hits += 1
 
     @property

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..analysis.account.records import Outcome, Step
+from ..analysis.account.records import RequestUsage, Step
 from ..analysis.account.settle import Settlement
 from ..analysis.account.sharing import Overlap
-from ..analysis.makeup import Makeup, Repeat
+from ..analysis.makeup import Repeat, WeightsByOrigin
 from ..model.change import Change, Doubt
 from ..model.evidence import Status
 from ..model.observation import Observation
@@ -44,10 +44,10 @@ class Exchange(Sealed):
     ordinal: int
     agent: str | None
     status: Status
-    request: Outcome
+    request: RequestUsage
     sending: Sending
     step: Step | None = None
-    basis: Outcome | None = None
+    basis: RequestUsage | None = None
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
     repeats: Sequence[Repeat] = ()  # all that are sizeable
     new_repeats: Sequence[tuple[Repeat, Change]] = ()  # their findings wait for a token count
@@ -91,7 +91,7 @@ class Exchange(Sealed):
 
 
 @dataclass(slots=True)
-class Versus:
+class PreviousRequest:
     """What a report says of the request that a turn was compared with, which may be gone by then."""
 
     ordinal: int
@@ -100,16 +100,16 @@ class Versus:
     had_leading_system: bool
     had_instructions: bool
     breakdown: dict[str, int] | None
-    outcome: Outcome
+    outcome: RequestUsage
 
 
 @dataclass(slots=True, repr=False, eq=False)
 class Turn(Sealed):
     observation: Observation
-    makeup: Makeup
+    makeup: WeightsByOrigin
     exchange: Exchange
     gaps: int  # how many requests of unknown conversations had been lost when it came
-    versus: Versus | None = None  # None if it was not compared, or only across a gap
+    previous: PreviousRequest | None = None  # None if it was not compared, or only across a gap
     appended: bool = False  # it has all the messages of the turn before it
     handed_off: bool = False  # the request after it was another agent's
     grew_in_text: bool = False  # it continues another request, and has the history in one text

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..analysis.account.causes import ROUNDING
-from ..analysis.account.records import Outcome, Step
-from ..analysis.account.ruler import weight_behind
+from ..analysis.account.offsets import weight_behind
+from ..analysis.account.records import RequestUsage, Step
 from ..model.account import Entry
 from ..model.change import Doubt
 from ..model.message import ANSWER_ROLES
@@ -52,7 +52,9 @@ class Wait:
             self.add("uncounted", min(entry.new, max(0, self.tokens - entry.read)))
 
 
-def wait_for(counters: Sequence[Unjudged], request: Outcome, step: Step | None, basis: Outcome | None) -> Wait:
+def wait_for(
+    counters: Sequence[Unjudged], request: RequestUsage, step: Step | None, basis: RequestUsage | None
+) -> Wait:
     if step is None or basis is None:
         return Wait(counters, 0)
     rate = basis.tally.rate if basis.tally else USUAL_RATE
@@ -66,7 +68,7 @@ def wait_for(counters: Sequence[Unjudged], request: Outcome, step: Step | None, 
     return wait
 
 
-def if_cacheable(tokens: float, request: Outcome) -> float:
+def if_cacheable(tokens: float, request: RequestUsage) -> float:
     return tokens if tokens >= request.shape.rules.minimum else 0
 
 
@@ -79,7 +81,7 @@ def weight_since_last_answer(request: Observation) -> int | None:
     return sum([message.weight for message in messages[answers[-1] :]]) if answers else None
 
 
-def unread_of_earlier_requests(request: Outcome, entry: Entry, weight_since: int) -> float:
+def unread_of_earlier_requests(request: RequestUsage, entry: Entry, weight_since: int) -> float:
     """For a history whose earlier requests are unknown: the tokens that they had, and that the account calls new."""
     tally = request.tally
     since = weight_since * (tally.rate if tally else USUAL_RATE)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from provenance import Observer
 from provenance.formats import HostFacts
-from provenance.state import matching
+from provenance.state.matching import unnamed as matching
 
 from ..builders.bodies import FORMATS, SYSTEM, assistant, body, tool_step, usage, user, values
 

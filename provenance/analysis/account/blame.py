@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from .offsets import TokenOffsets, needs_markers
 from .records import Break, Step
-from .ruler import Ruler, needs_markers
 
 _MARGIN = 512  # tokens, at least
 
 
-def cached_breaks(step: Step, basis: Ruler) -> Sequence[Break]:
+def cached_breaks(step: Step, basis: TokenOffsets) -> Sequence[Break]:
     """The breaks inside what the basis had cached, in prefix order."""
     cached, inside = basis.cached(), step.breaks
     if cached < basis.whole:
@@ -18,12 +18,12 @@ def cached_breaks(step: Step, basis: Ruler) -> Sequence[Break]:
     return sorted(inside, key=lambda each: basis.at(each.start))
 
 
-def first_break(step: Step, basis: Ruler) -> Break | None:
+def first_break(step: Step, basis: TokenOffsets) -> Break | None:
     """By the provider's rules alone."""
     return next((each for each in cached_breaks(step, basis) if each.certain), None)
 
 
-def is_read_past(found: Break, basis: Ruler, read: int) -> bool:
+def is_read_past(found: Break, basis: TokenOffsets, read: int) -> bool:
     """Whether the read clears this change beyond doubt, however roughly it was placed."""
     if read <= _MARGIN:
         return False
@@ -34,7 +34,7 @@ def is_read_past(found: Break, basis: Ruler, read: int) -> bool:
     return read > end + margin + _MARGIN
 
 
-def blamed_break(step: Step, basis: Ruler, read: int, step_size: int) -> Break | None:
+def blamed_break(step: Step, basis: TokenOffsets, read: int, step_size: int) -> Break | None:
     """The one nearest to where the read stopped."""
     ignored = basis.request.history.ignored
     breaks = [each for each in cached_breaks(step, basis) if not is_read_past(each, basis, read)]
@@ -56,34 +56,34 @@ def blamed_break(step: Step, basis: Ruler, read: int, step_size: int) -> Break |
     )
 
 
-def _change_back(step: Step, basis: Ruler) -> Break | None:
+def _change_back(step: Step, basis: TokenOffsets) -> Break | None:
     """A read passes a change that this cache is known to heed only if it finds an older entry, from before another."""
-    heeded = basis.request.history.heeded
-    return next((each for each in cached_breaks(step, basis) if each.certain and each.part in heeded), None)
+    stopping_parts = basis.request.history.stopping_parts
+    return next((each for each in cached_breaks(step, basis) if each.certain and each.part in stopping_parts), None)
 
 
-def expected_read(place: float, basis: Ruler) -> float:
+def expected_read(place: float, basis: TokenOffsets) -> float:
     """What a cache still holds if the prompt changes at this place."""
     if needs_markers(basis.request) and basis.request.shape.marks:
         place = basis.marked(up_to=place)
     return place if place >= 1.25 * basis.request.shape.rules.minimum else 0
 
 
-def stops_at(place: float, basis: Ruler, read: int, step_size: int) -> bool:
+def stops_at(place: float, basis: TokenOffsets, read: int, step_size: int) -> bool:
     """Whether a change at this place accounts for the read."""
     return 0.65 * expected_read(place, basis) - step_size - 256 <= read <= 1.25 * place + 256
 
 
-def _distance(found: Break, basis: Ruler, read: int) -> float:
+def _distance(found: Break, basis: TokenOffsets, read: int) -> float:
     start = basis.at(found.start)
     if found.part != "settings" and start <= read <= basis.at(found.end):
         return 0
     return abs(start - read)
 
 
-def _in_other_order(found: Break, basis: Ruler) -> float:
+def _in_other_order(found: Break, basis: TokenOffsets) -> float:
     """A server's template may put tools and system prompt the other way round."""
-    turned = Ruler(
+    turned = TokenOffsets(
         basis.request, basis.tools, basis.system, basis.messages, not basis.system_first, basis.head, basis.whole
     )
     return turned.at(found.end)

@@ -8,8 +8,8 @@ from ...model.change import Cause, Change
 from ...model.usage import Usage
 from ..makeup import LATER_SYSTEM
 from .blame import blamed_break, cached_breaks, is_read_past, stops_at
-from .records import Break, Outcome, Place, Step
-from .ruler import Ruler, needs_markers, rules_of, step_size, weight_behind
+from .offsets import TokenOffsets, needs_markers, rules_of, step_size, weight_behind
+from .records import Break, Place, RequestUsage, Step
 
 ROUNDING = 256  # tokens
 TEMPLATE = 16  # tokens with which a chat template ends a prompt, and which the next one need not have
@@ -23,8 +23,8 @@ class Miss:
     """A request that paid again for more than `ROUNDING`. Each rule takes its share of what is `left`."""
 
     step: Step
-    basis: Outcome
-    request: Outcome
+    basis: RequestUsage
+    request: RequestUsage
     usage: Usage
     read: int
     new: int
@@ -44,18 +44,18 @@ class Miss:
 
 def explain(miss: Miss) -> None:
     """Fills in `losses`. What stays `left` was within the doubt about what is new."""
-    ruler = Ruler.of(miss.basis)
+    offsets = TokenOffsets.of(miss.basis)
     step = step_size(miss.request)
-    miss.blamed = blamed_break(miss.step, ruler, miss.read, step)
+    miss.blamed = blamed_break(miss.step, offsets, miss.read, step)
     for rule in (_resent, _below_minimum, _no_marker, _never_cached, _expired, _changed, _without_a_change):
-        if _is_rounding(miss, ruler, step):
+        if _is_rounding(miss, offsets, step):
             miss.take("rounding", max(ROUNDING, step))
             break
-        rule(miss, ruler)
+        rule(miss, offsets)
     miss.losses = [loss for loss in miss.losses if loss.tokens]
 
 
-def _is_rounding(miss: Miss, basis: Ruler, step: int) -> bool:
+def _is_rounding(miss: Miss, basis: TokenOffsets, step: int) -> bool:
     if miss.left <= ROUNDING:
         return True
     if miss.resent > ROUNDING and not miss.losses:
@@ -65,7 +65,7 @@ def _is_rounding(miss: Miss, basis: Ruler, step: int) -> bool:
     return miss.blamed is None or _repeated_after(miss, basis, miss.blamed) <= ROUNDING
 
 
-def _repeated_after(miss: Miss, basis: Ruler, found: Break) -> float:
+def _repeated_after(miss: Miss, basis: TokenOffsets, found: Break) -> float:
     """Tokens from the break on that both requests have. Taken from weights alone, which is exact for none."""
     shape = miss.basis.shape
     if shape.server_history or shape.server_prefix or miss.request.shape.server_history:
@@ -76,12 +76,12 @@ def _repeated_after(miss: Miss, basis: Ruler, found: Break) -> float:
     return weight_behind(found.start, miss.step, miss.basis) * tokens / max(1, weight)
 
 
-def _resent(miss: Miss, basis: Ruler) -> None:
+def _resent(miss: Miss, basis: TokenOffsets) -> None:
     if miss.resent > ROUNDING:
         miss.take("changed", miss.resent).by = miss.step.resent_by
 
 
-def _below_minimum(miss: Miss, basis: Ruler) -> None:
+def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
     before, rules = miss.basis.usage, rules_of(miss.request)
     minimum = rules.minimum
     if miss.read or before is None:
@@ -101,18 +101,18 @@ def _below_minimum(miss: Miss, basis: Ruler) -> None:
         miss.take("below_minimum")
 
 
-def _outgrew_the_minimum(miss: Miss, basis: Ruler) -> bool:
+def _outgrew_the_minimum(miss: Miss, basis: TokenOffsets) -> bool:
     """Markers work now, so the last ones, which wrote nothing, were too early, whatever the table says."""
     return bool(miss.usage.write and miss.basis.shape.marks) and basis.marked() < 1.25 * _HIGHEST_MINIMUM
 
 
-def _is_too_short(basis: Ruler, minimum: int) -> bool:
+def _is_too_short(basis: TokenOffsets, minimum: int) -> bool:
     """A marker at the very end covers the provider's own count. Any other is placed only roughly."""
     marked = basis.marked()
     return marked < 1.25 * minimum and basis.whole - marked > ROUNDING
 
 
-def _no_marker(miss: Miss, basis: Ruler) -> None:
+def _no_marker(miss: Miss, basis: TokenOffsets) -> None:
     if not needs_markers(miss.request):
         return
     dropped = miss.step.dropped * basis.whole / max(1, miss.basis.shape.weight)
@@ -124,21 +124,21 @@ def _no_marker(miss: Miss, basis: Ruler) -> None:
         _absorb_remainder(miss)
 
 
-def _last_marker_was_dropped(request: Outcome) -> bool:
+def _last_marker_was_dropped(request: RequestUsage) -> bool:
     """Whether what was read and written ends far ahead of it, as behind a gateway that keeps only the first marker."""
     usage = request.usage
     if usage is None or usage.write is None or not request.shape.marks:
         return False
-    ruler = Ruler.of(request)
-    cached, marked = (usage.read or 0) + usage.write, ruler.marked()
-    is_at_the_end = marked > ruler.whole - 1
+    offsets = TokenOffsets.of(request)
+    cached, marked = (usage.read or 0) + usage.write, offsets.marked()
+    is_at_the_end = marked > offsets.whole - 1
     if not cached or not is_at_the_end:  # any other marker is placed only roughly
         return False
-    earlier_marker = ruler.marked(up_to=marked - ROUNDING)
+    earlier_marker = offsets.marked(up_to=marked - ROUNDING)
     return cached < marked - ROUNDING and abs(cached - earlier_marker) < 0.25 * cached
 
 
-def _never_cached(miss: Miss, basis: Ruler) -> None:
+def _never_cached(miss: Miss, basis: TokenOffsets) -> None:
     if weight := min(miss.request.shape.never_cached, miss.basis.shape.never_cached):
         miss.take("never_cached", basis.system * weight / max(1, miss.basis.shape.system))
         _absorb_remainder(miss)
@@ -152,7 +152,7 @@ def _absorb_remainder(miss: Miss) -> None:
         miss.left = 0
 
 
-def _expired(miss: Miss, basis: Ruler) -> None:
+def _expired(miss: Miss, basis: TokenOffsets) -> None:
     pause, rules = miss.request.pause_since(miss.basis), rules_of(miss.request)
     lifetime = lifetime_of(miss.basis)
     if pause is None or lifetime is None or pause <= lifetime:
@@ -167,7 +167,7 @@ def _expired(miss: Miss, basis: Ruler) -> None:
         loss.longer_lifetime = rules.longer_lifetime
 
 
-def lifetime_of(request: Outcome) -> int | None:
+def lifetime_of(request: RequestUsage) -> int | None:
     """What usage said of its writes outranks what the request asked for."""
     if request.usage and (written := request.usage.written_lifetime):
         return written
@@ -176,7 +176,7 @@ def lifetime_of(request: Outcome) -> int | None:
     return SHORTEST_LIFETIME if needs_markers(request) else None
 
 
-def _changed(miss: Miss, basis: Ruler) -> None:
+def _changed(miss: Miss, basis: TokenOffsets) -> None:
     if miss.blamed and not miss.blamed.certain and _evident_cause(miss):
         miss.blamed = None
     if miss.blamed is None:
@@ -191,7 +191,7 @@ def _changed(miss: Miss, basis: Ruler) -> None:
         loss.unmarked_tokens = min(loss.tokens, round(place - miss.read))
 
 
-def _hidden_behind(miss: Miss, basis: Ruler, blamed: Break) -> tuple[Change, ...]:
+def _hidden_behind(miss: Miss, basis: TokenOffsets, blamed: Break) -> tuple[Change, ...]:
     """The other changes that would stop the read if this one were fixed, before half of the loss was saved."""
     behind = _repeated_after(miss, basis, blamed)
     found: dict[object, Change] = {}
@@ -202,7 +202,7 @@ def _hidden_behind(miss: Miss, basis: Ruler, blamed: Break) -> tuple[Change, ...
     return tuple(change for change in found.values() if change is not blamed.by)[:_MAX_ALSO]
 
 
-def _without_a_change(miss: Miss, basis: Ruler) -> None:
+def _without_a_change(miss: Miss, basis: TokenOffsets) -> None:
     history = miss.request.history
     cause = _evident_cause(miss) or _inferred_cause(miss, basis)
     if cause == "unexplained" and not history.has_read and len(history.unexplained) + 1 >= _APPENDS_FOR_CACHE_OFF:
@@ -214,7 +214,7 @@ def _without_a_change(miss: Miss, basis: Ruler) -> None:
     miss.take("changed" if difference else cause).by = difference
 
 
-def _any_difference(miss: Miss, basis: Ruler) -> Change | None:
+def _any_difference(miss: Miss, basis: TokenOffsets) -> Change | None:
     """One that the provider's rules call harmless is still likelier than no reason at all.
 
     So is one that the read passed: a prompt that alternates between two forms reads the entry of an older request.
@@ -252,7 +252,7 @@ def _evident_cause(miss: Miss) -> Cause | None:
     return None
 
 
-def _inferred_cause(miss: Miss, basis: Ruler) -> Cause:
+def _inferred_cause(miss: Miss, basis: TokenOffsets) -> Cause:
     """One that only the place where the read stopped points to."""
     if _stopped_at_reasoning(miss, basis) or _moved_a_system_message(miss, basis):
         return "server_edit"
@@ -261,7 +261,7 @@ def _inferred_cause(miss: Miss, basis: Ruler) -> Cause:
     return "unexplained"
 
 
-def _stopped_at_reasoning(miss: Miss, basis: Ruler) -> bool:
+def _stopped_at_reasoning(miss: Miss, basis: TokenOffsets) -> bool:
     place, tally = miss.step.droppable_reasoning, miss.request.tally
     if place is None or not stops_at(basis.at(place), basis, miss.read, step_size(miss.request)):
         return False
@@ -269,7 +269,7 @@ def _stopped_at_reasoning(miss: Miss, basis: Ruler) -> bool:
     return miss.read > 0 or tally is None or tally.kept_reasoning == "this turn's"
 
 
-def _moved_a_system_message(miss: Miss, basis: Ruler) -> bool:
+def _moved_a_system_message(miss: Miss, basis: TokenOffsets) -> bool:
     """Some templates and gateways move a system message from within the history to the system prompt."""
     if miss.request.weights.get(LATER_SYSTEM, 0) <= miss.basis.weights.get(LATER_SYSTEM, 0):
         return False
@@ -278,7 +278,7 @@ def _moved_a_system_message(miss: Miss, basis: Ruler) -> bool:
     return is_caching and stops_at(end, basis, miss.read, step_size(miss.request))
 
 
-def _reads_an_old_request(miss: Miss, basis: Ruler) -> bool:
+def _reads_an_old_request(miss: Miss, basis: TokenOffsets) -> bool:
     """Whether the read is that of a cache which last saw this conversation some requests ago."""
     history = miss.request.history
     near = max(TEMPLATE, rules_of(miss.request).step or 128) + TEMPLATE

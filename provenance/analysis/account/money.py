@@ -8,8 +8,8 @@ from ...model.cache_rules import CacheRules, usual_lifetime
 from ...model.price import Price
 from ...model.usage import Usage
 from .causes import lifetime_of
-from .records import Outcome
-from .ruler import rules_of
+from .offsets import rules_of
+from .records import RequestUsage
 
 _MILLION = 1_000_000
 _HOUR = 3_600
@@ -47,7 +47,7 @@ class _Rates:
         return read * self.read + written * self.write(long_share) + (usage.prompt - read - written) * self.input
 
 
-def add_prices(entry: Entry, request: Outcome, usage: Usage) -> None:
+def add_prices(entry: Entry, request: RequestUsage, usage: Usage) -> None:
     entry.output = usage.output
     service = usage.service_tier or request.shape.service_tier  # a provider may serve in another tier than was asked
     price = request.price and request.price.for_service(service).for_prompt(entry.prompt)
@@ -72,14 +72,14 @@ def _price_losses(entry: Entry, written: int, rates: _Rates, write_rate: float) 
         loss.cost = at_write * write_rate + (loss.tokens - at_write) * rates.input - loss.tokens * rates.read
 
 
-def _long_share(request: Outcome, usage: Usage) -> float:
+def _long_share(request: RequestUsage, usage: Usage) -> float:
     """The share of the written tokens that is kept for an hour or more."""
     if usage.write and usage.write_for_an_hour is not None:
         return usage.write_for_an_hour / usage.write
     return float((request.shape.lifetime or 0) >= _HOUR)
 
 
-def _weigh_longer_lifetime(entry: Entry, request: Outcome, usage: Usage, dollars: _Rates | None) -> None:
+def _weigh_longer_lifetime(entry: Entry, request: RequestUsage, usage: Usage, dollars: _Rates | None) -> None:
     """It makes every write dearer, and turns the tokens that expired within it into reads."""
     rules = rules_of(request)
     if rules.longer_lifetime is None or (lifetime_of(request) or 0) >= usual_lifetime(rules.longer_lifetime):

@@ -9,13 +9,15 @@ from ..labels import SIZEABLE
 from ..makeup import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
 from ..tally import Tally
 from .blame import first_break
-from .records import Outcome, Step
-from .ruler import Ruler, needs_markers
+from .offsets import TokenOffsets, needs_markers
+from .records import RequestUsage, Step
 
 _DOUBT = 0.3  # of a count that is taken from weights
 
 
-def new_tokens(request: Outcome, usage: Usage, step: Step, basis: Outcome, before: int) -> tuple[float, float]:
+def new_tokens(
+    request: RequestUsage, usage: Usage, step: Step, basis: RequestUsage, before: int
+) -> tuple[float, float]:
     """The tokens, and by how many that may be off."""
     growth = usage.prompt - before
     is_append = not (step.dropped or step.edited or step.droppable_reasoning)
@@ -38,12 +40,12 @@ def new_tokens(request: Outcome, usage: Usage, step: Step, basis: Outcome, befor
     return new, doubt
 
 
-def _media_tokens(request: Outcome, basis: Outcome, at_most: float) -> float:
+def _media_tokens(request: RequestUsage, basis: RequestUsage, at_most: float) -> float:
     """An image's weight is a guess, so all that may be one is in doubt."""
     return min(at_most, max(each.weights.get(MEDIA, 0) for each in (request, basis)) * USUAL_RATE)
 
 
-def _kept(request: Outcome, step: Step, basis: Outcome) -> float | None:
+def _kept(request: RequestUsage, step: Step, basis: RequestUsage) -> float | None:
     """None unless the whole prompt was seen."""
     tally = basis.tally if step.same_route else request.tally
     if tally is None or not tally.complete or request.shape.server_history:
@@ -62,7 +64,7 @@ def _history_rate(tally: Tally | None) -> float:
     return tokens / weight if weight >= SIZEABLE else tally.rate
 
 
-def _added_and_dropped(request: Outcome, step: Step, basis: Outcome, rate: float) -> tuple[float, float]:
+def _added_and_dropped(request: RequestUsage, step: Step, basis: RequestUsage, rate: float) -> tuple[float, float]:
     """In tokens. Reasoning that the provider does not keep is neither."""
     added, dropped = step.added, step.dropped
     tally = request.tally
@@ -78,11 +80,11 @@ def _added_and_dropped(request: Outcome, step: Step, basis: Outcome, rate: float
     return max(0, added) * rate + max(0, change), dropped * rate + max(0, -change)
 
 
-def _reasoning(request: Outcome) -> int:
+def _reasoning(request: RequestUsage) -> int:
     return request.weights.get(REASONING, 0) + request.weights.get(OLD_REASONING, 0)
 
 
-def _is_comparable(request: Outcome, usage: Usage, step: Step, against_weights: float) -> bool:
+def _is_comparable(request: RequestUsage, usage: Usage, step: Step, against_weights: float) -> bool:
     """Whether the growth in the count can be believed. `against_weights` is 1 if it is just what weights predict."""
     if not step.same_route:  # perhaps another tokenizer
         return step.same_provider and 0.6 <= against_weights <= 1.6
@@ -90,6 +92,6 @@ def _is_comparable(request: Outcome, usage: Usage, step: Step, against_weights: 
     return not server_may_have_dropped or against_weights >= 0.7
 
 
-def _edits_are_after_markers(request: Outcome, step: Step, basis: Outcome) -> bool:
+def _edits_are_after_markers(request: RequestUsage, step: Step, basis: RequestUsage) -> bool:
     """Text that changes belongs after the last marker. There it is new each time, and no marker could save it."""
-    return needs_markers(request) and bool(basis.shape.marks) and first_break(step, Ruler.of(basis)) is None
+    return needs_markers(request) and bool(basis.shape.marks) and first_break(step, TokenOffsets.of(basis)) is None

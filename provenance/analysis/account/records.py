@@ -98,7 +98,7 @@ class CacheHistory(Sealed):
     prompts: tuple[int, ...] = ()  # the sizes of the last few requests
     answer_ends: tuple[tuple[int, int], ...] = ()  # likewise with their answers' tokens, if those are cached too
     ignored: frozenset[tuple[object, ...]] = frozenset()  # changes that a read has reached past
-    heeded: frozenset[Part] = frozenset()  # parts ahead of the history in which a change has stopped a read
+    stopping_parts: frozenset[Part] = frozenset()  # parts ahead of the history in which a change has stopped a read
     unexplained: tuple[Loss, ...] = ()  # while it has never read anything
     totals: tuple[tuple[int, int], ...] = ()  # the prompt and answer of the last requests, while their sum stays
     stalled: float = 0.0  # tokens by which requests have grown while the count stood still
@@ -110,7 +110,7 @@ class CacheHistory(Sealed):
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class Outcome(Sealed):
+class RequestUsage(Sealed):
     """One request, and what its usage said. A later request keeps this of its basis."""
 
     shape: Shape
@@ -127,7 +127,7 @@ class Outcome(Sealed):
     refused: bool = False  # by the provider, so it left nothing in the cache
     unmarked: int = 0  # tokens after its last marker, where only what is marked is cached
 
-    def pause_since(self, basis: "Outcome") -> float | None:
+    def pause_since(self, basis: "RequestUsage") -> float | None:
         """None unless both times are known, and from one clock."""
         pause = self.at - basis.at
         return pause if self.recorded == basis.recorded and not isnan(pause) else None

@@ -13,8 +13,8 @@ from .blame import cached_breaks, is_read_past
 from .causes import ROUNDING, TEMPLATE, Miss, explain
 from .money import add_prices
 from .novelty import new_tokens
-from .records import Break, Outcome, Step
-from .ruler import Ruler, needs_markers, rules_of
+from .offsets import TokenOffsets, needs_markers, rules_of
+from .records import Break, RequestUsage, Step
 
 _PROMPTS_KEPT = 10
 _MAX_IGNORED = 16
@@ -33,7 +33,7 @@ class Settlement:
     blamed: Break | None = None
 
 
-def take_usage(request: Outcome, usage: Usage, step: Step | None, basis: Outcome | None) -> None:
+def take_usage(request: RequestUsage, usage: Usage, step: Step | None, basis: RequestUsage | None) -> None:
     """Gives the request its usage, and its tokens by origin."""
     shape, history = request.shape, request.history
     request.usage = usage
@@ -51,14 +51,14 @@ def take_usage(request: Outcome, usage: Usage, step: Step | None, basis: Outcome
         request.tally = first_tally(request.weights, usage.prompt, shape.rules, complete)
 
 
-def _leaves_zero_out(request: Outcome, step: Step | None, basis: Outcome | None) -> bool:
+def _leaves_zero_out(request: RequestUsage, step: Step | None, basis: RequestUsage | None) -> bool:
     if request.shape.rules.zero_left_out or request.history.leaves_zero_out:
         return True
     # Another model at the same server: its cache is cold, whether or not it will ever report counts.
     return bool(basis and step and step.same_provider and not step.same_route and basis.history.leaves_zero_out)
 
 
-def settle(request: Outcome, usage: Usage, read: int, step: Step | None, basis: Outcome | None) -> Settlement:
+def settle(request: RequestUsage, usage: Usage, read: int, step: Step | None, basis: RequestUsage | None) -> Settlement:
     """Without a basis to judge by, all that was not read is new."""
     _learn_from_usage(request, usage, read)
     settled = Settlement(Entry(usage.prompt, read, usage.prompt - read))
@@ -75,7 +75,7 @@ def settle(request: Outcome, usage: Usage, read: int, step: Step | None, basis: 
     return settled
 
 
-def _learn_from_usage(request: Outcome, usage: Usage, read: int) -> None:
+def _learn_from_usage(request: RequestUsage, usage: Usage, read: int) -> None:
     history = request.history
     history.has_read |= read > 0
     if usage.write:
@@ -85,14 +85,14 @@ def _learn_from_usage(request: Outcome, usage: Usage, read: int) -> None:
         request.unmarked = _unmarked(request, usage, read)
 
 
-def _unmarked(request: Outcome, usage: Usage, read: int) -> int:
+def _unmarked(request: RequestUsage, usage: Usage, read: int) -> int:
     """The tokens after the last marker. Also notices a server that reads beyond it."""
     if usage.write:
         return usage.prompt - read - usage.write
     history, shape = request.history, request.shape
     if not (shape.marks or shape.on_wire) and (read or history.has_written):
         return 0  # the markers are added after the seam
-    marked = Ruler.of(request).marked()
+    marked = TokenOffsets.of(request).marked()
     beyond_marker = read > 1.6 * marked + 512 or (read > 0 and not shape.marks)
     # A marker cache writes whatever is marked and was not read.
     nothing_written = usage.write == 0 and read > 0 and marked - read > ROUNDING and marked >= usage.prompt - 1
@@ -104,14 +104,16 @@ def _unmarked(request: Outcome, usage: Usage, read: int) -> int:
     return max(0, round(usage.prompt - max(read, marked)))
 
 
-def _shrank_without_cause(step: Step, usage: Usage, before: Usage, request: Outcome) -> bool:
+def _shrank_without_cause(step: Step, usage: Usage, before: Usage, request: RequestUsage) -> bool:
     """An append cannot shrink the prompt, unless the earlier count covered the rounds of a server-side tool."""
     if step.dropped or step.breaks or step.droppable_reasoning or usage.edited_by_server or request.history.uncounted:
         return False
     return before.prompt > 1.05 * usage.prompt + ROUNDING
 
 
-def _judge(settled: Settlement, request: Outcome, usage: Usage, step: Step, basis: Outcome, before: int) -> None:
+def _judge(
+    settled: Settlement, request: RequestUsage, usage: Usage, step: Step, basis: RequestUsage, before: int
+) -> None:
     entry = settled.entry
     unread = entry.prompt - entry.read
     new, doubt = new_tokens(request, usage, step, basis, before)
@@ -131,12 +133,12 @@ def _judge(settled: Settlement, request: Outcome, usage: Usage, step: Step, basi
         _learn_end_of_answer(request, basis)
     settled.verdict = _verdict(entry)
     if settled.verdict == "broken" and settled.blamed and settled.blamed.part != "messages":
-        request.history.heeded |= {settled.blamed.part}
+        request.history.stopping_parts |= {settled.blamed.part}
     if step.breaks and entry.read:
         _learn_what_is_ignored(step, basis, entry.read)
 
 
-def _learn_block(request: Outcome, basis: Outcome, read: int) -> None:
+def _learn_block(request: RequestUsage, basis: RequestUsage, read: int) -> None:
     """A cache of large blocks shows their size, as every read is a multiple of it."""
     history = request.history
     before = basis.usage.read if basis.usage and basis.history is history else None
@@ -144,7 +146,7 @@ def _learn_block(request: Outcome, basis: Outcome, read: int) -> None:
         history.block = gcd(history.block, read, before)
 
 
-def _learn_from_losses(entry: Entry, request: Outcome) -> None:
+def _learn_from_losses(entry: Entry, request: RequestUsage) -> None:
     history = request.history
     for loss in entry.losses:
         if loss.cause == "unexplained" and not history.has_read:
@@ -154,7 +156,7 @@ def _learn_from_losses(entry: Entry, request: Outcome) -> None:
             history.unexplained = (loss,) * len(history.unexplained)
 
 
-def _learn_end_of_answer(request: Outcome, basis: Outcome) -> None:
+def _learn_end_of_answer(request: RequestUsage, basis: RequestUsage) -> None:
     """For a cache that also holds what the model wrote: how far it could be read after the basis."""
     if request.tally and basis.tally:
         answer = sum([request.tally.tokens.get(row, 0) - basis.tally.tokens.get(row, 0) for row in _ANSWER_ROWS])
@@ -162,14 +164,14 @@ def _learn_end_of_answer(request: Outcome, basis: Outcome) -> None:
         history.answer_ends = (*history.answer_ends[-_PROMPTS_KEPT:], (basis.tally.prompt, max(0, round(answer))))
 
 
-def _learn_what_is_ignored(step: Step, basis: Outcome, read: int) -> None:
+def _learn_what_is_ignored(step: Step, basis: RequestUsage, read: int) -> None:
     """Only for what stands ahead of the history: there the same kind of change is at the same place each time."""
     if all(each.part == "messages" for each in step.breaks):
         return
-    history, ruler = basis.history, Ruler.of(basis)
-    for each in cached_breaks(step, ruler):
-        if each.by and each.part not in ("messages", *history.heeded) and len(history.ignored) < _MAX_IGNORED:
-            passed = read >= ruler.head + ROUNDING and is_read_past(each, ruler, read)
+    history, offsets = basis.history, TokenOffsets.of(basis)
+    for each in cached_breaks(step, offsets):
+        if each.by and each.part not in ("messages", *history.stopping_parts) and len(history.ignored) < _MAX_IGNORED:
+            passed = read >= offsets.head + ROUNDING and is_read_past(each, offsets, read)
             if passed and not rules_of(basis).instructions_never_cached:
                 history.ignored |= {each.by.slot}
 

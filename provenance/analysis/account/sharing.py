@@ -18,8 +18,8 @@ from .breaks import breaks_of, message_place, text_span
 from .causes import ROUNDING, TEMPLATE, lifetime_of
 from .kept import alike_tools_weight, is_alike
 from .money import add_prices
-from .records import Break, Outcome, Place
-from .ruler import Ruler, needs_markers, rules_of, step_size
+from .offsets import TokenOffsets, needs_markers, rules_of, step_size
+from .records import Break, Place, RequestUsage
 
 _SPLIT_ERROR = 0.2  # of the smaller part, when a count is split in two by weight
 _AN_HOUR = 3_600  # the lifetime that is assumed where none is stated
@@ -31,14 +31,14 @@ AT_ONCE = 2  # seconds, where a log does not say when an answer began
 class Overlap:
     """What a first request has in common with another conversation's latest."""
 
-    other: Outcome
+    other: RequestUsage
     repeated: int  # weight
     breaks: list[Break]  # ahead of something that is repeated; places are in the other request
     end: Place  # of what both begin with, but for those breaks
     unanswered: bool  # the other had no usage yet
 
 
-def overlap_of(old: Observation, other: Outcome, unanswered: bool, new: Observation) -> Overlap:
+def overlap_of(old: Observation, other: RequestUsage, unanswered: bool, new: Observation) -> Overlap:
     """Unlike within a conversation, a part that differs counts as repeated only if it resembles the other's."""
     tools = alike_tools_weight(old, new)
     if 2 * tools < new.tools.weight:
@@ -54,7 +54,7 @@ def overlap_of(old: Observation, other: Outcome, unanswered: bool, new: Observat
     return Overlap(other, tools + system + history, breaks + history_breaks, end, unanswered)
 
 
-def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap, route_reads: bool) -> Entry:
+def settle_first(entry: Entry, request: RequestUsage, usage: Usage, overlap: Overlap, route_reads: bool) -> Entry:
     """The entry, with what was repeated moved from `new` to a loss."""
     if request.tally is None or not request.tally.complete:
         return entry
@@ -75,11 +75,11 @@ def settle_first(entry: Entry, request: Outcome, usage: Usage, overlap: Overlap,
     return shared
 
 
-def has_expired(request: Outcome, overlap: Overlap) -> bool:
+def has_expired(request: RequestUsage, overlap: Overlap) -> bool:
     return (request.pause_since(overlap.other) or 0) > (lifetime_of(overlap.other) or _AN_HOUR)
 
 
-def sent_at_once(request: Outcome, other: Outcome, unanswered: bool) -> bool:
+def sent_at_once(request: RequestUsage, other: RequestUsage, unanswered: bool) -> bool:
     """Whether the request was sent before the other could have put anything in the cache."""
     if request.weights.get(ASSISTANT, 0) > other.weights.get(ASSISTANT, 0):
         return False  # it has the other's answer
@@ -133,10 +133,10 @@ def _common_history(old: Observation, new: Observation, shared: int) -> tuple[in
     return repeated, Place("messages", repeated), [found]
 
 
-def _expired(tokens: int, request: Outcome, usage: Usage, overlap: Overlap) -> Loss | None:
+def _expired(tokens: int, request: RequestUsage, usage: Usage, overlap: Overlap) -> Loss | None:
     """None unless it was written again, and the longer lifetime would have kept it, as for a job on a timer."""
     pause = request.pause_since(overlap.other) or 0
-    longer, other = rules_of(request).longer_lifetime, Ruler.of(overlap.other)
+    longer, other = rules_of(request).longer_lifetime, TokenOffsets.of(overlap.other)
     if not (longer and pause <= longer and usage.write and needs_markers(request)) or overlap.breaks:
         return None
     tokens = min(tokens, round(other.marked(up_to=1.02 * other.at(overlap.end))) - (usage.read or 0))
@@ -145,17 +145,19 @@ def _expired(tokens: int, request: Outcome, usage: Usage, overlap: Overlap) -> L
     return Loss("expired", tokens, pause=pause, lifetime=lifetime_of(overlap.other), longer_lifetime=longer)
 
 
-def _loss(tokens: int, request: Outcome, usage: Usage, overlap: Overlap, route_reads: bool) -> Loss:
-    ruler, read = Ruler.of(overlap.other), usage.read or 0
+def _loss(tokens: int, request: RequestUsage, usage: Usage, overlap: Overlap, route_reads: bool) -> Loss:
+    offsets, read = TokenOffsets.of(overlap.other), usage.read or 0
     if needs_markers(request) and not (request.shape.marks or usage.write):
         return Loss("no_marker", tokens)
-    breaks = [each for each in overlap.breaks if not is_read_past(each, ruler, read)]
+    breaks = [each for each in overlap.breaks if not is_read_past(each, offsets, read)]
     if breaks:
-        return Loss("not_shared", tokens, min(breaks, key=lambda each: ruler.at(each.start)).by)
-    return Loss(_cause_without_a_change(request, usage, overlap, ruler, route_reads), tokens)
+        return Loss("not_shared", tokens, min(breaks, key=lambda each: offsets.at(each.start)).by)
+    return Loss(_cause_without_a_change(request, usage, overlap, offsets, route_reads), tokens)
 
 
-def _cause_without_a_change(request: Outcome, usage: Usage, overlap: Overlap, other: Ruler, route_reads: bool) -> Cause:
+def _cause_without_a_change(
+    request: RequestUsage, usage: Usage, overlap: Overlap, other: TokenOffsets, route_reads: bool
+) -> Cause:
     read = usage.read or 0
     if needs_markers(request) and request.shape.marks:
         end = other.at(overlap.end)
@@ -173,7 +175,7 @@ def _cause_without_a_change(request: Outcome, usage: Usage, overlap: Overlap, ot
     return "unexplained" if route_reads else "cache_off"
 
 
-def _wrote_only_to_its_end(request: Outcome, usage: Usage, overlap: Overlap, other: Ruler) -> bool:
+def _wrote_only_to_its_end(request: RequestUsage, usage: Usage, overlap: Overlap, other: TokenOffsets) -> bool:
     """Without markers, a cache that reports writes has one entry for a request, which the two do not share whole."""
     if needs_markers(request) or request.shape.marks or not usage.write:
         return False

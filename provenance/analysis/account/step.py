@@ -4,7 +4,7 @@ from ...model.change import Change
 from ...model.message import Mark, Message
 from ...model.observation import Observation
 from ..compare import Comparison
-from ..makeup import REASONING, Makeup, first_droppable_reasoning
+from ..makeup import REASONING, WeightsByOrigin, first_droppable_reasoning
 from .breaks import breaks_of, message_place, toggles
 from .kept import weigh
 from .records import Place, Shape, Step
@@ -31,7 +31,7 @@ def shape_of(request: Observation) -> Shape:
     return shape
 
 
-def step_of(found: Comparison, before: Makeup, after: Makeup) -> Step:
+def step_of(found: Comparison, before: WeightsByOrigin, after: WeightsByOrigin) -> Step:
     old, new = found.old, found.new
     step = weigh(found)
     if found.changes:

@@ -7,7 +7,7 @@ from ...model.cache_rules import CacheRules
 from ...model.usage import USUAL_RATE
 from ..makeup import SYSTEM, TOOLS
 from ..providers import rules_for
-from .records import Outcome, Place, Step
+from .records import Place, RequestUsage, Step
 
 UNKNOWN_STEP = 2_048
 _MARKER_CACHE = rules_for(None, None, "anthropic")
@@ -15,7 +15,7 @@ _LARGEST_STEP = 8_320  # vLLM's, for hybrid models
 _USUAL_LARGE_STEPS = (4_096, 8_192, _LARGEST_STEP)
 
 
-def rules_of(request: Outcome) -> CacheRules:
+def rules_of(request: RequestUsage) -> CacheRules:
     """The shape of the usage names the provider where the endpoint and the model did not."""
     rules, usage = request.shape.rules, request.usage
     if rules.lifetime is not None:
@@ -27,7 +27,7 @@ def rules_of(request: Outcome) -> CacheRules:
     return rules
 
 
-def needs_markers(request: Outcome) -> bool:
+def needs_markers(request: RequestUsage) -> bool:
     """Whether only what is marked is cached."""
     shape, history, rules = request.shape, request.history, rules_of(request)
     if rules.ignores_markers or history.reads_unmarked:
@@ -35,7 +35,7 @@ def needs_markers(request: Outcome) -> bool:
     return rules.needs_markers or shape.markers_only or (shape.explicit_marks and history.has_written)
 
 
-def step_size(request: Outcome) -> int:
+def step_size(request: RequestUsage) -> int:
     """The most tokens by which a perfect read can fall short."""
     rules, history = rules_of(request), request.history
     if rules.needs_markers and history.has_read and not history.has_written and not needs_markers(request):
@@ -51,10 +51,10 @@ def step_size(request: Outcome) -> int:
 
 
 @dataclass(slots=True)
-class Ruler:
+class TokenOffsets:
     """The tokens of a prompt's three parts."""
 
-    request: Outcome
+    request: RequestUsage
     tools: float
     system: float
     messages: float
@@ -63,7 +63,7 @@ class Ruler:
     whole: float
 
     @classmethod
-    def of(cls, request: Outcome) -> "Ruler":
+    def of(cls, request: RequestUsage) -> "TokenOffsets":
         shape, tally = request.shape, request.tally
         if tally is None:
             tools, system, messages = (weight * USUAL_RATE for weight in (shape.tools, shape.system, shape.messages))
@@ -105,7 +105,7 @@ def _share(tokens: float, weight: int, of: int) -> float:
     return tokens * (weight / of)
 
 
-def weight_behind(place: Place, step: Step, basis: Outcome) -> int:
+def weight_behind(place: Place, step: Step, basis: RequestUsage) -> int:
     """The weight from a place in the basis on that the request has too."""
     shape = basis.shape
     if place.region == "messages":

@@ -5,19 +5,19 @@ covers these: the next step *still has what was the earlier one's own, and has g
 same agent, or reads the same file, lacks the other's own turns.
 
 Only the summary goes by this. It counts as repeated just what both requests have, so a wrong guess gives tokens to the
-wrong conversation and seldom makes any up. A conversation's own report goes by the stricter `state/matching.py`.
+wrong conversation and seldom makes any up. A conversation's own report goes by the stricter `unnamed.py`.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
-from ..model.lines import bytes_in, in_one_order
-from ..model.message import ANSWER_ROLES, Message
-from ..model.observation import Observation
-from .basis import is_same_agent
-from .compare import Comparison
-from .history import shared_prefix
+from ...analysis.agents import is_same_agent
+from ...analysis.compare import Comparison
+from ...analysis.history import shared_prefix
+from ...model.lines import bytes_in, in_one_order
+from ...model.message import ANSWER_ROLES, Message
+from ...model.observation import Observation
 
 DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
 # A history in one text may lose this much at a step: a few lines of the template, such as who may speak next.

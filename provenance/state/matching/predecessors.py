@@ -1,6 +1,6 @@
 """Gives a conversation's first request the earlier request that the summary judges it against.
 
-If it is the next step of another conversation (`analysis/continuation.py`), it is judged like any later request, and
+If it is the next step of another conversation (`continuation.py`), it is judged like any later request, and
 without ids the two conversations are one *thread* in the summary. Otherwise it may still share its start with one.
 Nothing that is learned here reaches a conversation's own report.
 """
@@ -9,11 +9,16 @@ import weakref
 from array import array
 from dataclasses import dataclass, replace
 
-from ..analysis.account.records import Step
-from ..analysis.account.sharing import overlap_of
-from ..analysis.account.step import step_of
-from ..analysis.compare import Comparison, compare, compare_heads, has_same_history
-from ..analysis.continuation import (
+from ...analysis.account.records import Step
+from ...analysis.account.sharing import overlap_of
+from ...analysis.account.step import step_of
+from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
+from ...model.observation import Observation
+from ...model.usage import REFUSED
+from ..conversation import Conversation, Thread, calls_since
+from ..races import race_of
+from ..turn import Exchange, Turn
+from .continuation import (
     DISTINCTIVE,
     has_gained_an_answer,
     has_grown_in_text,
@@ -21,12 +26,7 @@ from ..analysis.continuation import (
     keeps_most,
     runs_of,
 )
-from ..model.observation import Observation
-from ..model.usage import REFUSED
-from .conversation import Conversation, Thread, calls_since
 from .neighbours import Neighbours
-from .races import race_of
-from .turn import Exchange, Turn
 
 _MAX_OWN_RUNS = 1_024
 

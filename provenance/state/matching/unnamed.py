@@ -8,12 +8,12 @@ it is that conversation's next step, and no other's. In doubt it starts a conver
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..analysis.basis import is_same_agent
-from ..analysis.compare import compare_heads
-from ..analysis.continuation import DISTINCTIVE
-from ..analysis.history import shared_prefix
-from ..model.message import ANSWER_ROLES, Message
-from ..model.observation import Observation
+from ...analysis.agents import is_same_agent
+from ...analysis.compare import compare_heads
+from ...analysis.history import shared_prefix
+from ...model.message import ANSWER_ROLES, Message
+from ...model.observation import Observation
+from .continuation import DISTINCTIVE
 from .pool import TAIL, Member, Pool, Signature
 
 _LOOK_BACK = 64  # messages that one step may append

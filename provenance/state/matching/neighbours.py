@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from weakref import WeakValueDictionary
 
-from ..model.lines import LENGTH, TELLING
-from ..model.observation import Observation
-from ..safety.fingerprint import Sealed
-from .conversation import Conversation
+from ...model.lines import LENGTH, TELLING
+from ...model.observation import Observation
+from ...safety.fingerprint import Sealed
+from ..conversation import Conversation
 
 _MAX_CANDIDATES = 3  # for each way of looking
 _SAMPLES = 3  # of a text's stretches, or of its own runs, by which it can be found

@@ -2,12 +2,12 @@
 
 from collections import OrderedDict
 
-from ..analysis.basis import has_same_tools
-from ..model.observation import Observation
-from ..safety.fingerprint import Sealed, fingerprint
-from .conversation import Conversation
-from .matching import has_answer
+from ...analysis.agents import has_same_tools
+from ...model.observation import Observation
+from ...safety.fingerprint import Sealed, fingerprint
+from ..conversation import Conversation
 from .pool import Pool
+from .unnamed import has_answer
 
 _SHORT_PROMPT = 200  # the weight below which a difference in length says nothing
 

@@ -9,11 +9,11 @@ from operator import attrgetter
 from weakref import WeakValueDictionary
 from zlib import crc32
 
-from ..model.message import IGNORING_SHAPE
-from ..model.observation import Observation
-from ..safety.fingerprint import Sealed
-from .conversation import Conversation
-from .turn import Exchange
+from ...model.message import IGNORING_SHAPE
+from ...model.observation import Observation
+from ...safety.fingerprint import Sealed
+from ..conversation import Conversation
+from ..turn import Exchange
 
 TAIL = 6  # messages at the end of a history by which it can be found
 _exact = attrgetter("exact")
