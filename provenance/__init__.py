@@ -16,4 +16,5 @@ def __getattr__(name: str) -> Any:
     """Loads the core on first use, so that `provenance --help` does not wait for pydantic."""
     if name not in __all__:
         raise AttributeError(name)
+    import_module(".translation", __name__).install()
     return getattr(import_module(_HOMES.get(name, ".report.schema"), __name__), name)

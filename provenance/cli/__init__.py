@@ -45,6 +45,7 @@ def main(arguments: list[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the terminal's encoding
+    import_module("..translation", __name__).install()
     module, function = options.run.split(":")
     try:
         status: int = getattr(import_module(module, __name__), function)(options)
