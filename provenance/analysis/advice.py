@@ -12,6 +12,8 @@ _LARGE_TOKENS = 8_000
 _LARGE_SHARE = 0.25
 _TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from which two, or more, are a finding
 _TRUNCATED_FROM = 1_000  # tokens
+_STANDING_STILL, _GROWING = 0.1, 0.5  # shares of the expected growth, below and above which a count is so
+_COMPACTED = 0.4  # a count that falls by this share was summarised, and not cut
 _HIGHEST_RATE = 0.4  # tokens for a unit of weight; a count above it is of more than the text
 _AMPLE_RATE = 0.24  # and a count above this one has room for all of the text
 _CUT_ANSWERS = 3  # in a row that end at one total; or one fewer, if the response says that they were cut
@@ -92,14 +94,14 @@ def note_truncation(request: RequestUsage, step: Step, basis: RequestUsage) -> C
     growth = usage.prompt - basis.tally.prompt
     rate = min(_HIGHEST_RATE, basis.tally.rate * (1 + history.uncounted / basis.tally.prompt))
     # A server that drops whole messages has a count that wobbles, so a stall lasts until the count passes its peak.
-    if growth > 0.1 * step.added * rate and not history.stalled:
+    if growth > _STANDING_STILL * step.added * rate and not history.stalled:
         return None  # the usual case
     explained = step.dropped > step.added or step.droppable_reasoning or usage.edited_by_server
-    if explained or not step.same_route or request.shape.server_history or growth < -0.4 * basis.tally.prompt:
+    if explained or not step.same_route or request.shape.server_history or growth < -_COMPACTED * basis.tally.prompt:
         history.stalled = history.uncounted = 0
         return None
     expected = rate * (_text_weight(request) - _text_weight(basis))
-    if growth > 0.5 * expected > 0 and usage.prompt > max(history.prompts, default=0):
+    if growth > _GROWING * expected > 0 and usage.prompt > max(history.prompts, default=0):
         history.stalled = history.uncounted = 0
         return None
     history.stalled = max(0, history.stalled + expected - max(0, growth))

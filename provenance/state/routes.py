@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ..analysis.account.causes import ROUNDING
 from ..analysis.account.offsets import TokenOffsets
 from ..analysis.account.records import RequestUsage
+from ..analysis.account.tolerances import ROUNDING
 from ..model.account import Entry
 from ..safety.fingerprint import Sealed
 from .totals import Payer, Row

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..analysis.account.causes import ROUNDING
 from ..analysis.account.offsets import weight_behind
 from ..analysis.account.records import RequestUsage, Step
+from ..analysis.account.tolerances import ROUNDING, WEIGHT_ERROR
 from ..model.account import Entry
 from ..model.change import Doubt
 from ..model.message import ANSWER_ROLES
 from ..model.observation import Observation
 from ..model.usage import USUAL_RATE
-
-_ERROR = 0.3  # of a count that is taken from weights
 
 
 @dataclass(slots=True)
@@ -85,5 +83,5 @@ def unread_of_earlier_requests(request: RequestUsage, entry: Entry, weight_since
     """For a history whose earlier requests are unknown: the tokens that they had, and that the account calls new."""
     tally = request.tally
     since = weight_since * (tally.rate if tally else USUAL_RATE)
-    is_beyond_error = entry.new - since > ROUNDING + _ERROR * since
+    is_beyond_error = entry.new - since > ROUNDING + WEIGHT_ERROR * since
     return entry.new - since if is_beyond_error and if_cacheable(entry.prompt - since, request) else 0

@@ -4,15 +4,24 @@ from collections.abc import Sequence
 
 from .offsets import TokenOffsets, needs_markers
 from .records import Break, Step
-
-_MARGIN = 512  # tokens, at least
+from .tolerances import (
+    CLOSE_BELOW,
+    CLOSE_TOKENS,
+    HALF_A_TOKEN,
+    HEAD_ERROR,
+    HISTORY_ERROR,
+    LEAST_ERROR,
+    ROUNDING,
+    USUALLY_ABOVE,
+    USUALLY_BELOW,
+)
 
 
 def cached_breaks(step: Step, basis: TokenOffsets) -> Sequence[Break]:
     """The breaks inside what the basis had cached, in prefix order."""
     cached, inside = basis.cached(), step.breaks
     if cached < basis.whole:
-        inside = [each for each in inside if basis.at(each.start) < cached - 0.5]
+        inside = [each for each in inside if basis.at(each.start) < cached - HALF_A_TOKEN]
     if len(inside) < 2:
         return inside
     return sorted(inside, key=lambda each: basis.at(each.start))
@@ -25,13 +34,13 @@ def first_break(step: Step, basis: TokenOffsets) -> Break | None:
 
 def is_read_past(found: Break, basis: TokenOffsets, read: int) -> bool:
     """Whether the read clears this change beyond doubt, however roughly it was placed."""
-    if read <= _MARGIN:
+    if read <= LEAST_ERROR:
         return False
     end = basis.at(found.end)
     if found.end.region in ("tools", "system") and not needs_markers(basis.request):
         end = max(end, _in_other_order(found, basis))
-    margin = 0.6 * min(end, basis.head) + 0.15 * max(0, end - basis.head)
-    return read > end + margin + _MARGIN
+    margin = HEAD_ERROR * min(end, basis.head) + HISTORY_ERROR * max(0, end - basis.head)
+    return read > end + margin + LEAST_ERROR
 
 
 def blamed_break(step: Step, basis: TokenOffsets, read: int, step_size: int) -> Break | None:
@@ -40,7 +49,7 @@ def blamed_break(step: Step, basis: TokenOffsets, read: int, step_size: int) -> 
     breaks = [each for each in cached_breaks(step, basis) if not is_read_past(each, basis, read)]
     certain = [each for each in breaks if each.certain and not (each.by and each.by.slot in ignored)]
     # A break that the read seems to have passed is blamed only if there is none further on.
-    ahead = [each for each in certain if read <= 1.1 * basis.at(each.end) + 64] or certain[-1:]
+    ahead = [each for each in certain if read <= CLOSE_BELOW * basis.at(each.end) + CLOSE_TOKENS] or certain[-1:]
     doubtful = [each for each in breaks if not each.certain and stops_at(basis.at(each.start), basis, read, step_size)]
     if ahead and doubtful and stops_at(basis.at(ahead[0].start), basis, read, step_size):
         doubtful = []
@@ -57,7 +66,10 @@ def blamed_break(step: Step, basis: TokenOffsets, read: int, step_size: int) -> 
 
 
 def _change_back(step: Step, basis: TokenOffsets) -> Break | None:
-    """A read passes a change that this cache is known to heed only if it finds an older entry, from before another."""
+    """Finds a change that restored an earlier prefix.
+
+    Request 4 adds a tool and request 8 removes it. Request 8 hits request 3's entry, and so reads past the tools.
+    """
     stopping_parts = basis.request.history.stopping_parts
     return next((each for each in cached_breaks(step, basis) if each.certain and each.part in stopping_parts), None)
 
@@ -66,12 +78,13 @@ def expected_read(place: float, basis: TokenOffsets) -> float:
     """What a cache still holds if the prompt changes at this place."""
     if needs_markers(basis.request) and basis.request.shape.marks:
         place = basis.marked(up_to=place)
-    return place if place >= 1.25 * basis.request.shape.rules.minimum else 0
+    return place if place >= USUALLY_BELOW * basis.request.shape.rules.minimum else 0
 
 
 def stops_at(place: float, basis: TokenOffsets, read: int, step_size: int) -> bool:
     """Whether a change at this place accounts for the read."""
-    return 0.65 * expected_read(place, basis) - step_size - 256 <= read <= 1.25 * place + 256
+    least = USUALLY_ABOVE * expected_read(place, basis) - step_size
+    return least - ROUNDING <= read <= USUALLY_BELOW * place + ROUNDING
 
 
 def _distance(found: Break, basis: TokenOffsets, read: int) -> float:

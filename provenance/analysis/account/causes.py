@@ -10,11 +10,11 @@ from ..makeup import LATER_SYSTEM
 from .blame import blamed_break, cached_breaks, is_read_past, stops_at
 from .offsets import TokenOffsets, needs_markers, rules_of, step_size, weight_behind
 from .records import Break, Place, RequestUsage, Step
+from .tolerances import CLOSE_BELOW, READ_ERROR, ROUNDING, SPLIT_ERROR, TEMPLATE, USUALLY_BELOW
 
-ROUNDING = 256  # tokens
-TEMPLATE = 16  # tokens with which a chat template ends a prompt, and which the next one need not have
 _APPENDS_FOR_CACHE_OFF = 3
-_MAX_ALSO = 4
+_USUAL_STEP = 128  # tokens
+_MAX_ALSO = 4  # changes that are named beside the one that is blamed
 _HIGHEST_MINIMUM = 4_096 + TEMPLATE
 
 
@@ -86,7 +86,9 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
     minimum = rules.minimum
     if miss.read or before is None:
         return
-    is_too_little = miss.left - min(miss.doubt, 0.2 * minimum) < minimum  # what is repeated could never be cached
+    is_too_little = (
+        miss.left - min(miss.doubt, SPLIT_ERROR * minimum) < minimum
+    )  # what is repeated could never be cached
     if before.read or before.write:
         # So much was dropped that what is left of the cached prompt is too short. The minimum must be a known one.
         if rules.step and is_too_little and minimum <= (before.read or 0) + (before.write or 0):
@@ -103,13 +105,13 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
 
 def _outgrew_the_minimum(miss: Miss, basis: TokenOffsets) -> bool:
     """Markers work now, so the last ones, which wrote nothing, were too early, whatever the table says."""
-    return bool(miss.usage.write and miss.basis.shape.marks) and basis.marked() < 1.25 * _HIGHEST_MINIMUM
+    return bool(miss.usage.write and miss.basis.shape.marks) and basis.marked() < USUALLY_BELOW * _HIGHEST_MINIMUM
 
 
 def _is_too_short(basis: TokenOffsets, minimum: int) -> bool:
     """A marker at the very end covers the provider's own count. Any other is placed only roughly."""
     marked = basis.marked()
-    return marked < 1.25 * minimum and basis.whole - marked > ROUNDING
+    return marked < USUALLY_BELOW * minimum and basis.whole - marked > ROUNDING
 
 
 def _no_marker(miss: Miss, basis: TokenOffsets) -> None:
@@ -135,7 +137,7 @@ def _last_marker_was_dropped(request: RequestUsage) -> bool:
     if not cached or not is_at_the_end:  # any other marker is placed only roughly
         return False
     earlier_marker = offsets.marked(up_to=marked - ROUNDING)
-    return cached < marked - ROUNDING and abs(cached - earlier_marker) < 0.25 * cached
+    return cached < marked - ROUNDING and abs(cached - earlier_marker) < READ_ERROR * cached
 
 
 def _never_cached(miss: Miss, basis: TokenOffsets) -> None:
@@ -147,7 +149,7 @@ def _never_cached(miss: Miss, basis: TokenOffsets) -> None:
 def _absorb_remainder(miss: Miss) -> None:
     """A share that rests on weights is rough, and its error is no second cause."""
     last = miss.losses[-1]
-    if miss.left <= 0.2 * last.tokens and miss.blamed is None:
+    if miss.left <= SPLIT_ERROR * last.tokens and miss.blamed is None:
         last.tokens += miss.left
         miss.left = 0
 
@@ -159,7 +161,7 @@ def _expired(miss: Miss, basis: TokenOffsets) -> None:
         return
     if not miss.step.same_route:
         return  # no lifetime would have helped in another cache
-    if miss.blamed and miss.read > 1.25 * basis.head + ROUNDING:
+    if miss.blamed and miss.read > USUALLY_BELOW * basis.head + ROUNDING:
         return  # the history was read up to the change, so it was still there
     loss = miss.take("expired")
     loss.pause, loss.lifetime = pause, lifetime
@@ -281,8 +283,8 @@ def _moved_a_system_message(miss: Miss, basis: TokenOffsets) -> bool:
 def _reads_an_old_request(miss: Miss, basis: TokenOffsets) -> bool:
     """Whether the read is that of a cache which last saw this conversation some requests ago."""
     history = miss.request.history
-    near = max(TEMPLATE, rules_of(miss.request).step or 128) + TEMPLATE
-    if miss.read < 1.1 * basis.head:
+    near = max(TEMPLATE, rules_of(miss.request).step or _USUAL_STEP) + TEMPLATE
+    if miss.read < CLOSE_BELOW * basis.head:
         return False  # any other conversation may have left that much
     if miss.basis.usage and miss.read == miss.basis.usage.read:
         return False  # the server that read this much last time would now hold more

@@ -15,7 +15,7 @@ from ..labels import SIZEABLE
 from ..twins import edited_twins
 from .records import Step
 
-_CLOSE = 0.03  # of its weight, by which a message may differ and still be a touched-up copy
+_CLOSE, _A_WORD_OR_TWO = 0.03, 32  # a touched-up copy of a message differs by this share of its weight, and this much
 
 
 def weigh(found: Comparison) -> Step:
@@ -171,7 +171,10 @@ def _has_other_text(edit: Edit, message: Message) -> bool:
 
 
 def _is_touched_up(edit: Edit, message: Message) -> bool:
-    return edit.successor is not None and abs(edit.successor.weight - message.weight) <= _CLOSE * message.weight + 32
+    return (
+        edit.successor is not None
+        and abs(edit.successor.weight - message.weight) <= _CLOSE * message.weight + _A_WORD_OR_TWO
+    )
 
 
 def _reasoning_weight(message: Message) -> int:

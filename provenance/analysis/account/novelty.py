@@ -11,8 +11,11 @@ from ..tally import Tally
 from .blame import first_break
 from .offsets import TokenOffsets, needs_markers
 from .records import RequestUsage, Step
+from .tolerances import WEIGHT_ERROR
 
-_DOUBT = 0.3  # of a count that is taken from weights
+# How the growth in a count may stand to what weights predict, and still be believed.
+_OTHER_MODEL = 0.6, 1.6  # further apart, the two models have different tokenizers
+_NOTHING_DROPPED = 0.7  # below this, the server has dropped something
 
 
 def new_tokens(
@@ -26,17 +29,17 @@ def new_tokens(
 
     rate = _history_rate(basis.tally if step.same_route else request.tally)
     added, dropped = _added_and_dropped(request, step, basis, rate)
-    new, doubt = growth + dropped, _DOUBT * dropped
+    new, doubt = growth + dropped, WEIGHT_ERROR * dropped
     if dropped > added or not _is_comparable(request, usage, step, new / max(1, added)):
-        new, doubt = added, _DOUBT * added
+        new, doubt = added, WEIGHT_ERROR * added
     if MEDIA in request.weights or MEDIA in basis.weights:
         doubt += _media_tokens(request, basis, at_most=min(added, dropped))
     kept = _kept(request, step, basis)
-    if kept is not None and _DOUBT * kept < doubt:
-        new, doubt = usage.prompt - kept, _DOUBT * kept
+    if kept is not None and WEIGHT_ERROR * kept < doubt:
+        new, doubt = usage.prompt - kept, WEIGHT_ERROR * kept
     if step.edited and _edits_are_after_markers(request, step, basis):
         new += step.edited * rate
-        doubt += _DOUBT * step.edited * rate
+        doubt += WEIGHT_ERROR * step.edited * rate
     return new, doubt
 
 
@@ -87,9 +90,9 @@ def _reasoning(request: RequestUsage) -> int:
 def _is_comparable(request: RequestUsage, usage: Usage, step: Step, against_weights: float) -> bool:
     """Whether the growth in the count can be believed. `against_weights` is 1 if it is just what weights predict."""
     if not step.same_route:  # perhaps another tokenizer
-        return step.same_provider and 0.6 <= against_weights <= 1.6
+        return step.same_provider and _OTHER_MODEL[0] <= against_weights <= _OTHER_MODEL[1]
     server_may_have_dropped = usage.edited_by_server or step.droppable_reasoning or request.history.uncounted
-    return not server_may_have_dropped or against_weights >= 0.7
+    return not server_may_have_dropped or against_weights >= _NOTHING_DROPPED
 
 
 def _edits_are_after_markers(request: RequestUsage, step: Step, basis: RequestUsage) -> bool:

@@ -8,6 +8,7 @@ from ...model.usage import USUAL_RATE
 from ..makeup import SYSTEM, TOOLS
 from ..providers import rules_for
 from .records import Place, RequestUsage, Step
+from .tolerances import HALF_A_TOKEN
 
 UNKNOWN_STEP = 2_048
 _MARKER_CACHE = rules_for(None, None, "anthropic")
@@ -89,7 +90,7 @@ class TokenOffsets:
     def marked(self, up_to: float | None = None) -> float:
         """The place of the last marker, or of the last one that is not beyond `up_to`."""
         places = [self.at(mark) for mark in self.request.shape.marks]
-        return max((place for place in places if up_to is None or place <= up_to + 0.5), default=0)
+        return max((place for place in places if up_to is None or place <= up_to + HALF_A_TOKEN), default=0)
 
     def cached(self) -> float:
         """How far the request was cached."""

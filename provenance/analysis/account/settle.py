@@ -10,14 +10,17 @@ from ...model.usage import Usage
 from ..makeup import ASSISTANT, REASONING
 from ..origins import first_tally, next_tally
 from .blame import cached_breaks, is_read_past
-from .causes import ROUNDING, TEMPLATE, Miss, explain
+from .causes import Miss, explain
 from .money import add_prices
 from .novelty import new_tokens
 from .offsets import TokenOffsets, needs_markers, rules_of
 from .records import Break, RequestUsage, Step
+from .tolerances import HEAD_ERROR, LEAST_ERROR, ROUNDING, TEMPLATE
 
 _PROMPTS_KEPT = 10
 _MAX_IGNORED = 16
+_AT_THE_MARKER = 0.6  # of a marker's estimated position. A read this far, with nothing written, has reached it
+_SHRINKS_BY_ITSELF = 1.05  # a count may wobble this much, as when a provider counts an image anew
 _ANSWER_ROWS = ASSISTANT, REASONING
 _VERDICT_ORDER: tuple[Verdict, ...] = ("expired", "broken", "uncached", "unexplained")
 
@@ -93,13 +96,13 @@ def _unmarked(request: RequestUsage, usage: Usage, read: int) -> int:
     if not (shape.marks or shape.on_wire) and (read or history.has_written):
         return 0  # the markers are added after the seam
     marked = TokenOffsets.of(request).marked()
-    beyond_marker = read > 1.6 * marked + 512 or (read > 0 and not shape.marks)
+    beyond_marker = read > (1 + HEAD_ERROR) * marked + LEAST_ERROR or (read > 0 and not shape.marks)
     # A marker cache writes whatever is marked and was not read.
     nothing_written = usage.write == 0 and read > 0 and marked - read > ROUNDING and marked >= usage.prompt - 1
     if not history.has_written and (beyond_marker or nothing_written):
         history.reads_unmarked = True
         return 0
-    if read >= 0.6 * marked and usage.write == 0:
+    if read >= _AT_THE_MARKER * marked and usage.write == 0:
         marked = read
     return max(0, round(usage.prompt - max(read, marked)))
 
@@ -108,7 +111,7 @@ def _shrank_without_cause(step: Step, usage: Usage, before: Usage, request: Requ
     """An append cannot shrink the prompt, unless the earlier count covered the rounds of a server-side tool."""
     if step.dropped or step.breaks or step.droppable_reasoning or usage.edited_by_server or request.history.uncounted:
         return False
-    return before.prompt > 1.05 * usage.prompt + ROUNDING
+    return before.prompt > _SHRINKS_BY_ITSELF * usage.prompt + ROUNDING
 
 
 def _judge(

@@ -15,15 +15,15 @@ from ..makeup import ASSISTANT
 from ..text import opening_change
 from .blame import is_read_past
 from .breaks import breaks_of, message_place, text_span
-from .causes import ROUNDING, TEMPLATE, lifetime_of
+from .causes import lifetime_of
 from .kept import alike_tools_weight, is_alike
 from .money import add_prices
 from .offsets import TokenOffsets, needs_markers, rules_of, step_size
 from .records import Break, Place, RequestUsage
+from .tolerances import READ_ERROR, ROUNDING, SAME_PLACE, SPLIT_ERROR, TEMPLATE
 
-_SPLIT_ERROR = 0.2  # of the smaller part, when a count is split in two by weight
 _AN_HOUR = 3_600  # the lifetime that is assumed where none is stated
-_NEARLY_ALL = 0.75
+_NEARLY_ALL = 0.75  # of a text; the lines next to an edit are lost to the comparison too
 AT_ONCE = 2  # seconds, where a log does not say when an answer began
 
 
@@ -60,8 +60,8 @@ def settle_first(entry: Entry, request: RequestUsage, usage: Usage, overlap: Ove
         return entry
     repeated = overlap.repeated * request.tally.rate
     tokens = min(entry.new, round(repeated) - entry.read)
-    doubt = 0.25 * entry.read
-    surely_repeated = repeated - _SPLIT_ERROR * min(repeated, entry.prompt - repeated)
+    doubt = READ_ERROR * entry.read
+    surely_repeated = repeated - SPLIT_ERROR * min(repeated, entry.prompt - repeated)
     if surely_repeated < rules_of(request).minimum or tokens <= max(ROUNDING, step_size(request)) + doubt:
         return entry
     if has_expired(request, overlap):
@@ -139,7 +139,7 @@ def _expired(tokens: int, request: RequestUsage, usage: Usage, overlap: Overlap)
     longer, other = rules_of(request).longer_lifetime, TokenOffsets.of(overlap.other)
     if not (longer and pause <= longer and usage.write and needs_markers(request)) or overlap.breaks:
         return None
-    tokens = min(tokens, round(other.marked(up_to=1.02 * other.at(overlap.end))) - (usage.read or 0))
+    tokens = min(tokens, round(other.marked(up_to=SAME_PLACE * other.at(overlap.end))) - (usage.read or 0))
     if tokens <= ROUNDING:
         return None
     return Loss("expired", tokens, pause=pause, lifetime=lifetime_of(overlap.other), longer_lifetime=longer)
