@@ -8,7 +8,7 @@ from ...model.change import Cause, Change
 from ...model.usage import Usage
 from ..makeup import LATER_SYSTEM
 from .blame import blamed_break, cached_breaks, is_read_past, stops_at
-from .offsets import TokenOffsets, needs_markers, rules_of, step_size, weight_behind
+from .offsets import TokenOffsets, at_least, needs_markers, rules_of, step_size, weight_behind
 from .records import Break, Place, RequestUsage, Step
 from .tolerances import CLOSE_BELOW, READ_ERROR, ROUNDING, SPLIT_ERROR, TEMPLATE, USUALLY_BELOW
 
@@ -60,9 +60,14 @@ def _is_rounding(miss: Miss, basis: TokenOffsets, step: int) -> bool:
         return True
     if miss.resent > ROUNDING and not miss.losses:
         return False
-    if miss.left > max(ROUNDING, step + TEMPLATE) + miss.doubt:
+    slack = max(ROUNDING, step + TEMPLATE)
+    if miss.blamed is None:
+        return miss.left <= slack + miss.doubt
+    if _repeated_after(miss, basis, miss.blamed) > ROUNDING:
         return False
-    return miss.blamed is None or _repeated_after(miss, basis, miss.blamed) <= ROUNDING
+    # Nothing behind the change is repeated, so all that can be left is an error in the size of what is ahead of it.
+    is_read_up_to_it = miss.doubt > 0 and miss.read >= at_least(basis.at(miss.blamed.start), miss.basis) - slack
+    return miss.left <= slack + miss.doubt or (is_read_up_to_it and miss.read > 0)
 
 
 def _repeated_after(miss: Miss, basis: TokenOffsets, found: Break) -> float:
@@ -111,7 +116,8 @@ def _outgrew_the_minimum(miss: Miss, basis: TokenOffsets) -> bool:
 def _is_too_short(basis: TokenOffsets, minimum: int) -> bool:
     """A marker at the very end covers the provider's own count. Any other is placed only roughly."""
     marked = basis.marked()
-    return marked < USUALLY_BELOW * minimum and basis.whole - marked > ROUNDING
+    may_be_less = marked < USUALLY_BELOW * minimum or at_least(marked, basis.request) < minimum
+    return may_be_less and basis.whole - marked > ROUNDING
 
 
 def _no_marker(miss: Miss, basis: TokenOffsets) -> None:

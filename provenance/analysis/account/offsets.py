@@ -8,7 +8,7 @@ from ...model.usage import USUAL_RATE
 from ..makeup import SYSTEM, TOOLS
 from ..providers import rules_for
 from .records import Place, RequestUsage, Step
-from .tolerances import HALF_A_TOKEN
+from .tolerances import HALF_A_TOKEN, HIGHEST_RATE, LOWEST_RATE
 
 UNKNOWN_STEP = 2_048
 _MARKER_CACHE = rules_for(None, None, "anthropic")
@@ -114,3 +114,16 @@ def weight_behind(place: Place, step: Step, basis: RequestUsage) -> int:
     first = "system" if rules_of(basis).system_first else "tools"
     ahead = 0 if place.region in ("start", first) else getattr(shape, first)
     return max(0, shape.weight - step.dropped - ahead - place.weight)
+
+
+def at_least(tokens: float, request: RequestUsage) -> float:
+    """How many a part has for sure, if it was given these tokens of the prompt by its weight.
+
+    An English system prompt ahead of a Chinese question gets too many, as both are taken to be equally dense.
+    """
+    tally = request.tally
+    if tally is None or not tally.complete or not tally.rate:
+        return tokens
+    by_itself = tokens * LOWEST_RATE / tally.rate
+    by_the_rest = tally.prompt - (tally.prompt - tokens) * HIGHEST_RATE / tally.rate
+    return min(tokens, max(by_itself, by_the_rest))

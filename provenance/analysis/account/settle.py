@@ -120,6 +120,8 @@ def _judge(
     entry = settled.entry
     unread = entry.prompt - entry.read
     new, doubt = new_tokens(request, usage, step, basis, before)
+    if step.same_route:
+        new = max(new, usage.prompt - before)  # no more can be repeated than the basis had
     resent = round(new * step.resent / step.added) if step.resent else 0
     entry.new = max(0, min(unread, round(new) - resent))
     paid_again = unread - entry.new
@@ -174,7 +176,8 @@ def _learn_what_is_ignored(step: Step, basis: RequestUsage, read: int) -> None:
     history, offsets = basis.history, TokenOffsets.of(basis)
     for each in cached_breaks(step, offsets):
         if each.by and each.part not in ("messages", *history.stopping_parts) and len(history.ignored) < _MAX_IGNORED:
-            passed = read >= offsets.head + ROUNDING and is_read_past(each, offsets, read)
+            is_into_history = min(read, offsets.whole) >= offsets.head + ROUNDING
+            passed = is_into_history and is_read_past(each, offsets, read)
             if passed and not rules_of(basis).instructions_never_cached:
                 history.ignored |= {each.by.slot}
 

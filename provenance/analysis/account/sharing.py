@@ -18,7 +18,7 @@ from .breaks import breaks_of, message_place, text_span
 from .causes import lifetime_of
 from .kept import alike_tools_weight, is_alike
 from .money import add_prices
-from .offsets import TokenOffsets, needs_markers, rules_of, step_size
+from .offsets import TokenOffsets, at_least, needs_markers, rules_of, step_size
 from .records import Break, Place, RequestUsage
 from .tolerances import READ_ERROR, ROUNDING, SAME_PLACE, SPLIT_ERROR, TEMPLATE
 
@@ -61,8 +61,9 @@ def settle_first(entry: Entry, request: RequestUsage, usage: Usage, overlap: Ove
     repeated = overlap.repeated * request.tally.rate
     tokens = min(entry.new, round(repeated) - entry.read)
     doubt = READ_ERROR * entry.read
-    surely_repeated = repeated - SPLIT_ERROR * min(repeated, entry.prompt - repeated)
-    if surely_repeated < rules_of(request).minimum or tokens <= max(ROUNDING, step_size(request)) + doubt:
+    surely_repeated = min(at_least(repeated, request), repeated - SPLIT_ERROR * min(repeated, entry.prompt - repeated))
+    surely_unread = min(tokens - doubt, surely_repeated - entry.read)
+    if surely_repeated < rules_of(request).minimum or surely_unread <= max(ROUNDING, step_size(request)):
         return entry
     if has_expired(request, overlap):
         loss = _expired(tokens, request, usage, overlap)

@@ -77,13 +77,18 @@ def has_grown_in_text(own: Sequence[int], before: Sequence[int], after: Sequence
     Strangers who are given the same passage share some of those too, but lack the rest. Only a text that has been
     seen to grow may lose its older lines, as a window does.
     """
-    had, has = set(before), set(after)
-    gained = bytes_in([run for run in after if run not in had])
+    has = set(after)
+    gained = bytes_in(runs_added(before, after))
     kept = bytes_in([run for run in own if run in has])
     lost_own = bytes_in([run for run in own if run not in has])
     lost = lost_own if was_growing else bytes_in([run for run in before if run not in has])
     is_added_to = kept > lost_own and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
     return is_added_to and in_one_order(before, after)
+
+
+def runs_added(before: Sequence[int], after: Sequence[int]) -> list[int]:
+    """A further copy of a run counts too."""
+    return list((Counter(after) - Counter(before)).elements())
 
 
 def _answers(messages: Sequence[Message]) -> list[object]:

@@ -145,5 +145,4 @@ def _own_runs(runs: list[int], nearest: Turn | None) -> list[int]:
     """Without another request like it, nothing tells its own lines from its template's."""
     if nearest is None:
         return []
-    known = set(runs_of(nearest.observation))
-    return [run for run in runs if run not in known][-_MAX_OWN_RUNS:]
+    return runs_added(runs_of(nearest.observation), runs)[-_MAX_OWN_RUNS:]
