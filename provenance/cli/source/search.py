@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from ...safety.names import WITHHELD
@@ -16,6 +16,7 @@ _CANDIDATES = 16  # files that are looked at closely
 # A read takes 10 to 25 microseconds. After a few, no cause is searched for twice. After the most, only the user's own
 # loaded code is searched: sooner in a program that is running, since the command has to keep up with it.
 _FEW_READS, _MOST_READS_RUNNING, _MOST_READS = 15_000, 30_000, 300_000
+_LARGE_FILE, _EXCERPT, _HITS = 400_000, 4_000, 8  # bytes; bytes on either side of a needle; hits of each needle
 _NEEDLE = 14  # bytes: long enough to be rare, and short enough that a wrapped line spoils few
 _LABEL = 9  # bytes at the start of the change's line, where a short label may run on into its value
 _AROUND = 240  # characters on either side of the change from which needles are taken
@@ -51,40 +52,40 @@ class Search:
         prompt, needles = Prompt(clue), _needles(clue)
         found: list[tuple[File, Match]] = []
         for files in self._tiers():
-            found += self._matches(prompt, self._having(needles, files))
+            found += self._matches(prompt, needles, self._having(needles, files))
             if any(_is_on_the_line(match, clue) for _, match in found):
                 break
         return _ranked(found), sorted({file for file, _ in found})
 
     def among(self, clue: Clue, files: Sequence[File]) -> list[Answer]:
-        return _ranked(list(self._matches(Prompt(clue), files))) if files else []
+        return _ranked(list(self._matches(Prompt(clue), _needles(clue), files))) if files else []
 
     def definition(self, name: str | None, description: str = "") -> tuple[Place, ...]:
-        """A tool's. Many things are called `search`, so in a library its description has to be there too."""
+        """A tool's. Many things are called `search`, so a function that may not be in use needs its description too."""
         if name is None or name == WITHHELD:
             return ()
         pattern = re.compile(_DEFINITION.format(re.escape(name)).encode())
         needles = list(islice(_tiles(description), MAX_PLACES))
         found: list[tuple[tuple[bool, Use], Place]] = []
-        for file in next(self._tiers()):
+        for file in chain(*islice(self._tiers(), 2)):
             content = self._disk.read(file.path)
             if name.encode() in content:
                 for each in islice(pattern.finditer(content), 2 * MAX_PLACES):
                     nearby = content[max(0, each.start() - _AROUND) : each.end() + 4 * _AROUND]
                     is_described = any(needle in nearby for needle in needles)
-                    if is_described or file.is_own:
+                    is_named = file.is_own and (not needles or b'"' in each[0] or b"'" in each[0])
+                    if is_described or is_named or _is_at_hand(file):
                         place = file.path, content.count(b"\n", 0, each.start()) + 1
                         found.append(((not is_described, file.use), place))
         return _unless_many([place for rank, place in found if rank == min(found)[0]])
 
     def _tiers(self) -> Iterator[list[File]]:
-        """Most templates are in the first, which is a small part of all."""
+        """Most templates are in the first two, which are a small part of all."""
         self._files = self._files or self._disk.files(self._program)
-        yield [file for file in self._files if file.use <= Use.LIKELY and (self._has_time() or _is_at_hand(file))]
-        yield [file for file in self._files if file.use > Use.LIKELY] if self._has_time() else []
-
-    def _has_time(self) -> bool:
-        return self._disk.reads < (_MOST_READS_RUNNING if self._program.runtime else _MOST_READS)
+        yield list(filter(_is_at_hand, self._files))
+        for is_likely in (True, False):
+            if self._disk.reads < (_MOST_READS_RUNNING if self._program.runtime else _MOST_READS):
+                yield [file for file in self._files if (file.use <= Use.LIKELY) == is_likely and not _is_at_hand(file)]
 
     def _having(self, needles: Sequence[bytes], files: Sequence[File]) -> list[File]:
         """A needle counts for less, the more files have it."""
@@ -96,14 +97,27 @@ class Search:
                 hits[file] = found
         spread = Counter(needle for found in hits.values() for needle in found)
         best = sorted(hits, key=lambda file: -sum(1 / spread[needle] for needle in hits[file]))
-        own = islice(filter(_is_at_hand, files), _CANDIDATES)
-        return sorted({*best[:_CANDIDATES], *own})
+        return sorted(best[:_CANDIDATES])
 
-    def _matches(self, prompt: Prompt, files: Sequence[File]) -> Iterator[tuple[File, Match]]:
+    def _matches(self, prompt: Prompt, needles: Sequence[bytes], files: Sequence[File]) -> Iterator[tuple[File, Match]]:
         for file in files:
-            for match in Source(file.path, self._disk.read(file.path)).matches(prompt):
+            content = _excerpts(self._disk.read(file.path), needles)
+            for match in Source(file.path, content).matches(prompt):
                 if _is_credible(file, match):
                     yield file, match
+
+
+def _excerpts(content: bytes, needles: Sequence[bytes]) -> bytes:
+    """Of a large file, such as a bundle, only what is near a needle. Empty lines stand for the rest."""
+    if len(content) < _LARGE_FILE:
+        return content
+    hits = (hit.start() for needle in needles for hit in islice(re.finditer(re.escape(needle), content), _HITS))
+    parts, done = [], 0
+    for hit in sorted(hits):
+        start = max(done, hit - _EXCERPT)
+        parts += b"\n" * content.count(b"\n", done, start), content[start : hit + _EXCERPT]
+        done = hit + _EXCERPT
+    return b"".join(parts)
 
 
 def _is_at_hand(file: File) -> bool:

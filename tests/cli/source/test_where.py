@@ -136,6 +136,7 @@ def test_a_tool_that_was_added_is_told_from_its_namesakes_by_its_description(hin
     files = {"db.py": "def search(rows): ...", "tools.py": '@tool\ndef search(query):\n    """Searches open orders."""'}
     bodies = [gpt(0), gpt(1), with_tool(2, "Searches open orders.", "search")]
     assert hints(files, bodies) == ["Where: tools.py:2"]
+    assert hints({"tools.py": ""}, bodies) == []
 
 
 def test_a_large_result_is_placed_at_its_tool(hints):
@@ -175,7 +176,7 @@ def test_a_nearer_template_in_a_library_comes_before_ones_own(hints):
 
 
 def test_changes_that_stop_the_read_together_each_get_a_place(hints):
-    files = {"a.py": "def search_orders(): ...", "b.py": 'P = "You are now the refunds desk."'}
+    files = {"a.py": "def search_orders(): 'Searches.'", "b.py": 'P = "You are now the refunds desk."'}
     handed_off = with_tool(2, "Searches.")
     handed_off["messages"][0]["content"] = "You are now the refunds desk.\n" + RULES
     assert hints(files, [gpt(0), gpt(1), handed_off]) in (["Where: a.py:1, b.py:1"], ["Where: b.py:1, a.py:1"])
@@ -200,6 +201,11 @@ def test_what_the_program_writes_while_it_runs_is_no_source(tmp_path):
     os.utime(path, (time.time(), time.time()))  # the file system's own clock is coarse
     assert disk.read(str(path)) == b""
     assert Disk([]).read(str(path)) == CLOCK.encode()
+
+
+def test_a_line_in_a_large_bundle_keeps_its_number(hints):
+    filler = "var a = b(`some ${other} text`);\n" * 20_000
+    assert hints({"cli.js": f"{filler}`The current time is ${{now}}.`;\n{filler}"}, clock()) == ["Where: cli.js:20001"]
 
 
 def test_tests_and_documentation_come_last(hints):
