@@ -24,6 +24,7 @@ from .continuation import (
     has_grown_in_text,
     is_restamped,
     keeps_most,
+    runs_added,
     runs_of,
 )
 from .neighbours import Neighbours
