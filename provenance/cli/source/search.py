@@ -112,7 +112,8 @@ def _excerpts(content: bytes, needles: Sequence[bytes]) -> bytes:
     if len(content) < _LARGE_FILE:
         return content
     hits = (hit.start() for needle in needles for hit in islice(re.finditer(re.escape(needle), content), _HITS))
-    parts, done = [], 0
+    parts: list[bytes] = []
+    done = 0
     for hit in sorted(hits):
         start = max(done, hit - _EXCERPT)
         parts += b"\n" * content.count(b"\n", done, start), content[start : hit + _EXCERPT]
