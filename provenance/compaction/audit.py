@@ -26,11 +26,13 @@ def audit_compaction(
     cwd: object = None,
     kept: Sequence[Any] = (),
     positions: Sequence[int] | None = None,
+    prefer_typed: bool = False,
 ) -> CompactionAudit | Unavailable:
     """Counts the paths, numbers and identifiers of `history` that survive in `summary`.
 
     `history` is the list of replaced messages, or a request body. `summary` is a string, a message or content blocks.
     A value in the `kept` messages is not lost. `positions` gives each message's `at`; the default is its index.
+    With `prefer_typed`, a value that a person typed is located in their message, though others have repeated it since.
     """
     if format not in (*FORMATS, "dsh"):
         raise ValueError(f"format must be one of: {', '.join(sorted(FORMATS))}, dsh")
@@ -40,7 +42,8 @@ def audit_compaction(
         misuse = misuse_in(messages, staying, summary, positions)
         if not misuse:
             try:
-                fields = audit(Reader(format), messages or [], summary, staying or [], str(cwd or ""), positions)
+                given = messages or [], summary, staying or [], str(cwd or "")
+                fields = audit(Reader(format), *given, positions, prefer_typed)
             except NotAudited as reason:
                 return Unavailable(source=AUDIT_SOURCE, note=f"Not audited: {reason}.")
             evidence = {name: labelled("Estimated", value, AUDIT_SOURCE) for name, value in fields.items()}
@@ -77,7 +80,13 @@ def meaning_of_at(format: str, positions: object) -> str:
 
 
 def audit(
-    reader: Reader, history: list[Any], summary: object, kept: list[Any], cwd: str, at: Sequence[int] | None
+    reader: Reader,
+    history: list[Any],
+    summary: object,
+    kept: list[Any],
+    cwd: str,
+    at: Sequence[int] | None,
+    prefer_typed: bool,
 ) -> dict[str, Any]:
     pieces = reader.cut(history)
     summarised = SummaryIndex(summary_text(summary, reader))
@@ -91,6 +100,8 @@ def audit(
     ranked = sorted(missing & inventory.edited) + sorted(missing & inventory.typed) + nsmallest(MAX_LOCATORS, missing)
     foremost = list(dict.fromkeys(ranked))[:MAX_LOCATORS]
     classes = inventory.values | dict.fromkeys(inventory.edited, "editedPaths")
+    typed = [piece for piece in pieces if prefer_typed and piece.origin == "typed"]
+    places = dict(locate(foremost, pieces)) | dict(locate(foremost, typed))
     at = at or range(len(history))
     return {
         **{category: count(grades, inventory.of(category)) for category in get_args(Category)},
@@ -98,7 +109,7 @@ def audit(
         "userValues": count(grades, inventory.typed),
         "stale": sum(inventory.is_stale(old, each, summarised) for old, each in inventory.replaced.items()),
         "recoverable": len(missing),
-        "locators": [{"class": classes[value], "at": at[message]} for value, message in locate(foremost, pieces)],
+        "locators": [{"class": classes[value], "at": at[message]} for value, message in places.items()],
     }
 
 

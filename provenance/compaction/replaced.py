@@ -23,6 +23,7 @@ VALUE = rf" ?[`\"'*$¥€£#]{{0,4}}+({TERM.pattern})[`\"'*()]{{0,4}}+"
 ASSIGNED = re.compile(rf"(?:=|: |is (?<= is )(?=[0-9])){VALUE}")
 STATEMENT = re.compile(
     r"(=|: |：|是(?=[0-9])|用(?=[0-9])|改[为成到]|变[为成]|换[为成]|设置?[为成]|调整[为到]|更新为|升级到|名为"
+    r"|(?<=端口)(?= ?[0-9])"
     r"| (?:(?:to|with|->|→|is now|is|should be|must be|instead of|not) |(?<=\bport )(?=[0-9]))"
     r"(?:(?![a-z]++\.?(?![^\s,]))|(?<=[A-Z] to )))"  # a plain word is a value only for a name in capitals
     rf"{VALUE}(?! ?=)(?=(?P<place> in the | on the | for (?!now|this))?)"
@@ -30,6 +31,9 @@ STATEMENT = re.compile(
 SENTENCE_END = re.compile(r"\. |! |\? |; |\n|。|；|！|？")
 VERB = re.compile(rf"\b(?:{words.VERBS})\w*+", re.IGNORECASE)
 RENAMED = re.compile(r"\b[Rr]e(?:name|place)d? (?:the \w++ )?(\S++)$|(?<!\S)(\S++) (?:was|is|has been) renamed$")
+PORT_AFTER_ITS_NUMBER = re.compile(r"(?<![0-9.])([0-9]{2,5}+) ?端口(?![改换变设调从由])")
+KEYS_SEARCHED = 50  # the latest, so that the time stays linear
+CHINESE_WORD = 2  # characters, as most have
 LETTERS = re.compile("[a-z']++|不对")
 AMOUNT = re.compile(rf"[vV]?({NUMBER})[A-Za-z]{{0,3}}")
 
@@ -119,7 +123,7 @@ def steps(pieces: list[Piece], typed: Settings) -> Iterator[Replacement]:
     statements = 0
     for piece in pieces:
         if piece.origin == "typed":
-            matches = list(islice(STATEMENT.finditer(piece.text.strip()), MAX_STATEMENTS + 1))
+            matches = list(islice(STATEMENT.finditer(in_usual_order(piece.text.strip())), MAX_STATEMENTS + 1))
             statements += len(matches)
             check(statements, MAX_STATEMENTS, "typed statements")
             for found in matches:
@@ -135,10 +139,28 @@ def steps(pieces: list[Piece], typed: Settings) -> Iterator[Replacement]:
             yield Replacement("", "", piece.text)
 
 
+def in_usual_order(text: str) -> str:
+    """Like "port", its Chinese word needs no sign before a value. It may also follow the value."""
+    return PORT_AFTER_ITS_NUMBER.sub(r"端口 \1", text.replace("端口号", "端口")) if "端口" in text else text
+
+
+def known_key(key: str, typed: Settings) -> str:
+    """The "server port" is the port that was given before, but the "footer height" is not the "header height".
+
+    Chinese has no spaces, so there a key holds the words before it too: 服务跑在端口 is what 端口 or 服务端口 means.
+    """
+    last_word = key.rpartition(" ")[2]
+    if last_word in typed:
+        return last_word
+    if key in typed or key.isascii():
+        return key
+    qualifier, name = key[:-CHINESE_WORD].removesuffix("的"), key[-CHINESE_WORD:]
+    fitting = [each for each in islice(reversed(typed), KEYS_SEARCHED) if each.endswith(name) and qualifier in each]
+    return fitting[0] if len(fitting) == 1 else key
+
+
 def typed_step(said: Replacement, typed: Settings, seen: Settings, is_local: bool) -> Iterator[Replacement]:
-    # The "server port" is the port that was given before, but the "footer height" is not the "header height".
-    last_word = said.key.rpartition(" ")[2]
-    key = last_word if last_word in typed else said.key
+    key = known_key(said.key, typed) if said.corrects or said.key.isascii() else said.key
     earlier = typed.get(key) or bare(seen.get(key, ""))
     old = said.old or (earlier if key and said.corrects else "")
     if is_replacement(old, said.new) and not is_local:  # what changes in one place may stay elsewhere

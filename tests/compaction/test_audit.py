@@ -204,6 +204,11 @@ def test_nothing_to_preserve(message: Any) -> None:
         ([call("bash", command="git mv src/a.py lib/a.py")], "src/a.py", "lib/a.py"),
         (["把端口从8080改为9090"], "8080", "9090"),
         (["把端口从 8080 改成 9090"], "8080", "9090"),
+        (["服务跑在端口 8080", "端口改为9090"], "8080", "9090"),
+        (["服务跑在端口8080", "把服务的端口改成 9090"], "8080", "9090"),
+        (["服务跑在 8080 端口", "端口号改为9090"], "8080", "9090"),
+        (["请求的超时时间是300", "超时时间改为600"], "300", "600"),
+        (["用8080端口", "8080端口改为9090"], "8080", "9090"),
         (["端口：8080", "端口改成9090"], "8080", "9090"),
         (["把`timeout`从3000毫秒改为10000毫秒"], "3000", "10000"),
         (["把load_rows重命名为read_rows"], "load_rows", "read_rows"),
@@ -315,3 +320,10 @@ def test_locators_lead_with_edits_then_the_users_values() -> None:
 
 def test_the_rule_asks_for_each_class() -> None:
     assert all(word in VERBATIM_RULE for word in ("paths", "extensions", "numbers", "names", "replaced"))
+
+
+@pytest.mark.parametrize(
+    "history", [["服务跑在端口 8080", "数据库端口改为5433"], ["服务跑在端口 8080", "数据库跑在端口 5432"]]
+)
+def test_another_things_port_in_chinese_replaces_nothing(history: list[str]) -> None:
+    assert run(history, "端口 8080")["stale"] == 0
