@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..model.change import Category
+from ..model.change import Category, Rewrite
 from ..model.compaction import Failure
 from ..model.usage import Usage
 from .counts import excluding_cached
@@ -28,6 +28,8 @@ _OUTSIDE = re.compile(r"(?:~|\$\w+_HOME|\.\.|[A-Za-z]:)?/")
 # What a message is, by the kind of its source. The kinds are an open set, and any other is injected context.
 _CONVERSATION = ("user", "user-question-reply", "model", "tool", "system-prompt", "compact-checkpoint")
 INSTRUCTIONS, SKILLS = "agent-instructions", "skill-catalog"
+REWRITES: dict[str, Rewrite] = {"compaction/summary": "compacted", "compaction/prune": "pruned"}  # by event
+RUNTIME_CONTEXT, SUMMARY = "runtime-context", "compact-checkpoint"
 _EVENT_FORMS = ("notice", "recall", "relay")  # these say that something happened, not how things stand
 # The host's own messages that carry the agent's work, or what the user asked for. They are no overhead.
 _WORK = frozenset(
@@ -99,10 +101,23 @@ def is_overhead(message: dict[str, Any]) -> bool:
     return owner not in _WORK and source.get("form") != "relay"
 
 
-def declared_plugin(message: dict[str, Any]) -> object:
-    """What a message says of the plugin that added it. That is for the person's own screen, and for no report."""
+def declared_sender(message: dict[str, Any]) -> tuple[object, bool]:
+    """What a message says of who added it, and whether that is a plugin's name. It is for no report."""
     source = _source(message)
-    return source.get("plugin") or str(source.get("kind")).removeprefix("plugin:")
+    kind = str(source.get("kind") or "")
+    name = source.get("plugin") or kind.removeprefix("plugin:")
+    return name, name != kind
+
+
+def calls_in(message: dict[str, Any]) -> list[tuple[object, object]]:
+    """The id and the tool of each call."""
+    content = message.get("content")
+    blocks = map(fields_of, content if type(content) is list else ())
+    return [(block.get("id"), block.get("name")) for block in blocks if block.get("type") == "tool-call"]
+
+
+def answered_call(message: dict[str, Any]) -> object:
+    return _source(message).get("callId")
 
 
 def named_sections(message: dict[str, Any]) -> list[tuple[str, str]]:
@@ -150,6 +165,14 @@ def is_summary(kind: object, plugin: object) -> bool:
 
 def read_usage(given: Body) -> Usage | None:
     return excluding_cached(given["inputTokens"], given.get("cacheReadTokens"), given.get("cacheWriteTokens"))
+
+
+def adapter_of(answer: dict[str, Any]) -> object:
+    """Of the data of an `assistant/message` event."""
+    found: object = answer
+    for key in ("message", "source", "replayState", "response", "kind"):
+        found = fields_of(found).get(key)
+    return found
 
 
 def with_zeros(usage: object, adapter: object) -> object:

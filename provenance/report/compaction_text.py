@@ -10,7 +10,7 @@ _PLACES_SHOWN = 4
 def compaction_lines(ledger: Known[Ledger] | Unavailable, last: CompactionAudit | Unavailable) -> list[str]:
     """No lines if there has been no compaction."""
     if isinstance(ledger, Unavailable) or not ledger.value.started:
-        return []
+        return _last_summary(last) if isinstance(last, CompactionAudit) else []  # from before a restart
     lines = [f"compactions: {_events(ledger.value)} [{ledger.status}]"]
     if ledger.value.freedTokens:  # the fall in the prompt's size, less whatever was added in the same step
         lines.append(f"they freed about {counted(ledger.value.freedTokens, 'token')} [Estimated]")
@@ -61,8 +61,9 @@ def _kept(edited: tuple[int, int], typed: tuple[int, int], stale: int) -> str:
 def _where_to_look(audit: CompactionAudit) -> list[str]:
     """Locators begin with edited paths and user values. The rest are of values that the agent only came across."""
     missing = sum(grades.total - grades.kept for grades in (audit.editedPaths.value, audit.userValues.value))
-    places = [str(at) for at in dict.fromkeys(locator.at for locator in audit.locators.value[:missing])]
-    if not places:
+    locators = audit.locators.value[:missing]
+    places = [str(at) for at in dict.fromkeys(locator.at for locator in locators)]
+    if all(locator.turn is not None for locator in locators):  # such a host gives the places in its own words
         return []
     listed = ", ".join(places[:_PLACES_SHOWN])
     if len(places) > _PLACES_SHOWN:

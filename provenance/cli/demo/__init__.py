@@ -56,7 +56,7 @@ def demo(_: Namespace) -> int:
         stage.model.script("compaction", _SUMMARY)
         stage.command("/compact")
         stage.say("Go on.")
-        _ask(stage, about="compact|summar|dropped")
+        _ask(stage, about="[Cc]ompact|summar|dropped|In turn")
 
         _step("[6/7] Where the tokens of the latest request come from")
         stage.say("Read it once more.", ToolCall("read", file))

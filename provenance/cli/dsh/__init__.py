@@ -1,9 +1,10 @@
-"""`provenance dsh install`, `uninstall` and `check`.
+"""`provenance dsh install`, `uninstall` and `check`. `stored/` has `history`.
 
 An install must never cost the user a working host. So Python is first started in a throwaway host, which may die. Only
 then is the profile changed, and booted as a trial. If that fails, the profile is put back as it was.
 """
 
+import json
 import tempfile
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +13,7 @@ from ...compaction import VERBATIM_RULE
 from .. import CommandError, printable
 from . import bundle
 from .advice import how_to_ask
-from .embedding import cache_bytecode, probe
+from .embedding import cache_bytecode, probe, tried_record
 from .host import as_typed, failure, run_dsh
 from .inspect_rows import missing_rows
 from .profile import BUNDLE, Profile
@@ -23,6 +24,7 @@ _DISABLED = f"row {BUNDLE} is disabled. Enable it in cordis.patch.yml."
 
 def install(options: Namespace) -> int:
     profile = Profile(options.profile)
+    _refuse_if_added_by_host(profile)
     earlier = bundle.installed_flags(profile.bundle) if profile.is_listed() else []  # refuses a broken manifest first
     with tempfile.TemporaryDirectory() as scratch:
         staged = Path(scratch, BUNDLE)
@@ -45,6 +47,7 @@ def install(options: Namespace) -> int:
 
 def uninstall(options: Namespace) -> int:
     profile = Profile(options.profile)
+    _refuse_if_added_by_host(profile)
     outcome = "Removed from" if profile.remove() else "Not installed in"
     print(f"{outcome} profile {printable(profile.name)}.")
     return 0
@@ -54,17 +57,40 @@ def check(options: Namespace) -> int:
     profile = Profile(options.profile)
     flags = bundle.installed_flags(profile.bundle)
     cure = as_typed("provenance", "dsh", "install", "--profile", profile.name, *flags)
+    is_ours = not profile.is_added_by_host()
     problem = bundle.fault(profile.bundle) if profile.is_listed() else "it is not installed"
-    if problem:
+    if problem and is_ours:
         raise CommandError(f"profile {profile.name}: {problem}. Run: {cure}")
     booted = boot(profile, f"profile {profile.name} does not boot")
     if not booted.plugin_enabled:
         raise CommandError(f"profile {profile.name}: {_DISABLED}")
     if problem := _why_off(booted):
-        raise CommandError(f"profile {profile.name}: {problem}. Run: {cure}")
+        advice = f"Run: {cure}" if is_ours else f"To use this Python instead, run {_removal(profile)} and then: {cure}"
+        raise CommandError(f"profile {profile.name}: {problem.removesuffix('.')}. {advice}")
     print(f"OK: profile {printable(profile.name)} boots with the plugin, and Python starts inside the host.")
     _print_lines(how_to_ask(profile, booted, flags))
     return 0
+
+
+def locate(options: Namespace) -> int:
+    """For the glue, where no install has recorded a Python or the recorded one was updated."""
+    print(json.dumps(tried_record(options.libpython)))
+    return 0
+
+
+def history(options: Namespace) -> int:
+    from .stored import show_history  # loads the observer, which the other commands do without
+
+    return show_history(options)
+
+
+def _refuse_if_added_by_host(profile: Profile) -> None:
+    if profile.is_added_by_host():
+        raise CommandError(f"profile {profile.name} has the plugin from dsh plugin add. First run: {_removal(profile)}")
+
+
+def _removal(profile: Profile) -> str:
+    return as_typed("dsh", "plugin", "--profile", profile.name, "remove", BUNDLE)
 
 
 def _create_if_missing(profile: Profile) -> None:

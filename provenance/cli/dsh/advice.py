@@ -5,7 +5,8 @@ from .profile import Profile
 from .trial import Boot
 
 _COMMANDS = "@deepseek-ai/dsh-commands"
-_ON_STANDARD_ERROR = "When a turn pays again for something, a few lines on standard error say what and why."
+_COMMAND = "Restart the host, then type /provenance in a session."
+_ON_STANDARD_ERROR = "When a turn wastes tokens or loses your rules, a few lines on standard error say what and why."
 _SDK = """Each run's result now comes with its report:
 
     from deepseek_harness import DeepSeekHarness
@@ -18,7 +19,8 @@ _SDK = """Each run's result now comes with its report:
 
 def how_to_ask(profile: Profile, booted: Boot, flags: list[str]) -> str:
     if booted.app == "other" and _COMMANDS in booted.modules.values():
-        return "Restart the host, then type /provenance in a session."
+        unasked = " A notice also appears there unasked, and enters the session's log."
+        return _COMMAND + (unasked if "--notify-in-chat" in flags else "")
     if booted.app == "other" or "--no-notify" in flags:
         return _without_notices(booted, flags)
     if booted.app == "sdk":

@@ -16,7 +16,7 @@ Row = dict[str, object]
 GLUE = Path(dsh.__file__).with_name("glue")
 _GLUE_FILES = ["bridge.py", *(path.name for path in GLUE.glob("*.mjs"))]
 _ENTRIES = ("plugin.mjs", "keep-verbatim.mjs")
-_SWITCHES = ("--with-inspect-tool", "--keep-verbatim", "--no-names", "--no-notify")
+_SWITCHES = ("--with-inspect-tool", "--keep-verbatim", "--no-names", "--no-notify", "--notify-in-chat")
 _OF_EVERY_RELEASE = (
     "package.json",
     "cordis.patch.yml",
@@ -42,7 +42,7 @@ def stage(bundle: Path, options: Namespace) -> None:
     for name in _ENTRIES:
         (forwarding / name).write_text(f"export * from '../../../plugin/{name}';\n", encoding="utf-8")
     chosen = {"names": not options.no_names, "findings": options.findings, "notify": not options.no_notify}
-    write_json(plugin / "options.json", chosen | {"flags": flags_of(options)})
+    write_json(plugin / "options.json", chosen | {"notifyInChat": options.notify_in_chat, "flags": flags_of(options)})
     write_json(plugin / "python.json", record_python(options.libpython))
     patch = {"bundle": {"patch": "./cordis.patch.yml"}}
     write_json(bundle / "package.json", {"name": BUNDLE, "version": "0.1.0", "private": True, "dsh": patch})

@@ -1,5 +1,6 @@
 """Records which Python the host is to load, and tries it in a host that may die."""
 
+import ctypes
 import encodings
 import json
 import shutil
@@ -31,6 +32,15 @@ def record_python(libpython: str | None) -> dict[str, object]:
         "paths": paths,
         "needs": [sys.executable, str(library), encodings.__file__, *paths],
     }
+
+
+def tried_record(libpython: str | None) -> dict[str, object]:
+    """Loads the library and the package, so that what is damaged ends this process and not the host's."""
+    record = record_python(libpython)
+    ctypes.CDLL(str(record["libpython"]))
+    cache_bytecode()
+    del record["protocol"]  # the glue says which it speaks
+    return record
 
 
 def _folder_of(module: str) -> str | None:

@@ -1,6 +1,7 @@
 """Runs the host's own executable, and words its failures."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -41,9 +42,8 @@ def executable() -> list[str]:
         return list(import_module("deepseek_harness_runtime").resolve_bundled_launch_args())
     if found := shutil.which("dsh"):
         return [found]
-    raise CommandError(
-        f"no dsh was found. Put it on PATH, or run: {sys.executable} -m pip install deepseek-harness-sdk==0.2.1rc2"
-    )
+    cure = quoted([sys.executable, "-m", "pip", "install", "deepseek-harness-sdk==0.2.1rc2"])
+    raise CommandError(f"no dsh was found. Put it on PATH, or run: {cure}")
 
 
 def is_old_host(home: Path) -> bool:
@@ -64,7 +64,21 @@ def as_typed(program: str, *arguments: str) -> str:
     """A command that works in the user's shell, also if this Python environment is not active there."""
     ours = shutil.which(program, path=sysconfig.get_path("scripts"))
     if ours is None and program == "provenance":  # run from a folder, without being installed
-        return shlex.join([sys.executable, "-m", program, *arguments])
+        return quoted([sys.executable, "-m", program, *arguments])
     if ours and shutil.which(program) != ours:
         program = ours
-    return shlex.join([program, *arguments])
+    return quoted([program, *arguments])
+
+
+def quoted(words: list[str], windows: bool = os.name == "nt") -> str:
+    """On Windows, in a form that both cmd and PowerShell take."""
+    if not windows:
+        return shlex.join(words)
+    program, *arguments = words
+    # PowerShell takes a command that starts with a quote for a string, so only the inner parts of a path are quoted.
+    program = "\\".join(map(_quoted_for_windows, program.split("\\")))
+    return " ".join([program, *map(_quoted_for_windows, arguments)])
+
+
+def _quoted_for_windows(word: str) -> str:
+    return word if re.fullmatch(r"[\w.:=/\\\[\]-]*", word) else f'"{word}"'

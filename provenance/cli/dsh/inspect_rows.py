@@ -9,7 +9,6 @@ _PRESETS, _TOOL = "@deepseek-ai/dsh-agent-presets", "@deepseek-ai/dsh-tool-cordi
 _ROWS = {
     f"{BUNDLE}-inspect-runner": "@deepseek-ai/dsh-cordis-host-runner",
     f"{BUNDLE}-inspect-tool": _TOOL,
-    f"{BUNDLE}-inspect-inventory": "@deepseek-ai/dsh-host-plugin-inventory",
 }
 
 

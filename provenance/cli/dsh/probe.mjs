@@ -6,7 +6,7 @@ const REQUEST = { op: 'observe', agent: 1, settings: {}, header: {}, messages: [
 
 export async function apply() {
   say('loading'); // so that a host that dies from here on is known to have died of Python
-  say(outcome(await python()));
+  say(outcome(await python((name) => import(name))));
   process.exit(0);
 }
 

@@ -16,14 +16,16 @@ BUNDLE = "context-provenance"
 SHIPPED = ("sdk", "sdk-minimal", "web", "headless", "acp")
 
 
+def dsh_home() -> Path:
+    """As the host finds it."""
+    return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+
+
 class Profile:
     def __init__(self, name: str) -> None:
-        home = os.environ.get("DSH_HOME", "").strip()
-        if not home:
-            raise CommandError("DSH_HOME is not set. Set it to the harness's home, as in: export DSH_HOME=~/.dsh")
         if name in ("", ".", "..", "node_modules") or re.search(r"[/\\]", name):
             raise CommandError(f"{name!r} is no profile name. Give the name of a folder in $DSH_HOME/profiles.")
-        self.name, self.home = name, Path(home).expanduser().absolute()
+        self.name, self.home = name, dsh_home()
         self.folder = self.home / "profiles" / name
         self.manifest = self.folder / "package.json"
         self.bundle = self.folder / "node_modules" / BUNDLE
@@ -34,6 +36,10 @@ class Profile:
 
     def is_listed(self) -> bool:
         return self.manifest.exists() and BUNDLE in _bundles(self._read())
+
+    def is_added_by_host(self) -> bool:
+        """By `dsh plugin add`. The bundle is then pnpm's, and may be a link to the user's clone."""
+        return self.manifest.exists() and BUNDLE in (self._read().get("dependencies") or ())
 
     def add(self, staged: Path) -> None:
         """Puts the bundle in place, then lists it: some hosts do not boot if a listed bundle is missing."""

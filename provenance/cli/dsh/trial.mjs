@@ -1,6 +1,6 @@
 // Added to a profile for one boot. It lets no model be called, prints what the host loaded, and stops the host.
 import { writeSync } from 'node:fs';
-import { appOf } from './notices.mjs';
+import { appOf } from './apps.mjs';
 
 const ACTIVE = 2; // a fiber's state
 const AUDIT_MILLISECONDS = 300;
@@ -28,7 +28,7 @@ async function report(ctx, held) {
     .filter((entry) => !entry.disabled || held.includes(entry.options.id))
     .map((entry) => ({ id: entry.options.id, module: entry.options.name, active: entry.fiber?.state === ACTIVE }));
   const python = await globalThis[Symbol.for('context-provenance.python')];
-  const off = python ? python.off : 'it did not start Python';
+  const off = python ? python.off && [python.off, python.cure].filter(Boolean).join('. ') : 'it did not start Python';
   writeSync(1, `\ntrial: ${JSON.stringify({ rows, off, app: appOf(rows.map((row) => row.module)) })}\n`);
   exit(0);
   setTimeout(() => process.exit(0), EXIT_MILLISECONDS).unref();

@@ -16,6 +16,7 @@ _UNSEEN = (
     {"id": "webserver", "config": {"host": "127.0.0.1", "port": 0}},  # the user's own host may hold the usual port
     {"id": "web-runtime", "config": {"openBrowser": False, "printUrl": False}},
 )
+_OUR_ROWS = (BUNDLE, f"{BUNDLE}-from-profile")  # see hosts/dsh/cordis.patch.yml
 _PREFIX = "trial: "
 
 
@@ -28,7 +29,7 @@ class Boot:
 
     @property
     def plugin_enabled(self) -> bool:
-        return BUNDLE in self.modules
+        return any(row in self.modules for row in _OUR_ROWS)
 
 
 def boot(profile: Profile, what_if_not: str) -> Boot:
@@ -42,13 +43,13 @@ def boot(profile: Profile, what_if_not: str) -> Boot:
     return Boot(
         modules={row["id"]: row["module"] for row in seen["rows"]},
         app=seen["app"],
-        plugin_loaded=any(row["id"] == BUNDLE and row["active"] for row in seen["rows"]),
+        plugin_loaded=any(row["id"] in _OUR_ROWS and row["active"] for row in seen["rows"]),
         off=seen.get("off"),
     )
 
 
 def _write_overlay(folder: Path) -> Path:
-    for source in (Path(__file__).with_name("trial.mjs"), GLUE / "notices.mjs", GLUE / "link.mjs"):
+    for source in (Path(__file__).with_name("trial.mjs"), GLUE / "apps.mjs"):
         shutil.copy(source, folder)
     row = {"id": f"{BUNDLE}-trial", "name": (folder / "trial.mjs").as_uri(), "config": {"held": _HELD}}
     held = [{"id": name, "disabled": True} for name in _HELD]

@@ -1,7 +1,11 @@
 """DeepSeek Harness, a Node program in whose process this package runs.
 
-`glue/` is what `provenance dsh install` copies into a profile. It sends messages to `plugin.py`, the only Python here
-that sees text, which hands them to an observer. `command.py`, `notices.py` and `answers.py` word what is asked for.
+`glue/` is what `provenance dsh install` copies into a profile. It sends messages to `plugin.py`, which hands them to an
+observer. Only that and `clues.py` see text, and `agent.py` is all that they keep. The rest gets reports and shown
+names: `problems.py` and `losses.py` say what is wrong, `blame.py` by which plugin, and `advice.py` what to do.
+`command.py`, `notices.py` and `answers.py` put that together for each way of asking.
+
+`package.json` makes this folder a plugin for `dsh plugin add`.
 `report_of` runs on the other side, in a program that drives the host through its Python SDK.
 """
 
@@ -12,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["report_of"]
 
-PROTOCOL = 2  # of the messages between the glue and `plugin.py`; installed glue that speaks another stays off
+PROTOCOL = 3  # of the messages from the glue, which has the same number; glue that speaks another stays off
 _METHOD = "provenance.report"
 _NONE_CAME = (
     'No report came with this result. Run "provenance dsh check" for its profile: '
@@ -26,7 +30,7 @@ def report_of(result: Any) -> "Report":
 
     If none came, every field is Unavailable, and the report's text says why.
     """
-    from ...report.schema import Report  # so that the command line starts without it
+    from .command import SessionReport  # so that the command line starts without it
 
     if not hasattr(result, "notifications"):
         raise TypeError(f"report_of takes what DeepSeekHarness.run returns, not {type(result).__name__}")
@@ -34,7 +38,7 @@ def report_of(result: Any) -> "Report":
     of_this_session = [payload for payload in ours if payload.get("sessionId") == result.session_id]
     latest = of_this_session[-1] if of_this_session else {"off": _NONE_CAME}
     if "report" in latest:
-        return Report.model_validate(latest["report"])
+        return SessionReport.model_validate(latest["report"])
     from ...report.build import empty_report  # loads the observer's state, which a client otherwise does without
 
     return empty_report(latest.get("off", _NO_ANSWER))

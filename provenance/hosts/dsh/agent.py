@@ -11,6 +11,8 @@ from ...model.usage import Usage
 from ...observer import Call, Observer
 
 _MINUTES_KEPT = 2_048
+_MAX_CLUES = 64  # names in each table of `Clues`
+_JUST_AFTER = 3  # requests after a compaction: about one short turn
 
 
 class RequestTimes:
@@ -29,6 +31,10 @@ class RequestTimes:
         if not self._starts or self._starts[-1][1] != minute:
             self._starts.append((self._latest, minute))
 
+    @property
+    def latest(self) -> int:
+        return self._latest
+
     def label(self, request: int) -> str:
         """Such as "12 (14:05)", in local time, with the date unless it is today's."""
         after = bisect_right(self._starts, request, key=lambda start: start[0])
@@ -37,6 +43,55 @@ class RequestTimes:
         then = time.localtime(self._starts[after - 1][1] * 60)
         form = "%H:%M" if then[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M"
         return f"{request} ({time.strftime(form, then)})"
+
+
+@dataclass(frozen=True, slots=True)
+class Plugin:
+    """One of the user's plugins. Its names have passed the name filter, and are only for the person's own screen."""
+
+    name: str
+    row: str | None = None  # its id in the profile
+    aliases: frozenset[str] = frozenset()  # all its names
+    registered: frozenset[str] = frozenset()  # sections
+    mentions: frozenset[str] = frozenset()  # names of sections and sources that its code or settings spell out
+    has_unmatched: bool = False  # it has a section whose name is not known
+    edits: bool = False  # it listens while the system prompt is put together
+    injects: bool = False  # it listens before each step
+
+
+@dataclass(frozen=True, slots=True)
+class Sender:
+    """Who added a message or made a call, as far as that says."""
+
+    name: str
+    is_plugin: bool  # the name is a plugin's, and not only a kind of message
+    name_to_show: str | None = None
+
+
+@dataclass(slots=True, repr=False)
+class Edit:
+    """A section that a listener changes."""
+
+    source: bytes  # the fingerprint of what its owner gave
+    changed_at_source: bool = False
+
+
+@dataclass(slots=True, repr=False)
+class Clues:
+    edits: dict[str, Edit] = field(default_factory=dict)
+    # For each name under which context was injected, and None for calls: how much of it each sender brought.
+    sent: dict[str | None, dict[Sender, int]] = field(default_factory=dict)
+
+    def note_edit(self, section: str, source: bytes) -> None:
+        if section in self.edits or len(self.edits) < _MAX_CLUES:
+            edit = self.edits.setdefault(section, Edit(source))
+            edit.changed_at_source |= edit.source != source
+
+    def note_sent(self, name: str | None, sender: Sender, size: int) -> None:
+        if name in self.sent or len(self.sent) < _MAX_CLUES:
+            sizes = self.sent.setdefault(name, {})
+            if sender in sizes or len(sizes) < _MAX_CLUES:
+                sizes[sender] = sizes.get(sender, 0) + size
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -48,9 +103,15 @@ class Agent:
     times: RequestTimes = field(default_factory=RequestTimes)
     before: Usage | None = None  # the host's totals from before the plugin saw this session
     told: deque[object] = field(default_factory=lambda: deque(maxlen=256))  # causes that have had their notice
+    clues: Clues = field(default_factory=Clues)  # its children's too
+    compacted_after: int | None = None  # the request that the last summary followed
     # If it is a child.
     parent: "Agent | None" = None
     role: str | None = None  # subagent or fork
     # Of a compaction that the host has not ended yet.
     audit: CompactionAudit | Unavailable | None = None
     failure: Failure | None = None
+
+    @property
+    def just_compacted(self) -> bool:
+        return self.compacted_after is not None and self.times.latest - self.compacted_after <= _JUST_AFTER

@@ -1,24 +1,18 @@
 """What the inspect provider returns to the model."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from ...formats.dsh import projected_counts
-from ...model.evidence import Unavailable, labelled
-from ...report.account_text import costly_rows
-from ...report.build import with_host_sections
 from ...report.compaction_text import compaction_lines
 from ...report.schema import Report
-from ...report.text import findings_to_show, headline
-from ...report.wording import row_cure, row_line
-from ...safety.names import safe_name
+from ...report.text import findings_to_show
+from .command import View, first_line
 
 _MAX_CHARACTERS = 32_000  # pretty-printed; the host indents it further, and spills to a file near 50,000
 _ROWS = 3  # of the account, in the brief answer
-_SECTIONS = [
+SECTIONS = [
     "requests",
     "findings",
     "account",
@@ -30,16 +24,6 @@ _SECTIONS = [
     "compaction",
     "unavailable",
 ]
-_SKILL_SOURCES = ("project-dsh", "project-agents", "runtime", "user-dsh", "user-agents", "custom", "bundled")
-_PHASES = ("pending", "loading", "active", "failed", "unloading", "disposed")
-_MODULE_KINDS = {
-    "file-url": re.compile(r"file:"),
-    "builtin": re.compile(r"(?:cordis|node):"),
-    "absolute-path": re.compile(r"[/\\]|[A-Za-z]:[/\\]"),
-    "relative-path": re.compile(r"\.\.?[/\\]"),
-    "url": re.compile(r"[A-Za-z][\w+.-]*+:"),
-    "package": re.compile(r"@?\w"),
-}
 
 
 def _method(name: str, description: str, **properties: object) -> dict[str, object]:
@@ -52,32 +36,30 @@ MANIFEST = {
     "description": "What changed in your own context, where it came from, and what was paid for twice. No text.",
     "methods": [
         _method("explain", "The findings and the cache verdict, in brief. Start here."),
-        _method("report", "The labelled report, or one section of it.", section={"type": "string", "enum": _SECTIONS}),
+        _method("report", "The labelled report, or one section of it.", section={"type": "string", "enum": SECTIONS}),
     ],
 }
 
 
-def explain(found: Report) -> object:
+def explain(view: View) -> object:
+    found = view.report
     answer: dict[str, object] = {
-        "summary": headline(found),
+        "summary": first_line(view),
         "findings": [f"{finding.value.kind}, {finding}" for finding in findings_to_show(found)],
         "cache": {"verdict": found.cache.verdict.model_dump(mode="json")},
     }
-    if rows := costly_rows(found.account)[:_ROWS]:
-        answer["paidAgain"] = [
-            f"{row.tokens:,} tokens, {row_line(row, found.conversation)} [Estimated]. Do: {row_cure(row)}"
-            for row in rows
-        ]
+    problems = view.problems()
+    for key, is_cost in (("paidAgain", True), ("missing", False)):
+        if told := [" ".join([each.headline, *each.lines]) for each in problems if bool(each.tokens) == is_cost]:
+            answer[key] = told[:_ROWS]
     if lines := compaction_lines(found.compaction.ledger, found.compaction.last):
         answer["compaction"] = lines
     return _fitted(answer)
 
 
-def report(found: Report, op: dict[str, Any], names: bool) -> object:
-    tokens = projected_counts(op, "contextBreakdown") | projected_counts(op, "contextPressure")
-    skills, plugins = _skills(op.get("skills"), names), _plugins(op.get("plugins"))
-    whole = with_host_sections(found, tokens, skills, plugins).model_dump(mode="json")
-    if section := (op.get("input") or {}).get("section"):
+def report(found: Report, section: str | None) -> object:
+    whole = found.model_dump(mode="json")
+    if section:
         return _fitted({key: whole[key] for key in ("schemaVersion", "scope", "conversation", section)})
     _count_entries(whole, "skills", by="sourceCategory")
     _count_entries(whole, "plugins", by="moduleKind")
@@ -89,48 +71,6 @@ def _count_entries(whole: dict[str, Any], group: str, by: str) -> None:
     if "value" in entries:
         entries["value"] = dict(Counter(entry[by] for entry in entries["value"]))
         entries["note"] = f"Counts by {by}. Ask for section {group} to list them."
-
-
-def _skills(snapshot: dict[str, Any] | None, names: bool) -> object:
-    if snapshot is None:
-        return Unavailable(source="skills", note="The skills service is missing, or failed.")
-    entries = [
-        {
-            "name": safe_name(skill.get("name"), names),
-            "sourceCategory": skill["source"] if skill.get("source") in _SKILL_SOURCES else "other",
-            "providerCategory": _skill_provider(str(skill.get("provider"))),
-        }
-        for skill in snapshot["entries"]
-    ]
-    complete = snapshot["complete"] if type(snapshot.get("complete")) is bool else None
-    return {"entries": labelled("Observed", entries, "skills"), "complete": labelled("Observed", complete, "skills")}
-
-
-def _skill_provider(provider: str) -> str:
-    if provider in ("runtime", "filesystem"):
-        return provider
-    return "package" if provider.startswith(("@", "dsh-")) else "other"
-
-
-def _plugins(inventory: list[dict[str, Any]] | None) -> object:
-    entries = [
-        {
-            "order": order,
-            "moduleKind": _module_kind(str(row.get("moduleName"))),
-            "enabled": row.get("enabled") is True,
-            "fiberPhase": row.get("fiberPhase") if row.get("fiberPhase") in (*_PHASES, None) else "other",
-        }
-        for order, row in enumerate(inventory or ())
-    ]
-    missing = "The plugin inventory is missing, or failed."
-    return labelled("Observed", None if inventory is None else entries, "pluginInventory", missing)
-
-
-def _module_kind(name: str) -> str:
-    for kind, form in _MODULE_KINDS.items():
-        if form.match(name):
-            return kind
-    return "other"
 
 
 def _fitted(answer: dict[str, Any]) -> dict[str, Any]:

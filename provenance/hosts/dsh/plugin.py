@@ -11,18 +11,21 @@ from ... import prices
 from ...compaction import audit_compaction
 from ...formats import HostFacts, dsh
 from ...formats.builtin import parse_json
-from ...model.change import Rewrite
+from ...model.compaction import CompactionAudit
 from ...model.evidence import Unavailable
 from ...model.price import PriceFunction
 from ...observer import Observer
+from ...report.schema import Report
 from ...safety.guard import contained
 from ...safety.limits import FINDINGS, MAX_CHARACTERS, Reason
-from . import PROTOCOL, answers, command, notices
+from . import PROTOCOL, answers, clues, command, notices
+from .advice import Advice
 from .agent import Agent
+from .blame import Blame
+from .inventory import with_inventory
 
 Op = dict[str, Any]
 SOURCE = "llm/stream"
-_REWRITES: dict[str, Rewrite] = {"compaction/summary": "compacted", "compaction/prune": "pruned"}
 _SEND_ALL_AGAIN = object()  # the glue refers to known messages by position, which fails once one request is lost
 
 _agents: dict[int, Agent] = {}  # the glue holds the weak map, and says when an agent is gone
@@ -95,14 +98,19 @@ def _facts(agent: Agent, op: Op) -> HostFacts:
 
 def _child(agent: Agent, op: Op) -> None:
     agent.parent = _agent(op["parent"], op)
+    agent.clues = agent.parent.clues
     agent.role = "fork" if op["fork"] else "subagent"
 
 
 def _observe(agent: Agent, op: Op) -> object:
+    if agent.call:  # ignored if it has its usage; the host gives none for a request that failed
+        agent.call.no_usage("failed")
     now = time.time()  # given, as the observer measures no pause between a given time and one of its own
     agent.call = agent.observer.observe(agent, op, "dsh", at=now, host=_facts(agent, op))
     request = agent.call.request
     agent.times.note(request, now)
+    if request is not None:
+        clues.note_step(agent, op)
     return _SEND_ALL_AGAIN if request is None else None
 
 
@@ -123,6 +131,16 @@ def _summariser(agent: Agent, op: Op) -> None:
     agent.call = agent.observer.observe(agent, op, "dsh", at=time.time(), host=facts)
 
 
+def _plugin_call(agent: Agent, op: Op) -> None:
+    facts = _facts(agent, op)
+    facts.branch = facts.purpose = "plugin"
+    usage = dsh.with_zeros(op["usage"], op.get("adapter"))
+    request = {"settings": {"model": op.get("model")}, "header": {}, "messages": []}
+    agent.observer.observe(agent, request, "dsh", at=time.time(), host=facts).usage(usage)
+    if counts := dsh.read_usage(op["usage"]):
+        clues.note_call(agent, op, counts.prompt - (counts.read or 0))
+
+
 def _skip(agent: Agent, op: Op) -> None:
     reason: Reason = op["reason"] if op["reason"] in get_args(Reason) else "error"
     agent.call = agent.observer.not_observed(agent, reason, host=_facts(agent, op))
@@ -138,8 +156,8 @@ def _compaction(agent: Agent, op: Op) -> None:
     observer, facts = agent.observer, _facts(agent, op)
     if op["type"] == "compaction/start":
         observer.note_compaction(agent, "started", host=facts)
-    elif op["type"] in _REWRITES:
-        observer.note_rewrite(agent, _REWRITES[op["type"]], op.get("indices") or ())
+    elif op["type"] in dsh.REWRITES:
+        observer.note_rewrite(agent, dsh.REWRITES[op["type"]], op.get("indices") or ())
     elif op["type"] == "compaction/end":
         if op["failed"]:
             observer.note_compaction(agent, "failed", failure=agent.failure, host=facts)
@@ -154,9 +172,49 @@ def _failure(agent: Agent, op: Op) -> None:
 
 def _audit(agent: Agent, op: Op) -> None:
     cwd = op["cwd"] if type(op.get("cwd")) is str else None
-    agent.audit = audit_compaction(
-        op["history"], op["summary"], format="dsh", cwd=cwd, kept=op["kept"], positions=op["positions"]
+    audit = audit_compaction(
+        op["history"],
+        op["summary"],
+        format="dsh",
+        cwd=cwd,
+        kept=op["kept"],
+        positions=op["positions"],
+        prefer_typed=True,
     )
+    if isinstance(audit, CompactionAudit):
+        with contained():  # without their places, the counts still hold
+            audit = clues.with_places(agent, audit, op)
+    if op.get("isLatest", True):
+        agent.compacted_after = agent.times.latest
+    if op.get("earlier"):
+        agent.observer.note_compaction(agent, "earlier", audit, host=_facts(agent, op))
+    else:
+        agent.audit = audit
+
+
+def _report(agent: Agent, op: Op) -> Report:
+    report = agent.observer.report(agent)
+    return with_inventory(report, op, agent.observer.names) if "projections" in op or "plugins" in op else report
+
+
+def _view(agent: Agent, op: Op) -> command.View:
+    """It names plugins only if the glue has sent them, which it does for the person's own screen."""
+    may_blame = "suspects" in op and agent.observer.names
+    blame = Blame(clues.plugins_in(agent, op), agent.clues) if may_blame else None
+    advice = Advice(blame, op.get("hasPresets") is True)
+    return command.View(_report(agent, op), advice, agent.times.label, agent.just_compacted, agent.before)
+
+
+def _command(agent: Agent, op: Op) -> str:
+    """What was typed is never repeated: the answer goes to the session's log."""
+    typed = str(op.get("input") or "").strip().lower()
+    word = next((word for word in command.WORDS if word == typed), None)
+    return command.HELP if word is None else command.answer(_view(agent, op), word)
+
+
+def _section(op: Op) -> str | None:
+    asked = (op.get("input") or {}).get("section")
+    return answers.SECTIONS[answers.SECTIONS.index(asked)] if asked else None
 
 
 _OPS: dict[str, Callable[[Agent, Op], object]] = {
@@ -164,15 +222,16 @@ _OPS: dict[str, Callable[[Agent, Op], object]] = {
     "recall": _recall,
     "observe": _observe,
     "summariser": _summariser,
+    "pluginCall": _plugin_call,
     "skip": _skip,
     "usage": _usage,
     "compaction": _compaction,
     "failure": _failure,
     "audit": _audit,
     # Questions.
-    "command": lambda agent, op: command.answer(agent, op.get("input")),
-    "notice": lambda agent, _: notices.after_turn(agent),
-    "result": lambda agent, _: agent.observer.report(agent),
-    "explain": lambda agent, _: answers.explain(agent.observer.report(agent)),
-    "report": lambda agent, op: answers.report(agent.observer.report(agent), op, agent.observer.names),
+    "command": _command,
+    "notice": lambda agent, op: notices.after_turn(_view(agent, op), agent.told, op.get("inChat") is True),
+    "result": _report,
+    "explain": lambda agent, op: answers.explain(_view(agent, op)),
+    "report": lambda agent, op: answers.report(_report(agent, op), _section(op)),
 }

@@ -107,3 +107,10 @@ def tool_results(body):
 
 def read(path):
     return ToolCall("read", {"file_path": path})
+
+
+def first_line(text):
+    """It has to fit the web page."""
+    line = text.splitlines()[0]
+    assert len(line) <= 90, line
+    return line

@@ -51,7 +51,7 @@ def test_install_is_repeatable_and_uninstall_restores_the_profile(home, dsh):
     run_dsh(home, "--profile=sdk", "--dump-default-config")
     profile = home / "profiles" / "sdk"
     mine = "# Mine.\n- id: tool-web\n  disabled: !!js 1 > 0  # keep\n"
-    mine += "- insert: [{id: mine, name: '@deepseek-ai/dsh-host-plugin-inventory', disabled: !!js 1 > 2 }]\n"
+    mine += "- insert: [{id: mine, name: '@deepseek-ai/dsh-cordis-host-runner', disabled: !!js 1 > 2 }]\n"
     (profile / "cordis.patch.yml").write_text(mine)
     manifest = json.loads((profile / "package.json").read_text()) | {"note": "é"}
     (profile / "package.json").write_bytes(json.dumps(manifest, indent="\t").replace("\n", "\r\n").encode())
@@ -59,7 +59,7 @@ def test_install_is_repeatable_and_uninstall_restores_the_profile(home, dsh):
 
     status, said = dsh("install", "--profile", "sdk", "--with-inspect-tool", "--keep-verbatim")
     assert status == 0 and "tokens to every request" in said and "changes each compaction request" in said
-    assert "tool-cordis" in said and "plugin-inventory" not in said  # only rows that are missing
+    assert "tool-cordis" in said and "host-runner" not in said  # only rows that are missing
     assert ("run code" in said) != CURRENT and "report_of(" in said
     installed = files(profile)
     assert dsh("install", "--with-inspect-tool", "--keep-verbatim") == (0, said) and files(profile) == installed
@@ -181,7 +181,7 @@ def test_what_is_wrong_gets_its_cure_and_changes_nothing(home, dsh, tmp_path, mo
         status, said = dsh("install", *flags)
         assert status == 1 and cure in said and files(home) == before
     monkeypatch.delenv("DSH_HOME")
-    assert "export DSH_HOME" in dsh("install")[1]
+    assert f"no profile nope in {home}." in dsh("install", "--profile", "nope")[1]
 
 
 def test_a_broken_manifest_is_left_alone(home, dsh):

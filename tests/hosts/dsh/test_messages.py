@@ -41,7 +41,8 @@ def test_a_notice_has_each_row_of_a_new_cause(send):
         send("usage", usage={"inputTokens": 5_000, "cacheReadTokens": 0})
     rows = send("result")["account"]["paidAgain"]["value"]
     assert len(rows) == 2
-    assert send("notice").startswith(f"provenance: {sum(row['tokens'] for row in rows):,} prompt tokens")
+    assert send("notice").count("provenance: About 33% was paid again") == 2
+    assert f"In all, {sum(row['tokens'] for row in rows):,} prompt tokens were paid again" in send("command")
     assert send("notice") is None
 
 

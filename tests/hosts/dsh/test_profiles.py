@@ -11,7 +11,7 @@ from provenance.cli.demo.model import ToolCall
 from provenance.hosts.dsh import report_of
 
 from .apps import Acp, Headless, Web
-from .host import CURRENT, NO_TITLES, Host, read
+from .host import CURRENT, NO_TITLES, Host, first_line, read
 
 # A user's plugin whose section of the system prompt changes at each step.
 CLOCK = """export const inject = ['systemPrompt'];
@@ -42,9 +42,9 @@ def test_headless(tmp_path):
         assert host.task(*steps) == "Done.\n" and "provenance" not in host.told()
 
         assert host.task(*steps, patches=[clock(host)]) == "Done.\n"
-        first, cause, cure = host.told().splitlines()
-        assert re.fullmatch(r"provenance: [\d,]+ prompt tokens were paid again\. \[Estimated\]", first)
-        assert "2 times: the system prompt changed in app:clock" in cause and "Do: " in cure
+        first, cause, plugin, cure, _ = host.told().splitlines()
+        assert re.fullmatch(r"provenance: Plugin clock: \d+% of prompt tokens were paid again.*", first)
+        assert "2 times: the system prompt changed in app:clock" in cause and "clock" in plugin and "Do: " in cure
 
 
 @pytest.mark.skipif(not CURRENT, reason="only 0.2 can resume a task")
@@ -107,6 +107,20 @@ def test_web(tmp_path):
         assert host.slash("/provenance  ALL ") == f"{text}\n{origins}"
         assert host.slash("/provenance help") == host.slash("/provenance what else") != text
         assert len(host.model.requests) == 2 and "provenance:" not in host.told()
+
+
+@pytest.mark.skipif(not CURRENT, reason="as above")
+def test_a_notice_in_the_chat_comes_once_and_does_not_reach_the_model(tmp_path):
+    shown = "return agent.session.snapshotEvents().filter((event) => event.type === 'command/done')"
+    with Web(tmp_path) as host:
+        host.install("--notify-in-chat").start()
+        counts = []
+        for minute in (10, 10, 11, 12):
+            tick(host, minute)
+            host.turn()
+            counts.append(len(host.run(f"await new Promise((done) => setTimeout(done, 200)); {shown}")))
+        assert counts == [0, 0, 1, 1] and "app:clock" in first_line(host.run(shown)[0]["data"]["text"])
+        assert "paid again" not in json.dumps(host.sent()[-1]["messages"])
 
 
 @pytest.mark.parametrize("profile", ["sdk", "sdk-minimal"])

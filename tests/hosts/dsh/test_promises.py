@@ -97,7 +97,7 @@ def test_a_failing_service_degrades_only_its_own_field(host):
     host.run(
         """const fail = () => { throw new Error('MARKER'); };
            ctx.get('skills').snapshot = async () => fail();
-           ctx.get('pluginInventory').list = fail;
+           ctx.get('loader').entries = fail;
            ctx.get('sessionProjections').snapshot = fail;"""
     )
     report = host.query("report")

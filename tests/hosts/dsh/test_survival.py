@@ -156,6 +156,12 @@ def test_a_libpython_that_was_truncated_later(host, tmp_path):
     is_off(host.start(), "libpython has changed")
 
 
+@pytest.mark.parametrize("before", [{"libpythonSize": 1}, {"libpython": "/gone/libpython.so", "needs": ["/gone"]}])
+def test_an_update_of_python_in_place_or_in_another_folder(host, before):
+    host.install().edit_record(**before)
+    works(host.start())
+
+
 @pytest.mark.parametrize(
     ("stale", "reason"),
     [({"needs": ["/gone"]}, "moved or is gone"), ({"paths": []}, "ModuleNotFoundError"), ({"protocol": 0}, "upgraded")],

@@ -1,42 +1,64 @@
-// Where no command can be run, the answer comes at the end of a turn. It reaches neither the model nor the log.
-import { isChild } from './link.mjs';
+// The answer at the end of a turn, unasked. It never reaches the model, and only in the chat does it reach the log.
+import { appOf } from './apps.mjs';
+import { attempt, isChild } from './link.mjs';
+import { forTheScreen, inventory, listSkills } from './questions.mjs';
 
-// The host's apps that cannot run a command. Standard output is written to only for the first, whose protocol allows it.
-const APPS = {
-  '@deepseek-ai/dsh-sdk-jsonrpc-server': 'sdk',
-  '@deepseek-ai/dsh-headless': 'headless',
-  '@deepseek-ai/dsh-acp': 'acp',
-};
+const IN_CHAT = 'notice'; // the word after `/provenance` by which a notice is shown there
 
-/** By the modules of the enabled rows, as a profile can have any name. */
-export function appOf(modules) {
-  return modules.filter((module) => Object.hasOwn(APPS, module)).map((module) => APPS[module])[0] ?? 'other';
-}
-
-export function notifier(ctx) {
+export function notifier(ctx, inChat) {
   let app;
   let saidOff = false;
+  const skills = new WeakMap();
+  const forChat = new WeakMap();
 
   // A child's turn is not the user's: what it paid is told with its parent's.
-  const appFor = (session) => (isChild(session) ? 'other' : (app ??= appOf(enabledModules(ctx))));
+  const appFor = (session) => (isChild(session) ? 'child' : (app ??= appOf(enabledModules(ctx))));
+  const isTerminal = (to) => to === 'headless' || to === 'acp';
+
+  function tellNews(host, session) {
+    const to = appFor(session);
+    if (!isTerminal(to) && !(to === 'other' && inChat)) return;
+    const text = host.link.ask(session, { op: 'notice', inChat: to === 'other', ...forTheScreen(host) });
+    if (isTerminal(to)) return tellTerminal(text);
+    if (!text) return;
+    forChat.set(session, text);
+    // Later, since a command adds to the log, which cannot be done while the host tells of another event.
+    const show = async () => ctx.get('commands').execute(host.agentOf(session), `/provenance ${IN_CHAT}`, [], signal());
+    setImmediate(() => show().catch(() => {}));
+  }
 
   return {
-    afterTurn(session, link) {
-      const to = appFor(session);
-      if (to === 'sdk') tellClient(session, { report: link.ask(session, { op: 'result' }) });
-      else if (to !== 'other') tellTerminal(link.ask(session, { op: 'notice' }));
+    /** A run's result cannot wait for the list of skills, so that is fetched while the turn runs. */
+    beforeTurn(host, session) {
+      if (appFor(session) === 'sdk') listSkills(host, host.agentOf(session)).then((found) => skills.set(session, found));
+    },
+    afterTurn(host, session) {
+      if (appFor(session) !== 'sdk') return tellNews(host, session);
+      const shown = inventory(host, session, skills.get(session));
+      tellClient(session, { report: host.link.ask(session, { op: 'result', ...shown }) });
+    },
+    /** A plugin's own call often ends after the turn that set it off. */
+    afterPluginCall(host, session) {
+      if (attempt(() => host.agentOf(session).status) === 'idle') tellNews(host, session);
+    },
+    takeForChat(session, input) {
+      const text = input?.trim() === IN_CHAT ? forChat.get(session) : undefined;
+      if (text) forChat.delete(session);
+      return text;
     },
     sayOff(session, text) {
       const to = appFor(session);
       if (to === 'sdk') {
         tellClient(session, { off: text });
-      } else if (to !== 'other' && !saidOff) {
+      } else if (isTerminal(to) && !saidOff) {
         saidOff = true;
         tellTerminal(text);
       }
     },
   };
 }
+
+const signal = () => new AbortController().signal;
 
 function enabledModules(ctx) {
   return [...ctx.get('loader').entries()].filter((entry) => !entry.disabled).map((entry) => entry.options.name);

@@ -1,56 +1,67 @@
 // The plugin's entry: it hands what the host shows to Python. No file here hashes, compares or keeps text.
 import { followCompaction } from './compactions.mjs';
 import { Link, attempt } from './link.mjs';
+import { beside } from './locate.mjs';
 import { notifier } from './notices.mjs';
-import { beside, python } from './python.mjs';
-import { offerCommand, offerInspection } from './questions.mjs';
-import { observeStep, observeSummariser, usageOf } from './requests.mjs';
+import { Plugins } from './plugins.mjs';
+import { python } from './python.mjs';
+import { answerCommand, offerCommand, offerInspection } from './questions.mjs';
+import { introduce, observePluginCall, observeStep, observeSummariser, usageOf } from './requests.mjs';
 
 export const name = 'context-provenance';
 
 const STRICTEST = { names: false, findings: 0, notify: false };
+const CURE = 'Run "provenance dsh check", then restart.';
 
 export async function apply(ctx, config) {
-  // Imported here, because on some hosts a failed static import stops the boot.
-  const llm = await import('@deepseek-ai/dsh-llm').catch(() => null);
-  const prompts = await import('@deepseek-ai/dsh-system-prompt').catch(() => null);
-  const runtime = llm?.isAgentLoopRequest ? await python() : { off: 'this host has no agent-loop seam' };
+  const plugins = new Plugins(ctx);
+  // By the host's loader, as a linked folder cannot see the host's packages. And a failed static import stops some hosts.
+  const load = (name) => import(name).catch(() => ctx.get('loader').import(name));
+  const llm = await load('@deepseek-ai/dsh-llm').catch(() => null);
+  const prompts = await load('@deepseek-ai/dsh-system-prompt').catch(() => null);
+  const runtime = llm?.isAgentLoopRequest ? await python(load) : { off: 'this host has no agent-loop seam' };
 
   // A user's own row replaces the whole config, so the installed options lie under it.
   const installed = attempt(() => JSON.parse(beside('./options.json'))) ?? STRICTEST;
-  const { names, findings, notify } = { ...installed, ...config };
-  const notices = notify === true ? notifier(ctx) : null;
-  if (runtime.off) return stayOff(ctx, runtime.off, notices);
+  const { names, findings, notify, notifyInChat } = { ...installed, ...config };
+  const notices = notify === true ? notifier(ctx, notifyInChat === true) : null;
+  if (runtime.off) return stayOff(ctx, runtime, notices);
 
   const link = new Link(runtime, { names, findings });
-  const host = { ctx, link, prompts, ...services(ctx) };
-  offerCommand(ctx, (agent, input) => link.ask(agent.session, { op: 'command', input }) ?? runtime.hello.noAnswer.note);
+  const host = { ctx, link, prompts, plugins, notices, ...services(ctx) };
+  offerCommand(ctx, (agent, input) => answerCommand(host, agent, input, runtime.hello));
   offerInspection(host, runtime.hello);
 
-  ctx.on('system-prompt/assemble', async (_, context, next) => {
-    const assembly = await next();
-    attempt(() => (link.of(context.agent.session).assembly = new WeakRef(assembly)));
-    return assembly;
-  });
-  ctx.on('llm/stream', (request, next) => {
+  plugins.watchAssemblies((session, assembly) => (link.of(session).assembly = new WeakRef(assembly)));
+  ctx.on('llm/stream', function (request, next) {
     if (request?.purpose === 'compaction') return observeSummariser(host, request, next);
-    attempt(() => llm.isAgentLoopRequest(request) && observeStep(host, request));
+    if (request?.purpose === 'session-title') return next();
+    if (attempt(() => llm.isAgentLoopRequest(request)) === false) return observePluginCall(host, this, request, next);
+    attempt(() => observeStep(host, request));
     return next();
   });
-  ctx.on('session/event', (session, event) => void attempt(() => follow(host, notices, session, event)));
+  ctx.on('session/event', (session, event) => void attempt(() => follow(host, session, event)));
   ctx.on('agent/disposed', ({ agent }) => void attempt(() => link.forget(agent.session)));
   ctx.effect(() => () => link.close());
 }
 
-function follow(host, notices, session, { type, data }) {
-  if (type === 'assistant/message') host.link.note(session, { op: 'usage', ...usageOf(data) });
-  else if (type === 'turn/end') notices?.afterTurn(session, host.link);
-  else if (type.startsWith('compaction/')) followCompaction(host, session, type, data);
+function follow(host, session, { type, data }) {
+  if (type === 'assistant/message') {
+    host.link.note(session, { op: 'usage', ...usageOf(data) });
+  } else if (type === 'turn/start') {
+    host.notices?.beforeTurn(host, session);
+  } else if (type === 'turn/end') {
+    host.latest = new WeakRef(session);
+    host.notices?.afterTurn(host, session);
+  } else if (type.startsWith('compaction/')) {
+    introduce(host, session);
+    followCompaction(host, session, type, data);
+  }
 }
 
 /** The host runs as usual, and each way of asking gives the reason. */
-function stayOff(ctx, reason, notices) {
-  const text = `Context provenance is off: ${reason}. Run "provenance dsh check", then restart.`;
+function stayOff(ctx, { off, cure }, notices) {
+  const text = `Context provenance is off: ${off}.\n${cure ?? CURE}`;
   ctx.logger.warn(text);
   offerCommand(ctx, () => text);
   ctx.on('session/event', (session, { type }) => {
@@ -68,7 +79,9 @@ function services(ctx) {
     });
   }
   return {
+    agentOf: (session) => found.agents.get(session.id),
     sessionOf: (id) => found.agents.get(id)?.session,
+    initiator: () => found.agents.currentInitiator?.()?.session,
     projections: (session, keys) => attempt(() => found.sessionProjections.snapshot(session, keys).values),
   };
 }

@@ -1,15 +1,14 @@
 // Starts CPython inside the host's process, once, and passes strings to it.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { Off, beside, locate } from './locate.mjs';
 
+// Of the messages to `plugin.py`. It has the same number, and stays off for any other.
+const PROTOCOL = 3;
 // Pinned, because libpython is unloaded if its handle is collected, and cannot be started twice.
 const PINNED = Symbol.for('context-provenance.python');
-export const beside = (name) => readFileSync(new URL(name, import.meta.url), 'utf8');
-
-class Off extends Error {}
 
 /** Resolves to `{call, hello, agents}`, or to `{off}` with the reason. Never rejects. */
-export function python() {
-  globalThis[PINNED] ??= start().catch((error) => ({ off: reasonFor(error) }));
+export function python(load) {
+  globalThis[PINNED] ??= start(load).catch((error) => ({ off: reasonFor(error), cure: error?.cure }));
   return globalThis[PINNED];
 }
 
@@ -19,13 +18,9 @@ function reasonFor(error) {
   return `Python could not be loaded (${error?.code ?? error?.name})`;
 }
 
-async function start() {
-  const record = JSON.parse(beside('./python.json'));
-  if (!record.needs.every((path) => existsSync(path))) throw new Off('its Python environment has moved or is gone');
-  // Loading a damaged library would kill the host, so only the one that the installer tried will do.
-  if (statSync(record.libpython).size !== record.libpythonSize) throw new Off('libpython has changed');
-
-  const { default: koffi } = await import('koffi');
+async function start(load) {
+  const record = await locate();
+  const { default: koffi } = await load('koffi');
   if (hasPython(koffi)) throw new Off('another Python is already loaded in this process');
   const library = koffi.load(record.libpython, { global: true, deep: true });
   globalThis[Symbol.for('context-provenance.libpython')] = library;
@@ -35,7 +30,7 @@ async function start() {
   const call = caller(c, startBridge(c));
   // All that Python sees of the environment. The first keeps pydantic's plugins out.
   const environment = { PYDANTIC_DISABLE_PLUGINS: '__all__', PROVENANCE_PRICES: process.env.PROVENANCE_PRICES };
-  const hello = call(JSON.stringify({ ...record, environment }));
+  const hello = call(JSON.stringify({ protocol: PROTOCOL, ...record, environment }));
   if (!hello.manifest) throw new Off(hello.off ?? 'Python did not answer in time');
   return { call, hello, agents: 0 };
 }

@@ -1,22 +1,34 @@
 // The two ways to ask: a person's `/provenance`, and the model's inspect tool.
 import { workingDirectory } from './compactions.mjs';
+import { attempt } from './link.mjs';
+import { introduce } from './requests.mjs';
 
 const SERVICE_MILLISECONDS = 3000;
+const PHASES = ['pending', 'loading', 'active', 'failed', null, 'unloading']; // by a fiber's state
 
 export function offerCommand(ctx, answer) {
   ctx.inject(['commands'], (scope) => {
     scope.commands.register({
       name: 'provenance',
-      description: 'Show what changed in the context, where it came from, and what was paid for twice',
+      description: 'Show what raises the bill, which plugin does it, and what the model no longer gets',
       input: { hint: '[origins | all | help]' },
-      handler: async ({ agent, rawInput }) => ({ kind: 'success', text: answer(agent, rawInput) }),
+      handler: async ({ agent, rawInput }) => ({ kind: 'success', text: await answer(agent, rawInput) }),
     });
   });
 }
 
+export async function answerCommand(host, agent, input, { noAnswer }) {
+  const { session } = agent;
+  const notice = host.notices?.takeForChat(session, input);
+  if (notice) return notice;
+  attempt(() => introduce(host, session)); // a person may ask right after a restart
+  const shown = inventory(host, session, await listSkills(host, agent));
+  return host.link.ask(session, { op: 'command', input, ...shown, ...forTheScreen(host) }) ?? noAnswer.note;
+}
+
 export function offerInspection(host, { manifest, noAnswer }) {
   const query = async (method, input, { agent, signal }) => {
-    const shown = method === 'report' ? await inventory(host, agent, signal) : {};
+    const shown = method === 'report' ? inventory(host, agent.session, await listSkills(host, agent, signal)) : {};
     return host.link.ask(agent.session, { op: method, input, ...shown }) ?? noAnswer;
   };
   host.ctx.inject(['cordisInspect'], (scope) => {
@@ -24,31 +36,37 @@ export function offerInspection(host, { manifest, noAnswer }) {
   });
 }
 
+/** What only a person is told: which plugin is to blame, and where its settings are. */
+export function forTheScreen({ ctx, plugins }) {
+  return { suspects: attempt(() => plugins.describe()), hasPresets: Boolean(ctx.get('agentPresets')) };
+}
+
 /** What the host shows only when asked. */
-async function inventory(host, agent, signal) {
-  const { ctx } = host;
-  const [skills, plugins] = await Promise.all([
-    optional(() => listSkills(ctx, agent, signal)),
-    optional(() => listPlugins(ctx)),
-  ]);
-  return { skills, plugins, projections: host.projections(agent.session, ['contextBreakdown', 'contextPressure']) };
-}
-
-async function listSkills(ctx, agent, signal) {
-  const cwd = workingDirectory(ctx, agent.session);
-  const { complete, skills } = await ctx.get('skills').snapshot({ cwd, scope: agent, signal });
-  return { complete, entries: skills.map(({ name, source, provider }) => ({ name, source, provider })) };
-}
-
-async function listPlugins(ctx) {
-  const { entries } = await ctx.get('pluginInventory').list();
-  return entries.map(({ moduleName, enabled, fiberPhase }) => ({ moduleName, enabled, fiberPhase }));
+export function inventory(host, session, skills) {
+  const projections = host.projections(session, ['contextBreakdown', 'contextPressure']);
+  return { skills, plugins: attempt(() => listPlugins(host.ctx)), projections };
 }
 
 /** A service that is missing, fails or hangs loses only its own field. */
-function optional(read) {
+export function listSkills({ ctx }, agent, signal) {
+  const read = async () => {
+    const cwd = workingDirectory(ctx, agent.session);
+    const { complete, skills } = await ctx.get('skills').snapshot({ cwd, scope: agent, signal });
+    return { complete, entries: skills.map(({ name, source, provider }) => ({ name, source, provider })) };
+  };
   return new Promise((resolve) => {
-    setTimeout(resolve, SERVICE_MILLISECONDS).unref();
-    read().then(resolve, () => resolve());
+    const timer = setTimeout(resolve, SERVICE_MILLISECONDS).unref();
+    read()
+      .then(resolve, () => resolve())
+      .finally(() => clearTimeout(timer));
   });
+}
+
+function listPlugins(ctx) {
+  const rows = [...ctx.get('loader').entries()].filter((row) => !row.options.group);
+  return rows.map(({ options, disabled, fiber }) => ({
+    moduleName: options.name,
+    enabled: !disabled,
+    fiberPhase: PHASES[fiber?.state] ?? null,
+  }));
 }

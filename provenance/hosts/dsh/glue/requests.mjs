@@ -1,5 +1,8 @@
 // Hands over requests. Messages are deeply frozen, so one that Python has seen crosses as its old position only.
+import { recallCompactions } from './compactions.mjs';
 import { attempt, isChild } from './link.mjs';
+
+const RULE_SOURCES = ['agent-instructions', 'skill-catalog'];
 
 /** An ordinary request of the agent loop. */
 export function observeStep(host, request) {
@@ -12,6 +15,8 @@ export function observeStep(host, request) {
   const sameHeader = header !== undefined && state.header?.deref() === header;
   if (sameHeader) message.header = undefined;
   if (!sameHeader || message.messages.some((part) => part.role === 'system')) message.sections = sections(host, state);
+  message.unedited = host.plugins.uneditedIn(state.assembly?.deref());
+  for (const part of message.messages) host.plugins.noteName(part.source?.kind);
   message.context = attempt(() => session.requestContext());
   message.projections = host.projections(session, ['contextBreakdown']);
 
@@ -25,7 +30,29 @@ export function observeStep(host, request) {
 /** The call that asks for a summary. Its usage is read from the stream, as a refused summary has it in no event. */
 export function observeSummariser(host, request, next) {
   const session = attempt(() => handOverSummariser(host, request));
-  return session ? withOutcomeNoted(host.link, session, next()) : next();
+  if (!session) return next();
+  return withOutcome(next(), (outcome, { reason }) => {
+    if (outcome.usage) host.link.note(session, { op: 'usage', ...outcome });
+    host.link.of(session).summariserFailed = reason.kind === 'error';
+  });
+}
+
+/** A call that a plugin makes for itself. Only its model and its usage are handed over, and none of its text. */
+export function observePluginCall(host, service, request, next) {
+  // One that names no session is put down to the agent in whose name it runs, or else to the turn that ended last.
+  const session = attempt(() => host.sessionOf(request.sessionId) ?? host.initiator() ?? host.latest?.deref());
+  if (!session) return next();
+  const { provider, model } = request;
+  const caller = attempt(() => host.plugins.callerOf(service));
+  const source = attempt(() => request.messages.at(-1).source);
+  const declared = { kind: source?.kind, plugin: source?.plugin };
+  host.plugins.noteName(declared.kind);
+  return withOutcome(next(), (outcome) => {
+    if (!outcome.usage || !host.agentOf(session)) return;
+    introduce(host, session);
+    host.link.send(session, { op: 'pluginCall', provider, model, caller, source: declared, ...outcome });
+    host.notices?.afterPluginCall(host, session);
+  });
 }
 
 /** At first sight of a session, says whose child it is, and what it last sent if its log goes back further. */
@@ -71,8 +98,19 @@ function recall(host, session, state) {
     totals: host.projections(session, ['tokenUsage'])?.tokenUsage,
     context: attempt(() => then.requestContext()),
     sections: sections(host, state), // today's: they count only if they add up to that prompt
+    left: attempt(() => rulesThatLeft(before, then.surface.nodes)),
   });
   if ('answer' in reply) remember(state, messages, message.messages);
+  if (!isChild(session)) recallCompactions(host, session, events, answer.seq);
+}
+
+/** The messages with instruction files or skills that compaction has taken out of the history. */
+function rulesThatLeft(events, nodes) {
+  const present = new Set(nodes);
+  const gone = events.filter(({ seq, surfaceOp }) => surfaceOp && !present.has(seq));
+  const isSkill = ({ content: [first] }) => (first?.content?.[0] ?? first)?.text?.startsWith('<skill_content');
+  const hasRules = (message) => RULE_SOURCES.includes(message.source?.kind) || isSkill(message);
+  return gone.map(({ data }) => data.message ?? data).filter(hasRules);
 }
 
 function handOverSummariser(host, request) {
@@ -85,18 +123,14 @@ function handOverSummariser(host, request) {
   return reply.failed ? undefined : session;
 }
 
-async function* withOutcomeNoted(link, session, stream) {
+/** Passes a stream on as it is, and tells `take` how it ended. */
+async function* withOutcome(stream, take) {
   let usage;
   for await (const chunk of stream) {
     if (chunk?.type === 'usage') usage = chunk.usage;
-    if (chunk?.type === 'finish') attempt(() => noteOutcome(link, session, usage, chunk));
+    if (chunk?.type === 'finish') attempt(() => take({ usage, adapter: chunk.replayState?.response?.kind }, chunk));
     yield chunk;
   }
-}
-
-function noteOutcome(link, session, usage, { reason, replayState }) {
-  if (usage) link.note(session, { op: 'usage', usage, adapter: replayState?.response?.kind });
-  link.of(session).summariserFailed = reason.kind === 'error';
 }
 
 function describe(state, request) {

@@ -1,0 +1,145 @@
+"""`provenance dsh history`: the account of the sessions that the host has stored. It starts no host.
+
+`files.py` reads the logs, and `replay.py` rebuilds their requests. What is printed here comes from reports, and from
+the name of each session's folder.
+"""
+
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ....hosts.dsh.advice import Advice
+from ....hosts.dsh.problems import costs, in_order, overhead
+from ....observer import Observer
+from ....report.account_text import costly_rows
+from ....report.fields import StoredSession
+from ....report.schema import Account, Summary
+from ....report.summary_text import summary_text
+from ....report.wording import counted, in_short, money, percent
+from ... import CommandError, page, printable, say
+from ...money import NO_PRICES, price_function
+from ...page.recorder import Recorder
+from ..profile import dsh_home
+from .files import Damaged, Session, logs_in, session_in
+from .replay import check, replay
+
+_SHOWN = 10  # sessions in the text
+_DAY = 86_400
+_NOT_STORED = "The host does not store plugins' own model calls or the names of sections. /provenance has both."
+
+
+@dataclass
+class Spending:
+    """Of a session with its subagents."""
+
+    session: Session
+    conversation: int
+    account: Account
+    cause: str | None  # the dearest, as a sentence
+
+
+def show_history(options: Namespace) -> int:
+    if options.html is not None:
+        page.check(options.html)
+    folder, recorder, price = dsh_home() / "sessions", Recorder(), price_function(options.prices)
+    observer = Observer(names=not options.no_names, price=price, on_request=recorder if options.html else None)
+    history = History(observer, since=0 if options.days is None else time.time() - options.days * _DAY)
+    spendings = _dearest_first(list(history.read(folder)))
+    if not spendings:
+        period = "" if options.days is None else f" in the last {counted(options.days, 'day')}"
+        raise CommandError(f"no session in {folder} has a request with token counts{period}")
+
+    summary = observer.summary()
+    if options.html is not None:
+        page.write_page(options.html, summary, recorder)
+    if options.json:
+        sessions = [StoredSession(conversation=each.conversation, account=each.account) for each in spendings]
+        print(summary.model_copy(update={"sessions": sessions}).model_dump_json())
+    else:
+        print(*_answer(summary), "", *_sessions(spendings), "", _NOT_STORED, *([] if price else [NO_PRICES]), sep="\n")
+    return 0
+
+
+class History:
+    """Has one session and its subagents in memory at a time."""
+
+    def __init__(self, observer: Observer, since: float) -> None:
+        self._observer, self._since = observer, since
+
+    def read(self, folder: Path) -> Iterator[Spending]:
+        sessions = sorted(self._sessions_in(folder), key=lambda each: each.created)
+        for family in _families(sessions):
+            root = family[0]
+            for session in family:
+                self._replay(session, None if session is root else root)
+            report = self._observer.report(root)
+            if isinstance(report.account, Account) and report.conversation:
+                problems = in_order(list(costs(report, Advice(), str)))
+                yield Spending(root, report.conversation, report.account, problems[0].headline if problems else None)
+            for session in family:
+                self._observer.forget(session)
+
+    def _sessions_in(self, folder: Path) -> Iterator[Session]:
+        for log in logs_in(folder):
+            try:
+                if not log.exists() or log.stat().st_mtime >= self._since:
+                    yield session_in(log)
+            except Damaged as why:
+                self._pass_over(log, why)
+
+    def _replay(self, session: Session, parent: Session | None) -> None:
+        try:
+            check(session)
+            replay(self._observer, session, parent, self._since)
+        except Damaged as why:
+            self._pass_over(session.log, why)
+
+    def _pass_over(self, log: Path, why: Damaged) -> None:
+        self._observer.note_missing("record")
+        say(f"provenance: passed over session {printable(log.parent.name)}, as {why}: {printable(log)}")
+
+
+def _families(sessions: list[Session]) -> list[list[Session]]:
+    """Each session with its descendants. A parent is older than its children, so it has been seen by then."""
+    families: list[list[Session]] = []
+    family_of: dict[str | None, list[Session]] = {}
+    for session in sessions:
+        family = family_of[session.id] = family_of.get(session.parent, [])
+        if not family:
+            families.append(family)
+        family.append(session)
+    return families
+
+
+def _dearest_first(spendings: list[Spending]) -> list[Spending]:
+    """By the bill. If a model has no price, by the tokens that were not read from the cache."""
+    if all(each.account.bill is not None and not each.account.unpricedTokens for each in spendings):
+        return sorted(spendings, key=lambda each: -(each.account.bill or 0))
+    return sorted(spendings, key=lambda each: each.account.readTokens.value - each.account.promptTokens.value)
+
+
+def _answer(summary: Summary) -> list[str]:
+    """Injected context is no part of what was paid twice. It comes first if it cost more."""
+    advice = Advice()
+    general = summary_text(summary, advice.hints)
+    added = list(overhead(summary.account, advice)) if isinstance(summary.account, Account) else []
+    told = ["\n  ".join([each.headline, *each.lines]) for each in added]
+    paid_again = sum(row.tokens for row in costly_rows(summary.account))
+    return [*told, general] if sum(each.tokens for each in added) > paid_again else [general, *told]
+
+
+def _sessions(spendings: list[Spending]) -> Iterator[str]:
+    yield f"{counted(len(spendings), 'session')}, the dearest first:"
+    for each in spendings[:_SHOWN]:
+        account, prompt = each.account, each.account.promptTokens.value
+        began = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.session.created))
+        bill = "" if account.bill is None else f"{money(account.bill)}, "
+        read = percent(account.readTokens.value, prompt)
+        yield f"  {printable(each.session.log.parent.name)}, begun {began} (conversation {each.conversation})"
+        yield f"    {bill}{counted(account.requests.value, 'request')}, {in_short(prompt)} prompt tokens, {read} cached"
+        if each.cause:
+            yield f"    {each.cause}"
+    if len(spendings) > _SHOWN:
+        yield f"  --json also has the other {counted(len(spendings) - _SHOWN, 'session')}."

@@ -1,0 +1,133 @@
+// What the host shows of the user's other plugins. It patches nothing; `blame.py` draws the conclusions.
+import { attempt } from './link.mjs';
+
+const HOSTS_OWN = /^(?:@deepseek-ai\/|cordis:)/;
+const REGISTERS = /^systemPrompt\.(?:section|context)\(/;
+const ASSEMBLE = 'system-prompt/assemble';
+const MAX_NAMES = 1024;
+const original = (service) => service?.[Symbol.for('cordis.original')] ?? service;
+
+export class Plugins {
+  #ctx;
+  #announced = new WeakSet(); // the effects that have been matched with a name
+  #registered = new WeakMap(); // for each plugin's row, the names of its sections
+  #unmatched = new WeakSet(); // rows that registered a section before this plugin was there to hear of it
+  #present = new Set(); // the sections at the last announcement
+  #names = new Set(); // of sections and of messages' sources
+  #edited = new Set(); // sections that a listener has changed
+  #unedited = new WeakMap(); // for an assembly, those sections as their owners gave them
+
+  /** To be called before the plugin first waits, as others register their sections while the host boots. */
+  constructor(ctx) {
+    this.#ctx = ctx;
+    attempt(() => this.#matchSections());
+    ctx.on('system-prompt/change', () => void attempt(() => this.#matchSections()));
+  }
+
+  /** Stays the outermost listener, and so sees a prompt both before and after the others have had it. */
+  watchAssemblies(take) {
+    const listener = async (assembly, context, next) => {
+      const before = attempt(() => textsOf(assembly));
+      const after = await next();
+      attempt(() => this.#noteEdits(before, after));
+      attempt(() => take(context.agent.session, after));
+      return after;
+    };
+    let stop = this.#ctx.on(ASSEMBLE, listener, { prepend: true });
+    let moving = false;
+    const moveToFront = () => {
+      stop();
+      stop = this.#ctx.on(ASSEMBLE, listener, { prepend: true });
+    };
+    this.#ctx.on('internal/listener', (event, _, options) => {
+      if (event !== ASSEMBLE || !options?.prepend || moving) return;
+      moving = true;
+      queueMicrotask(() => {
+        attempt(moveToFront);
+        moving = false;
+      });
+    });
+  }
+
+  /** Pairs of a name and a text. */
+  uneditedIn(assembly) {
+    return this.#unedited.get(assembly);
+  }
+
+  noteName(name) {
+    if (typeof name === 'string' && this.#names.size < MAX_NAMES) this.#names.add(name);
+  }
+
+  /** The plugin that called a service, from the `this` of a listener to that service's event. */
+  callerOf(service) {
+    const row = original(service).ctx.fiber.entry;
+    return isUsers(row) ? namesOf(row) : undefined;
+  }
+
+  describe() {
+    return [...this.#fibersByRow()].map(([row, fibers]) => {
+      // Its code and settings stay here. Only which of the known names they spell out is passed on.
+      const code = `${fibers.map((fiber) => fiber.runtime?.callback)} ${attempt(() => JSON.stringify(row.options.config))}`;
+      const isQuoted = (name) => ['"', "'", '`'].some((quote) => code.includes(quote + name + quote));
+      return {
+        ...namesOf(row),
+        effects: [...new Set(effectsOf(fibers).map((effect) => effect.label))],
+        registered: [...(this.#registered.get(row) ?? [])],
+        hasUnmatched: this.#unmatched.has(row),
+        mentions: [...this.#names].filter(isQuoted),
+      };
+    });
+  }
+
+  /** The host announces each registration as it happens, so the one new name belongs to the one new effect. */
+  #matchSections() {
+    const { global, scoped } = original(this.#ctx.get('systemPrompt')).layers;
+    const names = [global, ...scoped.values()].flatMap((layer) => [...layer.sections.keys(), ...layer.contexts.keys()]);
+    const added = names.filter((name) => !this.#present.has(name));
+    this.#present = new Set(names);
+    added.forEach((name) => this.noteName(name));
+    for (const [row, fibers] of this.#fibersByRow()) {
+      const fresh = effectsOf(fibers).filter((effect) => REGISTERS.test(effect.label) && !this.#announced.has(effect));
+      fresh.forEach((effect) => this.#announced.add(effect));
+      if (fresh.length === 0) continue;
+      const own = this.#registered.get(row) ?? new Set();
+      if (added.length === 1 && own.size < MAX_NAMES) this.#registered.set(row, own.add(added[0]));
+      else this.#unmatched.add(row);
+    }
+  }
+
+  #noteEdits(before, assembly) {
+    const after = textsOf(assembly);
+    for (const name of new Set([...before.keys(), ...after.keys()])) {
+      if (before.get(name) === after.get(name) || this.#edited.size >= MAX_NAMES) continue;
+      this.#edited.add(name);
+      this.noteName(name);
+    }
+    if (this.#edited.size > 0) this.#unedited.set(assembly, [...this.#edited].map((name) => [name, before.get(name)]));
+  }
+
+  #fibersByRow() {
+    const fibers = [...this.#ctx.registry.values()].flatMap((runtime) => [...runtime.fibers]);
+    return Map.groupBy(
+      fibers.filter(({ entry }) => isUsers(entry)),
+      ({ entry }) => entry,
+    );
+  }
+}
+
+function isUsers(row) {
+  return row && !HOSTS_OWN.test(row.options.name) && !row.options.id?.startsWith('context-provenance');
+}
+
+function namesOf(row) {
+  return { row: row.options.id, module: row.options.name, name: row.fiber?.runtime?.name };
+}
+
+function effectsOf(fibers) {
+  const withChildren = (effect) => [effect, ...effect.children.flatMap(withChildren)];
+  return fibers.flatMap((fiber) => fiber.getEffects()).flatMap(withChildren);
+}
+
+function textsOf({ sections, contexts }) {
+  return new Map([...sections, ...contexts].map(({ name, text }) => [name, text]));
+}
