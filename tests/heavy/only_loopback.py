@@ -13,6 +13,8 @@ def outside_host(event, arguments):
     if event not in EVENTS:
         return None
     address = arguments[1] if event in WITH_SOCKET else arguments[0]
+    if isinstance(address, str) and address in os.environ.get("PROVENANCE_RUN", "").split(" ", 1)[1:]:
+        return None  # the command's own socket
     host = address[0] if isinstance(address, tuple) else address
     if host is None or os.fsdecode(host) in ("127.0.0.1", "::1", "localhost"):
         return None

@@ -86,8 +86,12 @@ class Account:
             self._missed.note("outlived", str(pid))
 
     def report(self) -> tuple["Summary", int]:
-        """Also gives 1 if a file could not be written. That must not end a server that only asked for its summary."""
+        """Also gives 1 if a file could not be written."""
         return self._when_caught_up(self._report)
+
+    def report_so_far(self) -> None:
+        """Does not wait, so that the program's signals are passed on meanwhile."""
+        self._listener.after_all_so_far(self._report)
 
     def _see(self, *request: Any) -> None:
         """Finding a cause's source takes a fifth of the time, and is worth less than keeping up."""

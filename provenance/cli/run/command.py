@@ -31,7 +31,7 @@ def run(options: Namespace) -> int:
         processes = Processes(child.pid, listener.path, missed, account.callers, account.addresses)
         account.start()
         with processes.watched(command, environment):
-            status = child.wait(account.report)
+            status = child.wait(account.report_so_far)
         if not listener.is_in_place():
             missed.note("socket")
         child.restore_signals()

@@ -10,7 +10,7 @@ import pytest
 
 from tests.hosts.loopback import Reply
 
-from .conftest import AGENT, BARE, GATE, JSON, NODE_AGENT, needs_node
+from .conftest import AGENT, BARE, GATE, HERE, JSON, NODE_AGENT, needs_node
 
 
 def test_a_pipx_script_is_observed_and_its_children_get_the_variables_that_it_ignores(run, truthful):
@@ -87,3 +87,29 @@ def test_a_worker_that_is_forked_after_a_change_of_user_is_observed(run, truthfu
     """)
     assert "provenance:" not in run(*JSON, *GATE, *program).stderr
     truthful.assert_agrees(run.summary(), fault=True)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for turn in range(3): ThreadPoolExecutor().submit(httpx.post, URL, json=agent.body(turn)).result()",
+        "async def main():\n for turn in range(3): await asyncio.create_task(apost(turn))\nasyncio.run(main())",
+    ],
+    ids=["thread", "task"],
+)
+def test_a_request_from_a_thread_or_task_of_library_code_is_traced_to_the_line_that_waits(run, code):
+    start = """import asyncio, httpx
+from concurrent.futures import ThreadPoolExecutor
+URL = os.environ["MODEL_URL"] + "/v1/chat/completions"
+def apost(turn): return httpx.AsyncClient().post(URL, json=agent.body(turn))
+"""
+    result = run(*run.program(start + code))
+    lines = (run.folder / "app.py").read_text().splitlines()
+    [number] = [number for number, line in enumerate(lines, 1) if "for turn" in line]
+    assert f"Sent from: app.py:{number}\n" in result.stderr
+
+
+@needs_node
+def test_node_over_http2_and_with_brotli(run):
+    result = run(*JSON, "node", os.path.join(HERE, "own_server.cjs"))
+    assert (result.stdout, run.summary()["account"]["outputTokens"]["value"]) == ("100\n100\n", 10)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import sys
+from _thread import get_ident
 from _weakref import ref
 from os import urandom
 
@@ -13,20 +15,41 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
 
+_MAIN_THREAD = get_ident()
 _names: dict[int, tuple[object, str]] = {}  # of living objects that stand for a conversation, by their `id`
 
 
 def stack() -> str:
-    """A line for each frame, innermost first: its line number, a colon, and its file."""
+    """A line for each frame, innermost first: its line number, a colon, and its file.
+
+    A pool's thread may run none of the user's code, so the main thread's frames follow its own.
+    """
+    lines = _lines(sys._getframe(1))
+    if lines[-1].endswith("threading.py"):
+        lines += _lines(_main_thread())
+    return "\n".join(lines[:MAX_FRAMES])
+
+
+def _lines(frame: FrameType | None) -> list[str]:
     lines: list[str] = []
-    frame: FrameType | None = sys._getframe(1)
     while frame and len(lines) < MAX_FRAMES:
         code = frame.f_code
         if code.co_name == "run_until_complete" and code.co_filename.endswith("base_events.py"):
             lines += _main_task(frame)
         lines.append(f"{frame.f_lineno}:{code.co_filename}")
         frame = frame.f_back
-    return "\n".join(lines)
+    return lines
+
+
+def _main_thread() -> FrameType | None:
+    """Some releases of Python 3.11 can deadlock if garbage is collected during `_current_frames`."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return sys._current_frames().get(_MAIN_THREAD)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _main_task(loop: FrameType) -> list[str]:
