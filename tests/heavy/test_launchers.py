@@ -32,13 +32,16 @@ async def asgi(scope, receive, send):
     await send({"type": "http.response.body"})
 """,
     "tasks.py": """
-import agent, celery
-app = celery.Celery(broker="filesystem://", backend="file://.")
-app.conf.broker_transport_options = {"data_folder_in": "tmp", "data_folder_out": "tmp"}
+import agent, celery, os, time
+os.makedirs("queue", exist_ok=True)
+app = celery.Celery(broker="filesystem://")
+app.conf.broker_transport_options = {"data_folder_in": "queue", "data_folder_out": "queue", "polling_interval": 0.1}
 @app.task(name="ask")
-def ask(turn): agent.ask(turn)
+def ask(turn): agent.ask(turn); os.mkdir(f"done{turn}")
 if __name__ == "__main__":
-    for turn in range(3): ask.delay(turn).get()
+    for turn in range(3):
+        ask.delay(turn)
+        while not os.path.exists(f"done{turn}"): time.sleep(0.1)
 """,
     "test_agent.py": "import agent\ndef test_agent(): [agent.ask(turn) for turn in range(3)]",
     "pyproject.toml": "[tool.poetry]\npackage-mode = false",

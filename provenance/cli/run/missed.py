@@ -52,7 +52,7 @@ SENTENCES: dict[str, tuple[What, str]] = {
     "client": (
         "connection",
         "A model request ({0}) went through a client that has no hook, such as http.client or a bare socket. "
-        "Send it with httpx, requests, aiohttp or urllib.request.",
+        "Send it with httpx, requests, aiohttp or urllib.request, or in Node with fetch.",
     ),
     "connection": ("connection", "{0} has connected to a model's address, and has no hook. " + _LOG),
     "unread": ("unread", "The program uses a model API whose requests cannot be read, and are left out: {0}."),

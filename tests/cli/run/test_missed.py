@@ -8,7 +8,7 @@ import pytest
 from provenance.cli.run.inside.children import why_unhooked
 from provenance.cli.run.inside.protocol import BOOT, VARIABLE
 
-from .conftest import AGENT, GATE, JSON
+from .conftest import AGENT, GATE, JSON, needs_node
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows its processes")
 HOOKED = {VARIABLE: "address", "PYTHONPATH": BOOT}
@@ -55,6 +55,15 @@ def test_a_compiled_agent_that_a_shell_starts(run):
 def test_any_program_without_a_hook_that_connects_to_the_model(run, truthful):
     code = f"subprocess.run(['bash', '-c', 'exec 3<>/dev/tcp/127.0.0.1/{truthful.server_port}; read line'])"
     assert named_while_running(run, code, "bash has connected to a model's address") == {"connection": 1}
+
+
+@needs_node
+def test_a_bare_socket_in_node(run, truthful):
+    request = "POST /v1/messages HTTP/1.1\r\ncontent-length: 15\r\n\r\n" + '{"messages":[]}'
+    (run.folder / "bare.cjs").write_text(
+        f"require('net').connect({truthful.server_port}, '127.0.0.1').resume().write({request!r})"
+    )
+    assert named_while_running(run, "subprocess.run(['node', 'bare.cjs'])", "no hook") == {"connection": 1}
 
 
 def test_a_caller_that_outlives_the_program(run):

@@ -12,8 +12,7 @@ if __name__ == "sitecustomize":
     # The command's own package, under another name, since the program may have its own copy of any version.
     # These two packages are left empty, as what they import is not for the hook.
     for _name, _folder in (("_provenance", _PACKAGE), ("_provenance.cli", os.path.join(_PACKAGE, "cli"))):
-        sys.modules[_name] = type(sys)(_name)
-        sys.modules[_name].__path__ = [_folder]
+        sys.modules.setdefault(_name, type(sys)(_name)).__path__ = [_folder]
     try:
         __import__("_provenance.cli.run.inside.start", fromlist=["start"]).start()
     except Exception:

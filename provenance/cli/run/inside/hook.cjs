@@ -270,8 +270,22 @@ function hookHttp2() {
   })
 }
 
+// Notices a request that goes past all of these, by its first line.
+function watchSockets() {
+  const undicis = new WeakSet()
+  channels.subscribe('undici:client:sendHeaders', quietly(({ socket }) => undicis.add(socket)))
+  before(require('node:net').Socket.prototype, 'write', function (chunk) {
+    if (this._httpMessage || this._isStdio || undicis.has(this) || `${chunk.slice(0, 5)}` !== 'POST ') return
+    const [, path] = `${chunk.slice(0, 4096)}`.match(/^POST (?:\w+:\/\/[^/ ]*)?([^? ]*)\S* HTTP\/1\.\d\r\n/) ?? []
+    if (path && mayBeForModel('POST', path)) links.forEach(link => link.send('unseen', ['POST', path]))
+  })
+}
+
 quietly(() => {
+  const loaded = Symbol.for('provenance.run') // a command within a command may be another installation
+  if (process[loaded]) return
+  Object.defineProperty(process, loaded, { value: true })
   rules = JSON.parse(process.env.PROVENANCE_RUN_RULES)
   links = process.env.PROVENANCE_RUN.split('\n').map(address => new Link(address))
-  for (const hook of [hookUndici, hookHttp, hookHttp2]) quietly(hook)()
+  for (const hook of [hookUndici, hookHttp, hookHttp2, watchSockets]) quietly(hook)()
 })()

@@ -21,6 +21,8 @@ _links: list[Link] = []
 
 
 def start() -> None:
+    if _links:  # a command within a command may be another installation, with a `sitecustomize` of its own
+        return
     for name in [name for name in os.environ if name.startswith(SET_ASIDE)]:
         os.environ[name.removeprefix(SET_ASIDE)] = os.environ.pop(name)
     _links.extend(map(Link, os.environ.get(VARIABLE, "").splitlines()))

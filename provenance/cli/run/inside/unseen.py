@@ -51,7 +51,9 @@ def _is_plain(data: object) -> bool:
 
 
 def _look_at(head: str, tell: Tell) -> None:
-    method, target, *_ = head.split(" ", 2)
+    method, target, *version = head.partition("\r\n")[0].split(" ")
+    if version not in (["HTTP/1.1"], ["HTTP/1.0"]):  # a line on its way to a log
+        return
     path = split_url("//" + target if target.startswith("/") else target)[2]  # a proxy is given the whole URL
     if may_be_for_model(method, path) and (method == "POST" or "upgrade: websocket" in head.lower()):
         tell(method, path)
