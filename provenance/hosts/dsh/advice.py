@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...model.language import msgid, tr
 from ...report.account_fields import FindingValue, OverheadRow, PaidAgain
 from ...report.hints import Hints, Subject
 from ...safety.names import WITHHELD
@@ -20,37 +21,44 @@ class Action:
 
 
 _PLAN = Action(
-    "Switching /plan changed the system prompt: {tokens} tokens were paid again.",
-    "nothing, if it is rare. Each switch of plan mode, on or off, costs this, so switch early in a session.",
+    msgid("Switching /plan changed the system prompt: {tokens:,} tokens were paid again."),
+    msgid("nothing, if it is rare. Each switch of plan mode, on or off, costs this, so switch early in a session."),
 )
 _ACTIONS = {
     "compacted": Action(
-        "Compaction rewrote the history: {tokens} tokens were paid again.",
-        "nothing, if it is rare: each compaction costs this once. To compact later, raise thresholdRatio of the row "
-        "compaction-basic {where}.",
+        msgid("Compaction rewrote the history: {tokens:,} tokens were paid again."),
+        msgid(
+            "nothing, if it is rare: each compaction costs this once. "
+            "To compact later, raise thresholdRatio of the row compaction-basic in {file}."
+        ),
     ),
     "pruned": Action(
-        "The pruner shortened old tool results: {tokens} tokens were paid again.",
-        "nothing, if it is rare. To prune fewer results, raise thresholdChars of the row tool-result-pruner {where}.",
+        msgid("The pruner shortened old tool results: {tokens:,} tokens were paid again."),
+        msgid("nothing, if it is rare. To prune less, raise thresholdChars of the row tool-result-pruner in {file}."),
     ),
 }
-_TOOLS_CURE = "turn plugins and MCP servers on or off before a session starts, not in the middle of one."
+_TOOLS_CURE = msgid("turn plugins and MCP servers on or off before a session starts, not in the middle of one.")
 _CURES = {
     "tool_added": _TOOLS_CURE,
     "tool_removed": _TOOLS_CURE,
-    "tool_changed": "turn off the plugin or MCP server that gives this tool, or ask its author to keep it the same.",
-    "model_changed": "choose the model when a session starts: the new one has to read the whole history again.",
-    "system_changed": "switch /plan, the persona and the preset rarely. If you switched none of them, a plugin changes "
-    "the prompt: turn it off, or have it keep its text the same.",
-    "summary_lossy": "say what matters again. `provenance dsh install --keep-verbatim` asks summaries to keep it.",
-    "expired": "type /compact before a long pause, or start a new session after it.",
+    "tool_changed": msgid(
+        "turn off the plugin or MCP server that gives this tool, or ask its author to keep it fixed."
+    ),
+    "model_changed": msgid("choose the model when a session starts: a new one has to read the whole history again."),
+    "system_changed": msgid(
+        "switch /plan, the persona and the preset rarely. "
+        "If you switched none of them, a plugin changes the prompt: turn it off, or have it keep its text the same."
+    ),
+    "summary_lossy": msgid(
+        "say what matters again. `provenance dsh install --keep-verbatim` asks summaries to keep it."
+    ),
+    "expired": msgid("type /compact before a long pause, or start a new session after it."),
 }
 _PLUGIN_CURES = {
-    "system_changed": "have the plugin keep its text the same within a session, if it has such a setting.",
-    "injected": "have the plugin add less, or add it less often, if it has such a setting.",
-    "plugin_calls": "have the plugin call less often, or use a cheaper model, if it has such a setting.",
+    "system_changed": msgid("have the plugin keep its text the same within a session, if it has such a setting."),
+    "injected": msgid("have the plugin add less, or add it less often, if it has such a setting."),
+    "plugin_calls": msgid("have the plugin call less often, or use a cheaper model, if it has such a setting."),
 }
-_TIME_CONTEXT_CURE = "raise refreshIntervalMs of the row time-context {where}."
 
 
 class Advice:
@@ -59,7 +67,7 @@ class Advice:
     def __init__(self, blame: Blame | None = None, has_presets: bool = False) -> None:
         self._blame = blame
         # Each preset mounts its own copy of these rows, which a patch of the profile does not reach.
-        self.where = "in this session's agent preset" if has_presets else "in cordis.patch.yml"
+        self.settings_file = tr("this session's agent preset") if has_presets else "cordis.patch.yml"
         self.hints = Hints(self.plugin_lines, self._cure)
 
     def suspects(self, subject: Subject | OverheadRow) -> list[list[Plugin]]:
@@ -87,17 +95,17 @@ class Advice:
 
     def overhead_cure(self, row: OverheadRow) -> str:
         if row.name == "time-context":
-            return _TIME_CONTEXT_CURE.format(where=self.where)
+            return tr("raise refreshIntervalMs of the row time-context in {file}.", file=self.settings_file)
         return _plugin_cure(row.kind, self.plugins(row))
 
     def _cure(self, subject: Subject) -> str | None:
         if plugins := self.plugins(subject):
             return _plugin_cure("system_changed", plugins)
         if action := self.action(subject):
-            return action.cure.format(where=self.where)
-        if change := _change_of(subject):
-            return _CURES.get(change.kind)
-        return _CURES.get(subject.cause or "")
+            return tr(action.cure, file=self.settings_file)
+        change = _change_of(subject)
+        cure = _CURES.get(change.kind if change else subject.cause or "")
+        return cure and tr(cure)
 
 
 def changed_sections(subject: Subject) -> list[str]:
@@ -114,21 +122,25 @@ def _change_of(subject: Subject) -> FindingValue | None:
 
 
 def _with_row(plugin: Plugin) -> str:
-    return plugin.name if plugin.row in (None, WITHHELD, plugin.name) else f"{plugin.name} (row {plugin.row})"
+    if plugin.row in (None, WITHHELD, plugin.name):
+        return plugin.name
+    return tr("{name} (row {row})", name=plugin.name, row=plugin.row)
 
 
 def _plugin_line(plugins: Sequence[Plugin]) -> str:
-    names = list(map(_with_row, plugins))
-    if len(names) == 1:
-        return f"Plugin: {names[0]} [Estimated]"
-    return f"Plugin: one or more of {', '.join(names)} [Estimated]"
+    names = ", ".join(map(_with_row, plugins))
+    if len(plugins) == 1:
+        return tr("Plugin: {name} [Estimated]", name=names)
+    return tr("Plugin: one or more of {names} [Estimated]", names=names)
 
 
 def _plugin_cure(kind: str, plugins: Sequence[Plugin]) -> str:
     rows = [each.row for each in plugins if each.row not in (None, WITHHELD)]
     if not rows:
-        return f"{_PLUGIN_CURES[kind]} Or else turn it off."
+        otherwise = tr("Or else turn it off.")
+    elif len(rows) == 1:
+        otherwise = tr("Or turn it off with this line in cordis.patch.yml:")
+    else:
+        otherwise = tr("Or turn off one at a time, with one of these lines in cordis.patch.yml:")
     patches = [f"- {{id: {json.dumps(row, ensure_ascii=False)}, disabled: true}}" for row in rows]
-    if len(rows) == 1:
-        return f"{_PLUGIN_CURES[kind]} Or turn it off with this line in cordis.patch.yml:\n{patches[0]}"
-    return "\n".join([f"{_PLUGIN_CURES[kind]} Or turn off one at a time, with a line in cordis.patch.yml:", *patches])
+    return "\n".join([f"{tr(_PLUGIN_CURES[kind])} {otherwise}", *patches])

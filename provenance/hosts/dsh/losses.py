@@ -4,41 +4,45 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...model.compaction import CompactionAudit, Locator, ValueClass, loss_of
+from ...model.language import msgid, tr, trn
 from ...report.fields import MissingFile, ReportFields, RequestReport
-from ...report.wording import counted, listed
+from ...report.wording import listed
 from ...safety.names import WITHHELD
 from .advice import Advice
-from .problems import Problem, Rank, fitting
+from .problems import Problem, Rank, do, fitting
 
 _PLACES_SHOWN = 5
 _BUDGET_STEP = 65_536  # bytes: the host's default, of which the suggested budget is a multiple
 _FILES = {
-    "workspace-root": "An instruction file in the project's root, such as AGENTS.md,",
-    "workspace-nested": "An instruction file in a subfolder",
-    "outside-workspace": "An instruction file outside the project, such as your global AGENTS.md,",
+    "workspace-root": msgid("In the project's root, such as AGENTS.md"),
+    "workspace-nested": msgid("In a subfolder"),
+    "outside-workspace": msgid("Outside the project, such as your global AGENTS.md"),
 }
 _FATES = {
-    "truncated": "{file} was cut from {size:,} to {kept:,} bytes. The model does not get its end.",
-    "omitted": "{file} was left out, as the files together exceed the budget of {budget:,} bytes.",
-    "dropped": "{file} was dropped by compaction.",
+    "truncated": msgid("{place}: a file was cut from {size:,} to {kept:,} bytes. The model does not get its end."),
+    "omitted": msgid("{place}: a file was left out, as the files together exceed the budget of {budget:,} bytes."),
+    "dropped": msgid("{place}: compaction dropped a file."),
 }
 _FILE_HEADLINES = {
-    "truncated": "1 instruction file is cut: the model gets {kept:,} of its {size:,} bytes. [Observed]",
-    "omitted": "1 instruction file is left out: it does not fit the budget of {budget:,} bytes. [Observed]",
-    "dropped": "1 instruction file is missing now: compaction dropped it. [Observed]",
+    "truncated": msgid("1 instruction file is cut: the model gets {kept:,} of its {size:,} bytes."),
+    "omitted": msgid("1 instruction file is left out: it does not fit the budget of {budget:,} bytes."),
+    "dropped": msgid("1 instruction file is missing now: compaction dropped it."),
 }
-_NOUNS: dict[ValueClass, str] = {
-    "editedPaths": "edited path",
-    "paths": "path",
-    "numbers": "number",
-    "identifiers": "name",
+_VALUES: dict[ValueClass, tuple[str, str]] = {
+    "editedPaths": (msgid("{n} edited path"), msgid("{n} edited paths")),
+    "paths": (msgid("{n} path"), msgid("{n} paths")),
+    "numbers": (msgid("{n} number"), msgid("{n} numbers")),
+    "identifiers": (msgid("{n} name"), msgid("{n} names")),
 }
-_SPEAKERS = {
-    "user": "your message",
-    "assistant": "the agent's message",
-    "tool": "a tool's result",
-    "summary": "an earlier summary",
+_PLACES = {  # by the speaker, and whether a tool is known
+    ("user", False): msgid("In turn {turn}, your message"),
+    ("summary", False): msgid("In the summary after turn {turn}"),
+    ("assistant", False): msgid("In turn {turn}, the agent's message"),
+    ("assistant", True): msgid("In turn {turn}, the agent's call of {tool}"),
+    ("tool", False): msgid("In turn {turn}, a tool's result"),
+    ("tool", True): msgid("In turn {turn}, the result of {tool}"),
 }
+_UNKNOWN_PLACE = msgid("In event {at} of the session's log")
 
 
 def losses(report: ReportFields, advice: Advice, just_compacted: bool) -> Iterator[Problem]:
@@ -55,77 +59,95 @@ def losses(report: ReportFields, advice: Advice, just_compacted: bool) -> Iterat
 def _missing_files(files: Sequence[MissingFile], advice: Advice) -> Problem:
     lines = [_worded(_FATES, file) for file in files]
     if budgets := [file.budgetBytes for file in files if file.budgetBytes]:
-        # The host does not give the size of a file that it left out, so there is a budget's worth of room for those.
+        # The host does not give the size of a file that it left out, so some room is added for those.
         needed = max(file.fileBytes or budgets[0] for file in files) + _BUDGET_STEP // 2
-        larger = (needed // _BUDGET_STEP + 1) * _BUDGET_STEP
-        lines.append(
-            f"Do: shorten the files, or raise maxBytes of the row agent-instructions {advice.where}, "
-            f"from {budgets[0]} to {larger} or more. Then restart the host."
+        cure = tr(
+            "shorten the files, or raise maxBytes of the row agent-instructions in {file}, "
+            "from {budget} to {larger} or more. Then restart the host.",
+            file=advice.settings_file,
+            budget=budgets[0],
+            larger=(needed // _BUDGET_STEP + 1) * _BUDGET_STEP,
         )
+        lines.append(do(cure))
     if len(budgets) < len(files):
-        lines.append("Do: have the agent read a file in that folder, which loads its rules again.")
-    headline = f"{len(files)} instruction files are cut or missing now: some rules do not reach the model. [Observed]"
+        lines.append(do(tr("have the agent read a file in that folder, which loads its rules again.")))
+    headline = tr("{n} instruction files are cut or missing now: some rules do not reach the model.", n=len(files))
     if len(files) == 1:
         headline = _worded(_FILE_HEADLINES, files[0])
-    return Problem(Rank.MISSING_RULES, fitting(headline), lines, [(each.action, each.category) for each in files])
+    cause = [(each.action, each.category) for each in files]
+    return Problem(Rank.MISSING_RULES, fitting(f"{headline} [Observed]", headline), lines, cause)
 
 
 def _worded(sentences: dict[str, str], file: MissingFile) -> str:
     sizes = {"size": file.fileBytes, "kept": file.keptBytes, "budget": file.budgetBytes}
-    return sentences[file.action].format(file=_FILES[file.category], **sizes)
+    return tr(sentences[file.action], place=tr(_FILES[file.category]), **sizes)
 
 
 def _dropped_skills(names: Sequence[str]) -> Problem:
-    if len(names) == 1:
-        headline = f"Compaction dropped the skill {names[0]}: the model no longer has its text. [Observed]"
-    else:
-        headline = f"Compaction dropped the skills {listed(names)}: the model no longer has their text. [Observed]"
-    lines = ["A skill stays in the catalogue when a summary or the pruner takes its text out of the history."]
+    headline = trn(
+        "Compaction dropped the skill {names}: the model no longer has its text.",
+        "Compaction dropped the skills {names}: the model no longer has their text.",
+        len(names),
+        names=listed(names),
+    )
+    lines = [tr("A skill stays in the catalogue when a summary or the pruner takes its text out of the history.")]
     if typed := [f"/{name}" for name in names if name != WITHHELD]:
-        lines.append(f"Do: if the task still needs it, put {listed(typed)} in your next message.")
+        lines.append(do(tr("if the task still needs it, put {commands} in your next message.", commands=listed(typed))))
     else:
-        lines.append("Do: if the task still needs it, ask the agent to load it again.")
-    short = f"Compaction dropped {counted(len(names), 'loaded skill')}: {listed(names)}."
-    return Problem(Rank.MISSING_RULES, fitting(headline, short), lines, ("skills", names))
+        lines.append(do(tr("if the task still needs it, ask the agent to load it again.")))
+    return Problem(Rank.MISSING_RULES, fitting(f"{headline} [Observed]", headline), lines, ("skills", names))
 
 
 def _forgotten(audit: CompactionAudit, just_compacted: bool) -> Problem | None:
-    typed, edited, stale = audit.userValues.value, audit.editedPaths.value, audit.stale.value
-    sentences = []
-    if lost := typed.total - typed.kept:
-        sentences.append(f"The last summary lost {lost:,} of {counted(typed.total, 'value')} that you typed.")
-    if stale:
-        sentences.append(f"The last summary has {counted(stale, 'old value')} that you had corrected.")
-    if edited.is_lossy:
-        files = counted(edited.total, "edited file")
-        sentences.append(f"The last summary lost the paths of {edited.total - edited.kept:,} of {files}.")
+    sentences = list(_what_was_lost(audit))
     if not sentences:
         return None
-    is_serious = bool(loss_of(audit) or stale)
+    is_serious = bool(loss_of(audit) or audit.stale.value)
     rank = Rank.JUST_FORGOTTEN if just_compacted else Rank.FORGOTTEN if is_serious else Rank.COST
-    lines = [*sentences[1:], *_places(audit.locators.value[: lost + edited.total - edited.kept])]
-    lines.append("Do: give what still matters again in your next message, as it now stands.")
+    lost = sum(grades.total - grades.kept for grades in (audit.userValues.value, audit.editedPaths.value))
+    lines = [
+        *sentences[1:],
+        *_places(audit.locators.value[:lost]),
+    ]  # the other locators are of values that it came across
+    lines.append(do(tr("give what still matters again in your next message, as it now stands.")))
     return Problem(rank, f"{sentences[0]} [Estimated]", lines, ("summary", audit), is_serious)
 
 
+def _what_was_lost(audit: CompactionAudit) -> Iterator[str]:
+    typed, edited = audit.userValues.value, audit.editedPaths.value
+    if typed.kept < typed.total:
+        yield trn(
+            "The last summary lost {lost:,} of {n:,} value that you typed.",
+            "The last summary lost {lost:,} of {n:,} values that you typed.",
+            typed.total,
+            lost=typed.total - typed.kept,
+        )
+    if audit.stale.value:
+        yield trn(
+            "The last summary has {n:,} old value that you had corrected.",
+            "The last summary has {n:,} old values that you had corrected.",
+            audit.stale.value,
+        )
+    if edited.is_lossy:
+        yield trn(
+            "The last summary lost the path of {lost:,} of {n:,} edited file.",
+            "The last summary lost the paths of {lost:,} of {n:,} edited files.",
+            edited.total,
+            lost=edited.total - edited.kept,
+        )
+
+
 def _places(locators: Sequence[Locator]) -> list[str]:
-    """Such as "Turn 1, your message: 2 numbers, 1 name"."""
+    """Such as "In turn 1, your message: 2 numbers, 1 name"."""
     found: dict[str, Counter[ValueClass]] = {}
     for locator in sorted(locators, key=lambda each: (each.speaker != "user", each.at)):
-        found.setdefault(_place(locator), Counter())[locator.class_] += 1
+        wording = _PLACES.get((locator.speaker or "", bool(locator.tool))) if locator.turn else None
+        place = tr(wording or _UNKNOWN_PLACE, turn=locator.turn, tool=locator.tool, at=locator.at)
+        found.setdefault(place, Counter())[locator.class_] += 1
     lines = [
-        f"{place}: {', '.join(counted(count, _NOUNS[kind]) for kind, count in kinds.items())}"
+        f"{place}: {', '.join(trn(*_VALUES[kind], count) for kind, count in kinds.items())}"
         for place, kinds in found.items()
     ]
-    if len(lines) > _PLACES_SHOWN:
-        return [*lines[:_PLACES_SHOWN], f"And {counted(len(lines) - _PLACES_SHOWN, 'more place')}."]
+    if more := len(lines[_PLACES_SHOWN:]):
+        return [*lines[:_PLACES_SHOWN], trn("And {n} more place.", "And {n} more places.", more)]
     return lines
-
-
-def _place(locator: Locator) -> str:
-    if locator.turn is None or locator.speaker is None:
-        return f"Event {locator.at} of the session's log"
-    whose = _SPEAKERS[locator.speaker]
-    if locator.tool:
-        whose = f"the result of {locator.tool}" if locator.speaker == "tool" else f"the agent's call of {locator.tool}"
-    return f"In turn {locator.turn}, {whose}"

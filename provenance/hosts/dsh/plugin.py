@@ -7,12 +7,13 @@ from typing import Any, get_args
 
 from pydantic_core import to_json
 
-from ... import prices
+from ... import prices, translation
 from ...compaction import audit_compaction
 from ...formats import HostFacts, dsh
 from ...formats.builtin import parse_json
 from ...model.compaction import CompactionAudit
 from ...model.evidence import Unavailable
+from ...model.language import english, tr
 from ...model.price import PriceFunction
 from ...observer import Observer
 from ...report.schema import Report
@@ -37,6 +38,7 @@ def start(protocol: object) -> str:
     global _price
     if protocol != PROTOCOL:
         return json.dumps({"off": "the package was upgraded since it was installed in this profile"})
+    translation.install()
     with contained():  # without prices there is still an account
         _price = prices.installed()
     no_answer = Unavailable(source="observer", note="The observer could not answer just now. Try again.")
@@ -209,7 +211,12 @@ def _command(agent: Agent, op: Op) -> str:
     """What was typed is never repeated: the answer goes to the session's log."""
     typed = str(op.get("input") or "").strip().lower()
     word = next((word for word in command.WORDS if word == typed), None)
-    return command.HELP if word is None else command.answer(_view(agent, op), word)
+    return tr(command.HELP) if word is None else command.answer(_view(agent, op), word)
+
+
+def _explain(agent: Agent, op: Op) -> object:
+    with english():  # as all JSON is
+        return answers.explain(_view(agent, op))
 
 
 def _section(op: Op) -> str | None:
@@ -232,6 +239,6 @@ _OPS: dict[str, Callable[[Agent, Op], object]] = {
     "command": _command,
     "notice": lambda agent, op: notices.after_turn(_view(agent, op), agent.told, op.get("inChat") is True),
     "result": _report,
-    "explain": lambda agent, op: answers.explain(_view(agent, op)),
+    "explain": _explain,
     "report": lambda agent, op: answers.report(_report(agent, op), _section(op)),
 }

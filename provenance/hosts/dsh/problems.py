@@ -3,18 +3,45 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 from unicodedata import east_asian_width
 
+from ...model.language import msgid, tr, trn
 from ...report.account_fields import Account, OverheadRow, PaidAgain
 from ...report.account_text import costly_rows
 from ...report.fields import ReportFields
 from ...report.wording import When, counted, listed, money, percent, row_clause, row_cure, row_line
 from .advice import Advice, changed_sections
+from .agent import Plugin
 
 FIRST_LINE = 90  # columns that the host's web page shows of a command's answer before it is opened
 WORTH_KNOWING = 500  # tokens. A smaller cause is told unasked once it has added up to this
 _LARGE_SHARE = 0.1  # of the tokens that were not read from the cache
 _RECURRING = 3  # injections. Fewer are events, such as a changed permission, and no habit
+
+
+class _Wording(NamedTuple):
+    with_plugin: str
+    without_plugin: str
+    detail: str
+
+
+_CALLS = _Wording(
+    msgid("{who}: {share} of the uncached tokens went to its own model calls."),
+    msgid("About {share} of the uncached tokens went to plugins' own model calls."),
+    msgid("Model calls by plugins: {times:,}. They took {amount} besides what they read from the cache."),
+)
+_INJECTED = _Wording(
+    msgid("{who}: {share} of the uncached tokens went to injected context."),
+    msgid("About {share} of the uncached tokens went to injected context."),
+    msgid("{amount} were injected in {times:,} requests. Each copy is paid in full, though no cache breaks."),
+)
+_INJECTED_AS = _Wording(
+    msgid("{who}: {share} of the uncached tokens went to context injected as {name}."),
+    msgid("About {share} of the uncached tokens went to context injected as {name}."),
+    msgid("{amount} were injected as {name} in {times:,} requests. Each copy is paid in full, though no cache breaks."),
+)
+_SHORTEST = msgid("{who}: {share} of the uncached tokens.")
 
 
 class Rank(IntEnum):
@@ -93,13 +120,13 @@ def _amount(row: PaidAgain | OverheadRow) -> str:
 def _paid_again(row: PaidAgain, account: Account, advice: Advice, detail: str) -> Problem:
     action, by = advice.action(row), row.by
     if action:
-        headline = fitting(f"{action.headline} [Estimated]".format(tokens=f"{row.tokens:,}"))
+        headline = _estimate(tr(action.headline, tokens=row.tokens))
     else:
-        headline = _paid_again_headline(row, account, [plugin.name for plugin in advice.plugins(row)])
+        headline = _paid_again_headline(row, account, advice)
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) and not action else Rank.COST,
         headline,
-        [f"{_amount(row)}, {detail}. [Estimated]", *advice.hints.under(row, row_cure(row))],
+        [f"{_amount(row)}, {detail} [Estimated]", *advice.hints.under(row, row_cure(row))],
         (row.cause, by.kind, by.name, by.sections, by.agent) if by else row.cause,
         row.tokens >= WORTH_KNOWING,
         row.tokens,
@@ -107,40 +134,43 @@ def _paid_again(row: PaidAgain, account: Account, advice: Advice, detail: str) -
     )
 
 
-def _paid_again_headline(row: PaidAgain, account: Account, plugins: list[str]) -> str:
+def _paid_again_headline(row: PaidAgain, account: Account, advice: Advice) -> str:
     share, prompt = percent(row.tokens, account.promptTokens.value), account.promptTokens.value
-    if plugins:
-        who, sections = _who(plugins), listed(changed_sections(row))
+    if who := _who(advice.plugins(row)):
+        values = {"who": who, "share": share, "sections": listed(changed_sections(row))}
         return _estimate(
-            f"{who}: {share} of prompt tokens were paid again, for changes in {sections}.",
-            f"{who}: {share} paid again, for changes in {sections}.",
-            f"{who}: {share} of prompt tokens were paid again.",
-            f"{who}: {share} paid again.",
+            tr("{who}: {share} of prompt tokens were paid again, for changes in {sections}.", **values),
+            tr("{who}: {share} paid again, for changes in {sections}.", **values),
+            tr("{who}: {share} of prompt tokens were paid again.", **values),
+            tr("{who}: {share} paid again.", **values),
         )
-    clause = row_clause(row)
+    cause = row_clause(row)
     return _estimate(
-        f"{share} of {prompt:,} prompt tokens were paid again: {clause}.",
-        f"About {share} of prompt tokens were paid again: {clause.partition(' (')[0]}.",
-        f"About {share} was paid again: {clause.partition(' (')[0]}.",
+        tr("{share} of {prompt:,} prompt tokens were paid again: {cause}", share=share, prompt=prompt, cause=cause),
+        tr("About {share} was paid again: {cause}", share=share, cause=cause),
     )
 
 
-def _who(plugins: list[str]) -> str:
-    return f"Plugin {plugins[0]}" if len(plugins) == 1 else f"Plugins {listed(plugins)}"
+def _who(plugins: Sequence[Plugin]) -> str | None:
+    names = [plugin.name for plugin in plugins]
+    return trn("Plugin {names}", "Plugins {names}", len(names), names=listed(names)) if names else None
 
 
 def _added(row: OverheadRow, account: Account, advice: Advice) -> Problem:
-    share, plugins = percent(row.tokens, _uncached(account)), [plugin.name for plugin in advice.plugins(row)]
-    if row.kind == "plugin_calls":
-        what = "its own model calls" if len(plugins) == 1 else "plugins' own model calls"
-        detail = f"{_amount(row)} were not read from the cache in {counted(row.times, 'model call')} by plugins."
-    else:
-        what = f"context injected as {row.name}" if row.name not in (None, "plugin") else "injected context"
-        detail = f"{_amount(row)} of {what} came with {row.times:,} requests. It is paid in full each time."
-    wordings = [f"About {share} of the uncached tokens went to {what}."]
-    if plugins:
-        who = _who(plugins)
-        wordings = [f"{who}: {share} of the uncached tokens went to {what}.", f"{who}: {share} of the uncached tokens."]
-    lines = [f"{detail} [Estimated]", *advice.plugin_lines(row), f"Do: {advice.overhead_cure(row)}"]
-    rank = Rank.LARGE_COST if _is_large(row.tokens, account) else Rank.COST
-    return Problem(rank, _estimate(*wordings), lines, (row.kind, row.name), tokens=row.tokens, cost=row.cost)
+    who = _who(advice.plugins(row))
+    values = {"who": who, "share": percent(row.tokens, _uncached(account)), "name": row.name, "amount": _amount(row)}
+    wording = _CALLS if row.kind == "plugin_calls" else _INJECTED if row.name in (None, "plugin") else _INJECTED_AS
+    headlines = (wording.with_plugin, _SHORTEST) if who else (wording.without_plugin,)
+    detail = tr(wording.detail, times=row.times, **values)
+    return Problem(
+        Rank.LARGE_COST if _is_large(row.tokens, account) else Rank.COST,
+        _estimate(*(tr(each, **values) for each in headlines)),
+        [f"{detail} [Estimated]", *advice.plugin_lines(row), do(advice.overhead_cure(row))],
+        (row.kind, row.name),
+        tokens=row.tokens,
+        cost=row.cost,
+    )
+
+
+def do(cure: str) -> str:
+    return tr("Do: {cure}", cure=cure)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ....hosts.dsh.advice import Advice
 from ....hosts.dsh.problems import costs, in_order, overhead
+from ....model.language import msgid, tr, trn
 from ....observer import Observer
 from ....report.account_text import costly_rows
 from ....report.fields import StoredSession
@@ -27,7 +28,7 @@ from .replay import check, replay
 
 _SHOWN = 10  # sessions in the text
 _DAY = 86_400
-_NOT_STORED = "The host does not store plugins' own model calls or the names of sections. /provenance has both."
+_NOT_STORED = msgid("The host stores neither plugins' own model calls nor sections' names. /provenance has both.")
 
 
 @dataclass
@@ -58,7 +59,9 @@ def show_history(options: Namespace) -> int:
         sessions = [StoredSession(conversation=each.conversation, account=each.account) for each in spendings]
         print(summary.model_copy(update={"sessions": sessions}).model_dump_json())
     else:
-        print(*_answer(summary), "", *_sessions(spendings), "", _NOT_STORED, *([] if price else [NO_PRICES]), sep="\n")
+        print(*_answer(summary), "", *_sessions(spendings), "", tr(_NOT_STORED), sep="\n")
+        if price is None:
+            say(NO_PRICES)
     return 0
 
 
@@ -131,15 +134,18 @@ def _answer(summary: Summary) -> list[str]:
 
 
 def _sessions(spendings: list[Spending]) -> Iterator[str]:
-    yield f"{counted(len(spendings), 'session')}, the dearest first:"
+    yield trn("{n:,} session:", "{n:,} sessions, the dearest first:", len(spendings))
     for each in spendings[:_SHOWN]:
         account, prompt = each.account, each.account.promptTokens.value
         began = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.session.created))
-        bill = "" if account.bill is None else f"{money(account.bill)}, "
+        name = printable(each.session.log.parent.name)
+        yield "  " + tr("{name}, begun {time} (conversation {n})", name=name, time=began, n=each.conversation)
+        figures = [] if account.bill is None else [money(account.bill)]
+        figures.append(counted(account.requests.value, "request"))
         read = percent(account.readTokens.value, prompt)
-        yield f"  {printable(each.session.log.parent.name)}, begun {began} (conversation {each.conversation})"
-        yield f"    {bill}{counted(account.requests.value, 'request')}, {in_short(prompt)} prompt tokens, {read} cached"
+        figures.append(tr("{prompt} prompt tokens, {read} cached", prompt=in_short(prompt), read=read))
+        yield "    " + ", ".join(figures)
         if each.cause:
             yield f"    {each.cause}"
-    if len(spendings) > _SHOWN:
-        yield f"  --json also has the other {counted(len(spendings) - _SHOWN, 'session')}."
+    if more := len(spendings[_SHOWN:]):
+        yield "  " + trn("--json also has {n:,} more session.", "--json also has {n:,} more sessions.", more)

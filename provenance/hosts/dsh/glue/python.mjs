@@ -3,6 +3,7 @@ import { Off, beside, locate } from './locate.mjs';
 
 // Of the messages to `plugin.py`. It has the same number, and stays off for any other.
 const PROTOCOL = 3;
+const VARIABLES = ['PROVENANCE_PRICES', 'PROVENANCE_LANG', 'LC_ALL', 'LC_MESSAGES', 'LANG'];
 // Pinned, because libpython is unloaded if its handle is collected, and cannot be started twice.
 const PINNED = Symbol.for('context-provenance.python');
 
@@ -29,7 +30,8 @@ async function start(load) {
   const c = (declaration) => library.func(declaration);
   const call = caller(c, startBridge(c));
   // All that Python sees of the environment. The first keeps pydantic's plugins out.
-  const environment = { PYDANTIC_DISABLE_PLUGINS: '__all__', PROVENANCE_PRICES: process.env.PROVENANCE_PRICES };
+  const environment = { PYDANTIC_DISABLE_PLUGINS: '__all__' };
+  for (const name of VARIABLES) environment[name] = process.env[name];
   const hello = call(JSON.stringify({ protocol: PROTOCOL, ...record, environment }));
   if (!hello.manifest) throw new Off(hello.off ?? 'Python did not answer in time');
   return { call, hello, agents: 0 };
