@@ -57,7 +57,8 @@ def rows(host, names=PLUGINS):
         folder.mkdir(parents=True)
         code = f"{PRELUDE}const KIND = '{'reminder' if CURRENT else 'plugin'}';\nexport const name = '{name}';\n"
         (folder / "index.js").write_text(f"{code}export function apply(ctx) {{ {PLUGINS[name]}; }}", encoding="utf-8")
-        (folder / "package.json").write_text(json.dumps({"name": folder.name, "main": "index.js", "type": "module"}))
+        manifest = {"name": folder.name, "version": "1.0.0", "main": "index.js", "type": "module"}
+        (folder / "package.json").write_text(json.dumps(manifest))
         inserted.append({"id": f"row-{number}", "name": name if name.isascii() else (folder / "index.js").as_uri()})
     return {"insert": inserted}
 

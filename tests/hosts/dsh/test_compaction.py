@@ -138,6 +138,7 @@ def test_pruning(host):
     for _ in range(5):
         host.turn(read("long.txt"))
     assert changes(host) - {"compacted"} == {"pruned"}
+    assert "The pruner shortened old tool results" in host.slash() and "thresholdChars" in host.slash()
 
 
 def test_keep_verbatim_adds_its_rule_to_the_compaction_request_alone(tmp_path):
