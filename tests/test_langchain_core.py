@@ -1,0 +1,21 @@
+"""The callback with langchain-core alone. The other tests' packages need a newer one than the oldest that works."""
+
+from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+
+from provenance import Observer
+from provenance.hosts.langchain import ProvenanceCallback
+
+USAGE = {"input_tokens": 3_000, "output_tokens": 5, "total_tokens": 3_005, "input_token_details": {"cache_read": 0}}
+
+
+def test_a_clock_and_its_usage_are_seen():
+    observer = Observer()
+    model = GenericFakeChatModel(messages=iter(AIMessage("Done.", usage_metadata=USAGE) for _ in range(2)))
+    with observer.conversation("c"):
+        for minute in range(2):
+            messages = [("system", f"It is 09:0{minute}. " + "Be brief. " * 1_000), ("user", "Go on.")]
+            model.invoke(messages, {"callbacks": [ProvenanceCallback(observer)]})
+    report = observer.report("c")
+    assert "system_changed" in [each.value.kind for each in report.findings]
+    assert report.account.promptTokens.value == 6_000
