@@ -23,11 +23,17 @@ import yaml
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from provenance.cli import main
 from tests.cli.explain import test_readers as readers
+from tests.cli.explain import test_transcripts as transcripts
 from tests.cli.explain.logs import claude, clock_log, gpt, lines
 
 SECRET = "PRIVATE words"
 JUNK = [None, True, 0, -1, 1.5, 1e308, 10**400, float("nan"), "", SECRET, "\ud800", "{", "[]", "http://[", "1e999"]
 JUNK += [[], {}, [None], [[]], [{}], {"role": []}, {"usage": SECRET}, [{"role": "user", "parts": [{"type": []}]}]]
+WRAPPERS = [
+    "INFO:root:{}".format,
+    "app-1  | 2026-01-01T00:00:00Z {}".format,
+    lambda line: lines({"log": line[at : at + 4_000]} for at in range(0, len(line), 4_000)),
+]
 
 
 def seeds():
@@ -42,7 +48,25 @@ def seeds():
     spans = readers.spans(ticking=True)
     found.append([json.loads(span.to_json()) for span in spans])
     found.append([{"resourceSpans": [{"scopeSpans": [{"spans": [readers.otlp(span) for span in spans]}]}]}])
+    found += [[write(*each) for each in readers.interactions(streamed=False)] for write in readers.EXCHANGES.values()]
+    found.append([spelt_out(number, item) for number, item in enumerate(clock_log(gpt))])
+    for has_requests in (True, False):
+        _, agents = transcripts.day(has_requests)
+        agents[0].compact().step()
+        found += [[record for agent in agents for record in agent.records]] * 3  # as they have the most to go wrong
     return found
+
+
+def spelt_out(number, item):
+    """An OpenInference span of a framework."""
+    attributes = {"openinference.span.kind": "LLM", "llm.token_count.prompt": item["usage"]["prompt_tokens"]}
+    attributes["llm.tools.0.tool.json_schema"] = json.dumps(item["request"]["tools"][0])
+    attributes["llm.invocation_parameters"] = '{"model": "gpt-5"}'
+    for index, message in enumerate(item["request"]["messages"]):
+        fields = {"role": message["role"], "contents.0.message_content.text": message["content"]}
+        fields["tool_calls.0.tool_call.function.name"] = "read"
+        attributes |= {f"llm.input_messages.{index}.message.{key}": value for key, value in fields.items()}
+    return {"name": str(number % 2), "start_time": item["at"], "end_time": item["at"] + 99, "attributes": attributes}
 
 
 def records_in(text):
@@ -73,6 +97,8 @@ def written(records, rng):
         text = yaml.safe_dump(records[0])
     else:
         text = lines(records) if rng.random() < 0.8 else json.dumps(records, indent=1)
+    if rng.random() < 0.2:
+        text = "".join(map(rng.choice(WRAPPERS), text.splitlines(keepends=True)))
     content = text.encode(errors="backslashreplace")
     if rng.random() < 0.1:
         content = gzip.compress(content, 1)
@@ -117,7 +143,7 @@ def run(seconds=60, seed=0):
     end = time.process_time() + seconds
     while time.process_time() < end:
         records = list(rng.choice(sound))
-        for _ in range(rng.randint(1, 5)):
+        for _ in range(rng.randint(1, max(5, len(records) // 4))):
             index = rng.randrange(len(records))
             records[index] = damaged(records[index], rng)
         if rng.random() < 0.3:

@@ -20,6 +20,12 @@ def explain(*arguments, given=None):
     return json.loads(subprocess.run(command, input=given, capture_output=True, check=True).stdout)
 
 
+def seen(report):
+    """Without what takes usage, which the bodies alone lack."""
+    changes = [each for each in found(report) if each[0] != "cache_missed"]
+    return changes, report["requests"]["current"]["messageCount"]["value"]
+
+
 def test_transcripts_hold_the_requests_that_were_sent(tmp_path):
     sdk = find_spec("claude_agent_sdk") or pytest.skip("claude-agent-sdk is not installed")
     (tmp_path / "notes.txt").write_text("PRIVATE 时间 😀\n" * 200)
@@ -42,10 +48,5 @@ def test_transcripts_hold_the_requests_that_were_sent(tmp_path):
     model.stop()
 
     stored, sent = explain(tmp_path / ".claude/projects"), explain(given=b"\n".join(model.sent))
-    assert len(stored) == len(sent) == 2 and list(map(found, stored)) == list(map(found, sent))
+    assert len(stored) == 2 and list(map(seen, stored)) == list(map(seen, sent))
     assert stored[0]["account"]["requests"]["value"] == len(model.sent) == 6
-    for ours, theirs in zip(stored, sent, strict=True):
-        assert (
-            ours["requests"]["current"]["messageCount"]["value"]
-            == theirs["requests"]["current"]["messageCount"]["value"]
-        )

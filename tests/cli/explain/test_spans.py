@@ -105,3 +105,20 @@ def test_a_clients_span_without_content_is_no_loss_inside_one_that_has_it(explai
     monkeypatch.setattr(trace, "_TRACER_PROVIDER", record.provider)
     result = explain(record(messages, claude, "Anthropic")[0], flags=SUMMARY)
     assert (result.status, result.errors) == (0, "Passed over 3 entries: logged twice.\n")
+
+
+def test_a_span_whose_content_was_cut_is_named(explain, record, monkeypatch):
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", record.provider)
+    monkeypatch.setenv("ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE", "content")
+    monkeypatch.setenv("ANTHROPIC_OPEN_TELEMETRY_TRACES_MAX_CONTENT_BYTES", "11000")
+    result = explain(record(messages, claude)[0])
+    assert result.status == 1 and "MAX_CONTENT_BYTES" in result.errors
+
+
+def test_a_large_image_that_openinference_hides_costs_no_request(explain, record):
+    def with_image(turn, system):
+        image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 40_000}}
+        return gpt(turn, system) | {"messages": [{"role": "user", "content": [image, {"type": "text", "text": "?"}]}]}
+
+    spans, _ = record(langchain, with_image, "LangChain")
+    assert "__REDACTED__" in spans and explain(spans).status == 0

@@ -44,7 +44,7 @@ def usage(attributes: dict[str, Any]) -> object:
 def body(attributes: dict[str, Any]) -> dict[str, Any]:
     """In the Chat format, from lists that are spelt out one field an attribute."""
     messages = _items(attributes, "llm.input_messages.")
-    if not messages or _HIDDEN in (value for message in messages for value in message.values()):
+    if not messages or any(_is_hidden(*field) for message in messages for field in message.items()):
         raise Unreadable(_NO_CONTENT)
     if len(attributes) == _ATTRIBUTE_LIMIT or "message.role" not in messages[0]:
         raise Unreadable(_CUT)
@@ -54,6 +54,11 @@ def body(attributes: dict[str, Any]) -> dict[str, Any]:
         "messages": [_message(each) for each in messages],
         "tools": [mapping(parsed(each.get("tool.json_schema"))) for each in _items(attributes, "llm.tools.")],
     }
+
+
+def _is_hidden(key: str, value: object) -> bool:
+    """A large image is hidden too, by default. Only a change of that image then goes unseen."""
+    return value == _HIDDEN and key.endswith((".content", ".text"))
 
 
 def _items(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:

@@ -21,6 +21,7 @@ _WRITES = (
     "details.cache_write_tokens",
 )
 _ERRORS = ("ERROR", "STATUS_CODE_ERROR", 2)
+_CUT = "the span has only part of its messages; raise ANTHROPIC_OPEN_TELEMETRY_TRACES_MAX_CONTENT_BYTES"
 _NO_CONTENT = "the span has no gen_ai.input.messages with content; turn on the instrumentation's content capture"
 
 
@@ -128,6 +129,8 @@ def _host(attributes: dict[str, Any]) -> HostFacts:
 def _body(attributes: dict[str, Any]) -> dict[str, Any]:
     """In the Chat format, which the conventions follow most closely."""
     history = sequence(parsed(attributes.get("gen_ai.input.messages")))
+    if attributes.get("anthropic.content.truncated"):
+        raise Unreadable(_CUT)
     if not history:
         raise Unreadable(_NO_CONTENT)
     instructions = attributes.get("gen_ai.system_instructions")
