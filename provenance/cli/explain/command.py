@@ -5,8 +5,8 @@ from argparse import Namespace
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from ...report.hints import Hints
-from ...report.schema import Summary
+from ...report.hints import Hints, Subject
+from ...report.schema import PaidAgain, Summary
 from ...report.wording import counted
 from .. import CommandError, baseline, discard, gate, money, page
 from .order import OutOfOrder, as_written
@@ -16,6 +16,7 @@ from .replay import Replay, Settings, one_body_each
 from .sources import Source, find_sources
 from .spool import Spool
 from .terminal import Progress
+from .transcript.agent import SEE_MORE, USAGE_ALONE
 from .transcript.store import Store
 
 if TYPE_CHECKING:
@@ -79,11 +80,15 @@ class _Attempt:
         try:
             if earlier is not None:
                 print(baseline.text(earlier, summary), end="\n\n", file=sys.stderr if options.json else sys.stdout)
-            self._output.print(summary, Hints(lines=self._addresses.lines))
+            self._output.print(summary, Hints(self._addresses.lines, self._cure))
             sys.stdout.flush()
         except BrokenPipeError:  # the gate still holds if the output goes through `head`
             discard(sys.stdout)
         return gate.status(summary, options.fail_over) or int(self.remarks.has_problems)
+
+    def _cure(self, subject: Subject) -> str | None:
+        is_unexplained = isinstance(subject, PaidAgain) and subject.cause == "unexplained"
+        return SEE_MORE if is_unexplained and USAGE_ALONE in self.remarks.limits else None
 
 
 def _recorder() -> "Recorder":

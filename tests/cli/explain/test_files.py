@@ -296,6 +296,11 @@ def test_a_field_that_cannot_be_read_is_named_and_its_request_still_counts(expla
     assert ("system_changed", 3) in found(result.json[0])
 
 
+def test_counts_that_were_saved_as_text_are_named(explain):
+    result = explain(lines([{"request": gpt(0), "response": {"usage": {"prompt_tokens": "9"}}}]))
+    assert result.status == 1 and "text, not numbers" in result.errors
+
+
 @pytest.mark.parametrize("held", ["conv_1", {"id": "conv_1"}])
 def test_a_conversation_that_the_provider_holds_is_one(explain, held):
     bodies = [{"model": "m", "conversation": held, "instructions": words, "input": words} for words in "AB"]

@@ -142,3 +142,16 @@ def test_sessions_that_are_forgotten_keep_their_reports(explain, monkeypatch):
     kept = explain(*files).json, explain(*files, flags=SUMMARY).json
     monkeypatch.setattr(sessions, "_KEPT", 1)
     assert len(kept[0]) == 8 and (explain(*files).json, explain(*files, flags=SUMMARY).json) == kept
+
+
+def test_a_miss_that_an_older_transcript_cannot_explain_blames_no_proxy(explain):
+    session = Session(Wire(), requests=False).say("PRIVATE task").step().step()
+    session.shape["tools"].append(tool("anthropic", "Edit"))
+    shown = explain(lines(session.step().records), flags=["--summary"]).out
+    assert "Do: update Claude Code" in shown and "proxy" not in shown
+
+
+def test_a_request_that_sets_off_a_compaction_was_too_long(explain):
+    session = Session(Wire()).say("PRIVATE task").step()
+    session.request()
+    assert ("window_full", 1) in found(explain(lines(session.compact().step().records)).json[0])

@@ -54,7 +54,7 @@ class Session:
 
     def compact(self):
         self.parent, self.history = None, []
-        self.turn("system", subtype="compact_boundary")
+        self.turn("system", subtype="compact_boundary", compactMetadata={"trigger": "auto"})
         return self.say("PRIVATE summary. " * 50)
 
     def request(self):

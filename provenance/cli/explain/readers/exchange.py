@@ -97,7 +97,10 @@ def to_call(exchange: Exchange) -> RecordedCall:
     host.model = route.model if route else None
     failure = None if usage else _failure(number(exchange.status), answer)
     format = route.format if route and _may_be(route.format, body) else formats.recognise(body, usage)
-    return RecordedCall(body, format, host, usage=usage, response=response, failure=failure)
+    call = RecordedCall(body, format, host, usage=usage, response=response, failure=failure)
+    if exchange.usage is None and any(str.isdigit(text(count) or "") for count in mapping(usage).values()):
+        call.problems.append("the response's usage has counts that are text, not numbers, so they were left out")
+    return call
 
 
 def _failure(status: float, answer: object) -> NoUsage | None:

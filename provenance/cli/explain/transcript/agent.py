@@ -24,10 +24,11 @@ _SOURCE = "Claude Code's transcript"
 _LACKING = (
     "Claude Code's calls for titles, side questions and compaction are not in its transcripts, or in this account."
 )
-_USAGE_ALONE = (
+USAGE_ALONE = (
     "For {requests}, the transcript has only usage, times and messages. Tools, the system prompt and settings are "
-    "unseen there, so a miss that they caused is unexplained. Current versions of Claude Code store them."
+    "unseen there, so a miss that they caused is unexplained."
 )
+SEE_MORE = "update Claude Code, whose newer transcripts show what changed in the tools, system prompt or settings."
 _UNKNOWN_SHAPE = "a request of an unknown shape, or one whose parts are missing; only its answer's usage is read"
 _NO_MESSAGE = "this request holds a message that the transcript lacks, so its tokens go to the wrong origin"
 _BASES = 16  # requests kept for a later one to build on. Only the latest has been seen to serve
@@ -75,7 +76,7 @@ class Agent:
     def _take_turn(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
         message, continues = mapping(record, "message"), False
         if record.get("subtype") == "compact_boundary":
-            self._was_compacted = True
+            self._note_compaction(mapping(record, "compactMetadata").get("trigger"))
         elif record.get("subtype") == "api_error":
             self._refuse(mapping(record, "error").get("status"), record.get("error"))
         elif record.get("isApiErrorMessage"):
@@ -92,6 +93,12 @@ class Agent:
         self._messages.add_record(record, continues)
         if record["type"] == "user":
             self._asked_at = seconds(record.get("timestamp"))
+
+    def _note_compaction(self, trigger: object) -> None:
+        """A request that is refused as too long leaves no error, only the compaction that it sets off."""
+        self._was_compacted, call = True, self._call
+        if trigger == "auto" and isinstance(call, RecordedCall) and not call.usage and self._asked_at <= call.at:
+            call.failure = call.failure or "too_long"
 
     def _refuse(self, status: object, error: object) -> None:
         """An error without a status or details is one of the connection."""
@@ -136,7 +143,7 @@ class Agent:
         # Under an id of its own, or the session's next whole request would seem to add every tool.
         call = RecordedCall({"model": message.get("model")}, "anthropic", host, f"{self._session} by usage", at)
         call.id = text(message.get("id"))  # an older version copies a forked session's records without saying so
-        call.parts, call.notes = Parts({"messages": list(self._messages.history)}, []), (_LACKING, _USAGE_ALONE)
+        call.parts, call.notes = Parts({"messages": list(self._messages.history)}, []), (_LACKING, USAGE_ALONE)
         return call
 
 
