@@ -26,8 +26,8 @@ _WRAPPERS = ("request", "body", "model_parameters")
 _BETWEEN = re.compile(r"(?:[ \t\r\n,\[\]\x1e]++|\xef\xbb\xbf)*+")  # the last is a byte order mark
 _OPENS_BLOCK = re.compile(r"\{[ \t\r]*+\n")
 _OPENS_RECORD = re.compile(r'"\{|\{\s*+(?:["}]|\Z)')
-# A level, a time or a label, up to the first object. Text with a key in it is the rest of a record that was cut.
-_PREFIX = re.compile(r'(?:(?!":)[^\n]){1,1000}?(?=\{\s*+")')
+# A level, a time or a label, up to the first object. JSON's punctuation shows the rest of a record that was cut.
+_PREFIX = re.compile(r'(?![}"])(?:(?!"[:,}\]])[^\n]){1,1000}?(?=\{\s*+")')
 _OPENS_HAR = re.compile(r'\{\s*+"log"\s*+:\s*+\{(?=\s*+"(?:version|creator|browser|pages|entries|comment)")')
 _KEY = re.compile(r'\s*+,?\s*+"([^"\\]*+)"\s*+:\s*+')
 _NEXT_ENTRY = re.compile(r"\s*+[\[,]?\s*+(?:(\])|(?=\S))")
@@ -138,7 +138,7 @@ class Records:
     def _har(self) -> Iterator[Record]:
         """A HAR file is one object, which would take five times its size in memory. So its entries come one by one."""
         line = self._line
-        for _ in ("the log's members", "the file's other members"):
+        for _ in range(2):  # the members of `log`, then any that follow it
             while key := self._take(_KEY):
                 if key[1] == "entries":
                     yield from self._entries(line)

@@ -217,6 +217,7 @@ def test_a_folder_is_read_by_number_and_its_bodies_are_compared_in_turn(explain,
     [
         ('{"request": {"messages": [{"content": "SECRET', "not valid JSON"),
         ('{"SECRET": [', "not valid JSON"),
+        ('SECRET"}, {"role": "user", "content": "x"}]}}', "not a JSON object"),
         ("[SECRET] words", "not a JSON object"),
         ("INFO {'model': 'm', 'messages': ['SECRET']}", "a Python dict"),
         ('INFO {"messages": [{"content": "SECRET', "not valid JSON"),
@@ -228,7 +229,7 @@ def test_a_folder_is_read_by_number_and_its_bodies_are_compared_in_turn(explain,
         ('{"SECRET": ' + "[" * 100_000, "nested too deeply"),
         ('{"SECRET": ' + "1" * 9_000 + "}", "holds a number"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_bad_line_is_named_and_no_comparison_across_it_is_observed(explain, bad, problem, step):

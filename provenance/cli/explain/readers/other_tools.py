@@ -22,7 +22,14 @@ _TOOLS = (
     Tool(
         "an export from Langfuse",
         _SPANS,
-        ("traceId type", "trace_id type project_id", "observations", "htmlPath", "langfuse.observation.model.name"),
+        (
+            "traceId type",
+            "trace_id type project_id",
+            "usageDetails",
+            "observations",
+            "htmlPath",
+            "langfuse.observation.model.name",
+        ),
     ),
     Tool("an export from LangSmith", _SPANS, ("run_type inputs", "dotted_order")),
     Tool("an export from Braintrust", _SPANS, ("root_span_id span_attributes",)),
