@@ -35,7 +35,8 @@ class Link {
     if (this.isGone) return
     const socket = require('node:net').connect(this.path).unref().on('error', () => {})
     this.isGone = !this.isTheCommands()
-    return this.isGone ? void socket.destroy() : socket
+    if (!this.isGone) return socket
+    socket.destroy()
   }
 
   send(kind, fields, payload = NOTHING) {
@@ -116,13 +117,20 @@ function exchange(method, origin, target, header, frames) {
   if (!mayBeForModel(method, path) || links.every(link => link.isGone)) return
   frames = frames?.(path) ?? quietly(stack)() ?? []
   const number = ++count
-  let [open, chunks, size, decode] = [[], [], 0]
+  const chunks = []
+  let open = [] // the links that have taken every message so far
+  let size = 0
+  let decode
   const send = (kind, fields, payload) => (open = open.filter(link => link.send(kind, [number, ...fields], payload)))
   const hold = chunk => (size += chunk.length) <= rules.largest && chunks.push(chunk)
-  const held = () => [Buffer.concat(chunks.splice(0)), (size = 0)][0]
+  function held() {
+    const all = chunks.splice(0)
+    size = 0
+    return all.length === 1 ? all[0] : Buffer.concat(all)
+  }
   let isSent = false
   const steps = {
-    body: (chunk, encoding) => isSent || hold(Buffer.from(chunk, encoding)),
+    body: (chunk, encoding) => isSent || hold(typeof chunk === 'string' ? Buffer.from(chunk, encoding) : chunk),
     sent() {
       if (isSent) return
       isSent = true
@@ -146,10 +154,12 @@ function exchange(method, origin, target, header, frames) {
       if (decode && open.length) {
         const options = { maxOutputLength: rules.largest, finishFlush: 1 } // for both, 1 takes a stream that is cut short
         const decoded = quietly(() => require('node:zlib')[decode](held(), options))()
-        decoded ? send('chunk', [], decoded) : (how = 'lost')
+        if (decoded) send('chunk', [], decoded)
+        else how = 'lost'
       }
       send('end', [how])
-      ;[open, chunks] = [[], []]
+      open = []
+      held()
     },
   }
   return Object.fromEntries(Object.entries(steps).map(([name, step]) => [name, quietly(step)]))
@@ -159,9 +169,22 @@ function exchange(method, origin, target, header, frames) {
 function before(owner, name, action) {
   const method = owner[name]
   if (typeof method !== 'function') return false
-  const apply = (target, self, given) => (quietly(() => action.apply(self, given))(), Reflect.apply(target, self, given))
+  function apply(target, self, given) {
+    quietly(() => action.apply(self, given))()
+    return Reflect.apply(target, self, given)
+  }
   owner[name] = new Proxy(method, { apply })
   return true
+}
+
+// Calls a method, and then `action` with its result.
+function after(owner, name, action) {
+  function apply(target, self, given) {
+    const result = Reflect.apply(target, self, given)
+    quietly(action)(result)
+    return result
+  }
+  owner[name] = new Proxy(owner[name], { apply })
 }
 
 // Of a flat list of names and values, or of the text that older versions of undici have.
@@ -240,20 +263,16 @@ function hookHttp() {
 
 // `http2`, under Bedrock's SDK.
 function hookHttp2() {
-  const http2 = require('node:http2')
-  const after = (method, action) => new Proxy(method, {
-    apply(target, self, given) {
-      const result = Reflect.apply(target, self, given)
-      quietly(action)(result, ...given)
-      return result
-    },
-  })
-  function tap(stream, origin, headers) {
-    const header = name => headerIn(Object.entries(headers).flat(), name)
-    const found = exchange(headers[':method'], origin, headers[':path'], header)
+  function tap(stream) {
+    const headers = stream.sentHeaders
+    const origin = `${headers[':scheme']}://${headers[':authority'] ?? headers.host}`
+    const found = exchange(headers[':method'], origin, headers[':path'], name => headerIn(Object.entries(headers).flat(), name))
     if (!found) return
     before(stream, 'write', found.body)
-    before(stream, 'end', (chunk, encoding) => (isData(chunk) && found.body(chunk, encoding), found.sent()))
+    before(stream, 'end', (chunk, encoding) => {
+      if (isData(chunk)) found.body(chunk, encoding)
+      found.sent()
+    })
     // The first chunks can arrive before the event that has the status.
     const early = []
     let take = chunk => early.push(chunk)
@@ -265,9 +284,13 @@ function hookHttp2() {
     })
     stream.once('close', () => found.end('left'))
   }
-  http2.connect = after(http2.connect, (session, origin) => {
-    session.request = after(session.request, (stream, headers) => tap(stream, origin, headers))
-  })
+  const [major, minor] = process.versions.node.split('.').map(Number)
+  if (major > 24 || (major === 24 && minor >= 1)) {
+    return channels.subscribe('http2.client.stream.created', quietly(({ stream }) => tap(stream)))
+  }
+  // Before that channel there is only this way, which loads the module in every process: 20 ms and 5 MB.
+  const http2 = require('node:http2')
+  after(http2, 'connect', session => after(session, 'request', tap))
 }
 
 // Notices a request that goes past all of these, by its first line.
