@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from .model.change import Kind
 from .model.kinds import KINDS
 from .observer import Observer
-from .report.gate import NAME_THEM, bounds_of, why_unknown
+from .report.gate import bounds_of, why_unknown
+from .report.text import report_text
 
 _NOTHING_OBSERVED = "Nothing was observed. Is the observer attached to the client or agent under test?"
-_NAME_THEM = f"{NAME_THEM}: `with observer.conversation(id):`"
+_NAME_THEM = "Give each conversation, and each agent in it, an id: `with observer.conversation(id):`"
 
 
 def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> None:
@@ -26,7 +27,9 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
     summary = observer.summary()
     if faults & summary.findingCounts.value.keys():
         reports = [report for report in observer.reports() if faults & report.findingCounts.value.keys()]
-        explained = "\n".join(f"Conversation {report.conversation}: {report}" for report in reports)
+        explained = "\n\n".join(
+            f"Conversation {each.conversation}: {report_text(each, everything=True)}" for each in reports
+        )
         raise AssertionError(f"The prompt prefix is not stable.\n{explained or summary}")
     if not summary.requests.value:
         raise AssertionError(_NOTHING_OBSERVED)
@@ -56,7 +59,7 @@ def assert_paid_again_at_most(observer: Observer, percent: float) -> None:
     share = bounds_of(summary).lower
     if share > percent:
         raise AssertionError(
-            f"{share:.2f}% of the prompt tokens were paid again, and {percent:g}% is allowed.\n{summary}"
+            f"{share:.2f}% of the prompt tokens were paid twice, and {percent:g}% is allowed.\n{summary}"
         )
     if reason := why_unknown(summary, percent):
-        raise AssertionError(f"Cannot tell what was paid again. {reason}")
+        raise AssertionError(f"Cannot tell what was paid twice. {reason}")

@@ -63,7 +63,9 @@ def test_the_docs_give_the_cures_of_the_tables(words, table, name):
     lines = page(f"docs/{name}.md").lower().splitlines()
     for word, row in table.items():
         if row.cure and word not in ("cache_missed", "not_observed"):
-            assert any(line.startswith(f"| `{word}` |") and line.endswith(f"| {row.cure.lower()} |") for line in lines)
+            assert any(
+                line.startswith(f"| `{word}` |") and line.endswith(f"| {row.cure.lower()[:-1]} |") for line in lines
+            )
 
 
 @pytest.mark.parametrize("name", ["docs/api.md", "docs/ci.md"])

@@ -17,7 +17,7 @@ def observed(*histories, conversation="c", **options):
 
 def test_without_an_id_a_replaced_history_cannot_be_told_from_a_new_user():
     histories = chat(1), chat(3), [user("A summary.")], [user("A summary."), assistant("Yes."), user("Go on.")]
-    with pytest.raises(AssertionError, match=r"Cannot tell.*Name the conversations"):
+    with pytest.raises(AssertionError, match=r"Cannot tell.*Give each conversation"):
         assert_stable_prefix(observed(*histories, conversation=None))
     with pytest.raises(AssertionError, match="not stable"):
         assert_stable_prefix(observed(*histories))
@@ -51,7 +51,7 @@ def test_advice_passes_and_a_forgotten_conversations_change_does_not():
 def test_the_share_paid_again():
     with pytest.raises(AssertionError, match="Nothing was observed"):
         assert_paid_again_at_most(Observer(), 5)
-    with pytest.raises(AssertionError, match="Cannot tell what was paid again"):
+    with pytest.raises(AssertionError, match="Cannot tell what was paid twice"):
         assert_paid_again_at_most(observed(chat(1), chat(3)), 5)
     observer = Observer()
     for step, prompt in enumerate((4_000, 6_000)):
@@ -59,5 +59,5 @@ def test_the_share_paid_again():
             usage(FORMAT, prompt, 0)
         )
     assert_paid_again_at_most(observer, 40)
-    with pytest.raises(AssertionError, match=r"(?s)40.00% of the prompt tokens.*Do: move what ticks"):
+    with pytest.raises(AssertionError, match=r"(?s)40.00% of the prompt tokens.*Do: move the time or counter"):
         assert_paid_again_at_most(observer, 39)

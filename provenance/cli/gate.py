@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import TYPE_CHECKING
 
+from ..model.language import tr
 from . import say
 
 if TYPE_CHECKING:  # `--help` loads this module, and should not wait for pydantic
@@ -16,7 +17,7 @@ def add_option(command: ArgumentParser) -> None:
         "--fail-over",
         type=_percent,
         metavar="PERCENT",
-        help=f"exit with status {FAILED} if more than this share of the prompt tokens was paid again",
+        help=f"exit with status {FAILED} if more than this share of the prompt tokens was paid twice",
     )
 
 
@@ -28,9 +29,13 @@ def status(summary: "Summary", limit: float | None) -> int:
 
     share = bounds_of(summary).lower
     if share > limit:
-        reason = f"{_just_over(share, limit)}% of the prompt tokens were paid again, and --fail-over allows {limit:g}%"
+        reason = tr(
+            "{share}% of the prompt tokens were paid twice, and --fail-over allows {limit:g}%.",
+            share=_just_over(share, limit),
+            limit=limit,
+        )
     elif unknown := why_unknown(summary, limit):
-        reason = f"--fail-over cannot tell what was paid again. {unknown}"
+        reason = tr("--fail-over cannot tell what was paid twice. {why}", why=unknown)
     else:
         return 0
     say(f"provenance: {reason}")

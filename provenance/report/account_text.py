@@ -1,30 +1,31 @@
-"""The lines on the account and on origins that a report and the summary share."""
+"""The blocks of text that a report and the summary share. A block is a list of lines, with its label once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..model.change import HISTORY_KINDS, Origin
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
+from ..model.language import tr, trn
 from .account_fields import Account, FindingValue, OriginRow, PaidAgain
+from .built_in_tools import idle_built_ins
 from .fields import ReportFields, SummaryFields
 from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
-from .wording import (
-    When,
-    by_agent,
-    counted,
-    cure,
-    finding_line,
-    in_short,
-    money,
-    origin_words,
-    percent,
-    row_clause,
-    row_cure,
-    row_line,
-)
+from .phrases import CENT, RUNS, commas, counted, dollars, in_short, joined, money, percent
+from .wording import When, cure, finding_text, row_clause, row_cure, row_line, row_place
 
-_TOP_ORIGINS = 3
+SMALL = 0.01  # a row with less than this share is left out, unless everything is asked for
+_CAUSES_SHOWN = 3
+_NO_CACHE = ("no_marker", "marker_ignored", "cache_off")
+_WORTH_A_REMARK = 0.05  # of the prompt tokens
+
+
+def paragraphs(blocks: Iterable[Sequence[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+
+
+def estimated(*sentences: str | None) -> str:
+    return f"{joined(*sentences)} [Estimated]"
 
 
 def costly_rows(account: Account | Unavailable) -> list[PaidAgain]:
@@ -37,62 +38,106 @@ def costly_rows(account: Account | Unavailable) -> list[PaidAgain]:
     return rows
 
 
+def main_rows(account: Account | Unavailable, everything: bool = False) -> list[PaidAgain]:
+    """Those of the first screen. The dearest is always there, so that no figure stands without a cause."""
+    rows = costly_rows(account)
+    if everything or isinstance(account, Unavailable):
+        return rows
+    tokens, bill = SMALL * account.promptTokens.value, SMALL * (account.bill or 0)
+    large = [row for row in rows[1:] if row.tokens >= tokens or (row.cost or 0) > bill > 0]
+    return (rows[:1] + large)[:_CAUSES_SHOWN]
+
+
 def account_headline(view: SummaryFields | ReportFields) -> str | None:
-    """None if nothing worth knowing was paid again, or may have been."""
+    """Without its label. None if nothing worth knowing was paid twice, or may have been."""
     account, bounds = view.account, bounds_of(view)
     rows = costly_rows(account)
     if isinstance(account, Unavailable) or not (rows or bounds.are_apart):
         return None
-    between = f"It is between {bounds.lower:.0f}% and {bounds.upper:.0f}%. {bounds.why}{what_is_behind_a_break(view)}"
+    doubt = None
+    if bounds.are_apart:
+        between = tr("It is between {lower:.0f}% and {upper:.0f}%.", lower=bounds.lower, upper=bounds.upper)
+        doubt = joined(between, bounds.why, what_is_behind_a_break(view))
     if not rows:
-        return f"What was paid for twice is partly unknown. {between} [Estimated]"
-    prompt, tokens = account.promptTokens.value, sum(row.tokens for row in rows)
-    if len(rows) == 1:
-        share = ""
-    elif 2 * rows[0].tokens > tokens:
-        share = "most "
-    else:
-        share = "the dearest part "
-    agent = by_agent(rows[0].by.agent if rows[0].by else None)
-    paid = f"{percent(tokens, prompt)} of {in_short(prompt)} prompt tokens were paid again"
-    doubt = f" It may be more. {between}" if bounds.are_apart else ""
-    return f"{paid}, {share}since {row_clause(rows[0])}{agent}.{doubt} [Estimated]"
+        return joined(tr("What was paid for twice is partly unknown."), doubt)
+    prompt, costs = account.promptTokens.value, [row.cost for row in rows if row.cost is not None]
+    share, whole, lost = percent(sum(row.tokens for row in rows), prompt), in_short(prompt), sum(costs)
+    answer = tr("Paid twice: {share} of {whole} prompt tokens.", share=share, whole=whole)
+    if account.bill and len(costs) == len(rows):
+        amounts = {"lost": dollars(lost), "bill": dollars(account.bill)}
+        answer = tr(
+            "Paid twice: {share} of {whole} prompt tokens ({lost} of {bill}).", share=share, whole=whole, **amounts
+        )
+        if 0 < lost < CENT:
+            answer = joined(answer, tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * lost)))
+    return joined(answer, doubt and joined(tr("It may be more."), doubt))
 
 
-def row_lines(
-    rows: Sequence[PaidAgain], most: int | None, own: int | None, when: When = str, hints: Hints = NO_HINTS
-) -> list[str]:
-    shown, rest = rows[:most], rows[most:] if most else ()
-    tokens = [f"{row.tokens:,}" for row in shown]
-    costs = ["" if row.cost is None else f"  {money(row.cost)}" for row in shown]
-    widths = max(map(len, tokens), default=0), max(map(len, costs), default=0)
-    lines: list[str] = []
-    for row, count, cost in zip(shown, tokens, costs, strict=True):
-        figures = f"{count:>{widths[0]}}{cost:>{widths[1]}}  "
-        lines.append(figures + row_line(row, own, when))
-        lines += [" " * len(figures) + line for line in hints.under(row, row_cure(row))]
-    if rest:
-        lines.append(f"and {sum(row.tokens for row in rest):,} tokens for {counted(len(rest), 'smaller cause')}")
-    return lines
+def cause_blocks(
+    account: Account | Unavailable, own: int | None, when: When = str, hints: Hints = NO_HINTS, everything: bool = False
+) -> list[list[str]]:
+    """For each cause: what happened, what it cost, where, and what to do. The headline has their label."""
+    rows, shown, blocks = costly_rows(account), main_rows(account, everything), []
+    for number, row in enumerate(shown, 1):
+        cost = None if row.cost is None else money(row.cost)
+        figures = commas(counted(row.tokens, "token"), cost, row_place(row, own, when, everything))
+        lines = [f"{number}. {row_clause(row)}", figures, *hints.under(row, row_cure(row))]
+        blocks.append(["\n".join(lines).replace("\n", "\n   ")])
+    if rest := len(rows) - len(shown):
+        tokens = sum(row.tokens for row in rows) - sum(row.tokens for row in shown)
+        blocks.append(
+            [
+                trn(
+                    "{n:,} smaller cause took {tokens:,} tokens.",
+                    "{n:,} smaller causes took {tokens:,} tokens.",
+                    rest,
+                    tokens=tokens,
+                )
+            ]
+        )
+    return blocks
 
 
-def totals_line(account: Account) -> str:
-    prompt, requests = account.promptTokens.value, account.requests.value
-    text = f"{counted(requests, 'request')} with {prompt:,} prompt tokens: "
-    text += f"{percent(account.readTokens.value, prompt)} read from the cache [Observed], "
-    text += f"{percent(account.newTokens.value, prompt)} new"
+def totals_lines(account: Account) -> list[str]:
+    prompt = account.promptTokens.value
+    counts = trn(
+        "{n:,} request had {prompt:,} prompt tokens, of which {read} were read from the cache.",
+        "{n:,} requests had {prompt:,} prompt tokens, of which {read} were read from the cache.",
+        account.requests.value,
+        prompt=prompt,
+        read=percent(account.readTokens.value, prompt),
+    )
+    shares = [tr("{share} were new.", share=percent(account.newTokens.value, prompt))]
     too_short = sum(row.tokens for row in account.paidAgain.value if row.cause == "below_minimum" and row.is_harmless)
-    if 20 * too_short >= prompt > 0:
-        text += f", {percent(too_short, prompt)} repeated in prompts too short to cache"
-    if isinstance(account.cost, Known):
-        text += f"; they cost {money(account.cost.value)}"
-    if isinstance(account.outputTokens, Known):
-        text += f"; the answers took {account.outputTokens.value:,} tokens"
-    if isinstance(account.outputCost, Known) and account.bill is not None:
-        text += f" and {money(account.outputCost.value)}, so the bill is {money(account.bill)}"
+    if too_short >= _WORTH_A_REMARK * prompt > 0:
+        shares.append(tr("{share} were repeated in prompts too short to cache.", share=percent(too_short, prompt)))
+    return [f"{counts} [Observed]", estimated(*shares, *_bill(account))]
+
+
+def _bill(account: Account) -> list[str]:
+    output = account.outputTokens.value if isinstance(account.outputTokens, Known) else None
+    said, amounts = [], []
+    if isinstance(account.cost, Known) and isinstance(account.outputCost, Known):
+        amounts = [account.cost.value, account.outputCost.value]
+        parts = {"bill": dollars(sum(amounts)), "prompts": dollars(amounts[0]), "answers": dollars(amounts[1])}
+        said.append(
+            tr(
+                "The bill is {bill}: {prompts} for the prompts and {answers} for {n:,} output tokens.",
+                n=output or 0,
+                **parts,
+            )
+        )
+    else:
+        if isinstance(account.cost, Known):
+            amounts = [account.cost.value]
+            said.append(tr("The prompts cost {cost}.", cost=dollars(account.cost.value)))
+        if output is not None:
+            said.append(tr("The answers took {n:,} output tokens.", n=output))
+    if any(0 < amount < CENT for amount in amounts):
+        said.append(tr("1,000 such runs would cost {cost}.", cost=dollars(RUNS * sum(amounts))))
     if account.unpricedTokens:
-        text += f", without {account.unpricedTokens.value:,} tokens of models that have no price"
-    return f"{text} [Estimated]"
+        said.append(tr("Costs leave out {n:,} tokens of models that have no price.", n=account.unpricedTokens.value))
+    return said
 
 
 def other_findings(findings: Sequence[Known[FindingValue]], rows: Sequence[PaidAgain]) -> list[Known[FindingValue]]:
@@ -101,45 +146,60 @@ def other_findings(findings: Sequence[Known[FindingValue]], rows: Sequence[PaidA
     return [each for each in findings if each.value.kind != "cache_missed" and _what(each.value) not in given]
 
 
+def _what(value: FindingValue) -> object:
+    name = None if value.kind in HISTORY_KINDS else value.name
+    return value.kind, name, value.detail, value.agent, tuple(value.sections or ())
+
+
+def hides_costs(account: Account | Unavailable) -> bool:
+    """Whether a change may cost something, now or once the cache works, though no row says so."""
+    return isinstance(account, Unavailable) or any(row.cause in _NO_CACHE for row in account.paidAgain.value)
+
+
 def finding_lines(
-    findings: Sequence[Known[FindingValue]], own: int | None, when: When = str, hints: Hints = NO_HINTS
+    findings: Sequence[Known[FindingValue]],
+    own: int | None,
+    when: When = str,
+    hints: Hints = NO_HINTS,
+    everything: bool = False,
+    may_cost: bool = False,
 ) -> list[str]:
-    """An advisory finding has a "Do" line. Any other that is no row of the account has cost nothing."""
+    """Under one heading for each label. A change has a "Do" line only if no account says that it cost nothing."""
     lines = []
-    for finding in findings:
-        lines.append(finding_line(finding, own, when))
-        if KINDS[finding.value.kind].advisory:
-            lines += [f"  {line}" for line in hints.under(finding.value, f"{cure(finding.value)}.")]
-        else:
-            lines += [f"  {line}" for line in hints.lines(finding.value)]
+    for status in dict.fromkeys(finding.status for finding in findings):
+        lines.append(f"{tr('Findings')} [{status}]")
+        for value in (finding.value for finding in findings if finding.status == status):
+            kind = KINDS[value.kind]
+            under = hints.under(value, cure(value)) if kind.advisory or (may_cost and kind.part) else hints.lines(value)
+            lines += [f"- {finding_text(value, own, when, everything)}", *(f"  {line}" for line in under)]
     return lines
 
 
-def by_origin(rows: Sequence[OriginRow]) -> list[tuple[Origin, int, list[OriginRow]]]:
-    """Each origin with its tokens and its rows, the largest first."""
+def by_origin(rows: Sequence[OriginRow], everything: bool = True) -> list[tuple[Origin, int, list[OriginRow]]]:
+    """Each origin with its tokens and its rows, the largest first. Only `everything` has small and idle ones."""
     groups: dict[Origin, list[OriginRow]] = {}
     for row in rows:
         groups.setdefault(row.origin, []).append(row)
     found = [(origin, sum(row.tokens for row in group), group) for origin, group in groups.items()]
+    if not everything:
+        least, idle = SMALL * sum(row.tokens for row in rows), idle_built_ins(rows)
+        shown = [row for row in rows if row.tokens >= least and row not in idle]
+        found = [
+            (origin, tokens, [row for row in group if row in shown])
+            for origin, tokens, group in found
+            if tokens >= least
+        ]
     return sorted(found, key=lambda each: -each[1])
 
 
-def origin_shares(rows: Sequence[OriginRow]) -> str:
-    """Such as "tool results 52% (read 44%), tools 24% (mcp__jira 11%, never called), system 14%"."""
-    total = sum(row.tokens for row in rows)
-    parts = []
-    for origin, tokens, group in by_origin(rows)[:_TOP_ORIGINS]:
-        named = [row for row in group if row.name and 20 * row.tokens >= total]
-        parts.append(f"{origin_words(origin)} {percent(tokens, total)}")
-        if named:
-            parts[-1] += f" ({named_share(named[0], total)})"
-    return ", ".join(parts)
+def named_shares(rows: Sequence[OriginRow], total: int) -> list[str]:
+    """Such as "read 44%" and "mcp__jira 11%, never called"."""
+    return [named_share(row, total) for row in rows if row.name]
 
 
 def named_share(row: OriginRow, total: int) -> str:
-    return f"{row.name} {percent(row.tokens, total)}{', never called' if row.called is False else ''}"
+    return commas(f"{row.name} {percent(row.tokens, total)}", tr("never called") if row.called is False else None)
 
 
-def _what(value: FindingValue) -> object:
-    name = None if value.kind in HISTORY_KINDS else value.name
-    return value.kind, name, value.detail, value.agent, tuple(value.sections or ())
+def row_lines(rows: Sequence[PaidAgain], most: int, own: int | None) -> list[str]:
+    return [line for row in rows[:most] for line in (row_line(row, own), *NO_HINTS.under(row, row_cure(row)))]

@@ -1,6 +1,7 @@
 """Draws the latest request as a bar, with what was really read from the cache."""
 
 from ..model.evidence import Known, Unavailable
+from ..model.language import tr
 from .fields import Cache
 
 _WIDTH = 40
@@ -11,8 +12,8 @@ def bar(cache: Cache) -> list[str]:
     if isinstance(cache.layout, Unavailable) or cache.layout.value.read is None:
         return []
     layout = cache.layout.value
-    head = [("tools", layout.tools), ("system", layout.system)]
-    parts = [*(reversed(head) if layout.systemFirst else head), ("history", layout.messages)]
+    head = [(tr("tools"), layout.tools), (tr("system"), layout.system)]
+    parts = [*(reversed(head) if layout.systemFirst else head), (tr("history"), layout.messages)]
     is_broken = isinstance(cache.verdict, Known) and cache.verdict.value == "broken"
     break_at = layout.beforeBreak if is_broken else None
     if break_at is not None:
@@ -22,7 +23,7 @@ def bar(cache: Cache) -> list[str]:
         if share:
             drawn.append(f"{name} {_cells(start, share, layout.read or 0, break_at)}")
         start += share
-    legend = "= read, . not read" + ("" if break_at is None else ", X the break")
+    legend = tr("= read, . not read") if break_at is None else tr("= read, . not read, X the break")
     return [f"[{' | '.join(drawn)}] {legend}"]
 
 

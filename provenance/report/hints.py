@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from ..model.language import tr
 from .account_fields import FindingValue, PaidAgain
 
 Subject = PaidAgain | FindingValue  # a row of the account, or an advisory finding
@@ -14,7 +15,7 @@ class Hints:
     cure: Callable[[Subject], str | None] = lambda _: None  # the text after "Do: ", where a more exact one is known
 
     def under(self, subject: Subject, general_cure: str) -> list[str]:
-        return [*self.lines(subject), f"Do: {self.cure(subject) or general_cure}"]
+        return [*self.lines(subject), tr("Do: {cure}", cure=self.cure(subject) or general_cure)]
 
 
 NO_HINTS = Hints()

@@ -1,39 +1,46 @@
-"""The summary as plain ASCII text that fits one screen. The first line is the answer."""
+"""The summary as plain text. The first line is the answer, and the first screen has its causes."""
 
 from collections.abc import Sequence
 
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
-from .account_fields import Account, FindingValue, PaidAgain, Waste
+from ..model.language import tr, trn
+from .account_fields import Account, FindingValue, OriginRow, PaidAgain, Waste
 from .account_text import (
+    SMALL,
     account_headline,
     by_origin,
+    cause_blocks,
     costly_rows,
+    estimated,
     finding_lines,
-    named_share,
+    hides_costs,
+    named_shares,
     other_findings,
-    row_lines,
-    totals_line,
+    paragraphs,
+    totals_lines,
 )
+from .built_in_tools import idle_built_ins
 from .fields import SummaryFields
 from .gate import what_is_behind_a_break, what_is_missing
 from .hints import NO_HINTS, Hints
-from .wording import counted, in_short, listed, money, origin_words, percent, sentence
+from .phrases import CENT, RUNS, commas, dollars, in_short, joined, listed, money, origin_words, percent
+from .wording import sentence
 
-_ROWS, _FINDINGS, _ORIGINS, _NAMES = 4, 3, 5, 2
+_FINDINGS, _ORIGINS, _NAMES = 3, 5, 2  # that are shown unless everything is asked for
 _NO_ALL_CLEAR = ("content_repeated", "prompt_truncated", "request_repeated", "window_full", "count_implausible")
 _ANY = 0  # no conversation has this number, so each finding says whose it is
 
 
-def summary_text(summary: SummaryFields, hints: Hints = NO_HINTS) -> str:
-    rows = costly_rows(summary.account)
-    own = _ANY if summary.conversations.value > 1 else None
-    findings = ranked_findings(summary, rows[:_ROWS])
-    lines = [headline(summary), *row_lines(rows, _ROWS, own, hints=hints)]
-    lines += finding_lines(findings[:_FINDINGS], own, hints=hints)
-    if len(findings) > _FINDINGS:
-        lines.append(f"and {counted(len(findings) - _FINDINGS, 'more finding')}")
-    return "\n  ".join(lines + _totals(summary) + _origins(summary))
+def summary_text(summary: SummaryFields, hints: Hints = NO_HINTS, everything: bool = False) -> str:
+    account, own = summary.account, _ANY if summary.conversations.value > 1 else None
+    findings = ranked_findings(summary, costly_rows(account))
+    shown = findings if everything else findings[:_FINDINGS]
+    found = finding_lines(shown, own, hints=hints, may_cost=hides_costs(account))
+    if rest := len(findings) - len(shown):
+        found.append(trn("{n:,} more finding is not shown.", "{n:,} more findings are not shown.", rest))
+    causes = cause_blocks(account, own, hints=hints, everything=everything)
+    return paragraphs([[headline(summary)], *causes, found, _totals(summary), _origins(summary, everything)])
 
 
 def ranked_findings(summary: SummaryFields, rows: Sequence[PaidAgain]) -> list[Known[FindingValue]]:
@@ -47,93 +54,140 @@ def ranked_findings(summary: SummaryFields, rows: Sequence[PaidAgain]) -> list[K
 
 
 def headline(summary: SummaryFields) -> str:
-    missing = what_is_missing(summary)
+    requests, account, missing = summary.requests.value, summary.account, what_is_missing(summary)
     if answer := account_headline(summary):
-        return f"{answer} {missing}" if missing else answer
-    requests, account = summary.requests.value, summary.account
+        return estimated(answer, missing)
     if not requests:
-        return f"No request could be observed. {missing}" if missing else "No request yet."
+        return joined(tr("No request could be observed."), missing) if missing else tr("No request yet.")
     if isinstance(account, Unavailable):
-        answer = f"What {counted(requests, 'request')} paid for twice is unknown. {account.note}"
-        answer += what_is_behind_a_break(summary)
-    elif missing:
-        answer = f"What was paid for twice is partly unknown. {missing} No avoidable cache miss was seen in the rest."
-    elif not summary.comparedRequests.value:
-        answer = f"None of {counted(requests, 'request')} had an earlier one to be compared with."
-    else:
-        answer = _without_a_miss(summary, account)
-    changes = [each.value for each in summary.findings if each.value.kind != "cache_missed"]
-    if changes and isinstance(account, Unavailable):
-        return f"Most often, {sentence(max(changes, key=lambda each: each.times))}. {answer}"
-    return answer
+        unknown = trn(
+            "What {n:,} request paid for twice is unknown.", "What {n:,} requests paid for twice is unknown.", requests
+        )
+        return joined(unknown, tr(account.note), what_is_behind_a_break(summary), missing)
+    if missing:
+        return joined(
+            tr("What was paid for twice is partly unknown."),
+            missing,
+            tr("No avoidable cache miss was seen in the rest."),
+        )
+    if not summary.comparedRequests.value:
+        return trn(
+            "The only request had no earlier one to be compared with.",
+            "None of {n:,} requests had an earlier one to be compared with.",
+            requests,
+        )
+    return estimated(_without_a_miss(summary, in_short(account.promptTokens.value)))
 
 
-def _without_a_miss(summary: SummaryFields, account: Account) -> str:
+def _without_a_miss(summary: SummaryFields, tokens: str) -> str:
     """It is an all-clear only if the findings do not say otherwise."""
-    prompt = f"{in_short(account.promptTokens.value)} prompt tokens"
-    wasteful = [each.value for each in summary.findings if each.value.kind in _NO_ALL_CLEAR]
-    if wasteful:
-        worst = max(wasteful, key=lambda each: each.tokens or 0)
-        return f"No avoidable cache miss in {prompt}, but {sentence(worst)}. [Estimated]"
-    for kind in _NO_ALL_CLEAR:
-        if kind in summary.findingCounts.value:
-            return f"No avoidable cache miss in {prompt}, but a {kind} finding is no longer kept. [Estimated]"
-    return f"Nothing avoidable was paid again in {prompt}. [Estimated]"
+    kinds = [kind for kind in _NO_ALL_CLEAR if kind in summary.findingCounts.value]
+    if not kinds:
+        return tr("Nothing avoidable was paid twice in {tokens} prompt tokens.", tokens=tokens)
+    problem = tr("A {kind} finding is no longer kept.", kind=kinds[0])
+    if kept := [each.value for each in summary.findings if each.value.kind in kinds]:
+        problem = sentence(max(kept, key=lambda each: each.tokens or 0))
+    return joined(
+        tr("No avoidable cache miss in {tokens} prompt tokens, but there is another problem.", tokens=tokens), problem
+    )
 
 
 def _totals(summary: SummaryFields) -> list[str]:
-    if not isinstance(summary.account, Account):
-        return []
-    return [
-        f"{counted(summary.conversations.value, 'conversation')}, {totals_line(summary.account)}",
-        *left_out_lines(summary),
-    ]
+    lines = []
+    if isinstance(summary.models, Known) and (models := summary.models.value):
+        names = listed(sorted(models, key=models.__getitem__, reverse=True))
+        lines.append(
+            trn(
+                "{n:,} conversation used {names}.",
+                "{n:,} conversations used {names}.",
+                summary.conversations.value,
+                names=names,
+            )
+        )
+    if isinstance(summary.account, Account):
+        lines += totals_lines(summary.account)
+    return lines + left_out_lines(summary)
 
 
 def left_out_lines(summary: SummaryFields) -> list[str]:
     """On the requests that the account does not have."""
     if not isinstance(summary.account, Account) or summary.requests.value <= summary.account.requests.value:
         return []
-    line = (
-        f"left out: {counted(summary.requests.value - summary.account.requests.value, 'request')} without cache counts"
+    count = summary.requests.value - summary.account.requests.value
+    line = trn(
+        "{n:,} request without cache counts is left out.", "{n:,} requests without cache counts are left out.", count
     )
     if streams := summary.withoutUsage.value.get("not_requested"):
-        line += f', {streams:,} of them Chat streams without stream_options={{"include_usage": True}}'
+        option = 'stream_options={"include_usage": True}'
+        line = joined(
+            line,
+            trn(
+                "{n:,} is a Chat stream without {option}.",
+                "{n:,} are Chat streams without {option}.",
+                streams,
+                option=option,
+            ),
+        )
     return [line]
 
 
-def _origins(summary: SummaryFields) -> list[str]:
+def _origins(summary: SummaryFields, everything: bool) -> list[str]:
     if isinstance(summary.origins, Unavailable):
         return []
-    total = sum(row.tokens for row in summary.origins.value)
-    part = ""
+    every_row = summary.origins.value
+    total, groups = (
+        sum(row.tokens for row in every_row),
+        by_origin(every_row, everything)[: None if everything else _ORIGINS],
+    )
+    costs = [sum(row.cost or 0 for row in every_row if row.origin == origin) for origin, _, _ in groups]
+    is_small = any(0 < cost < CENT for cost in costs)
+    heading = tr("Where the prompts came from")
+    lines = [
+        estimated(
+            tr("Where the prompts came from, with the cost of this run and of 1,000 such runs") if is_small else heading
+        )
+    ]
+    for (origin, tokens, rows), cost in zip(groups, costs, strict=True):
+        amounts = [cost, RUNS * cost] if is_small else [cost] if any(costs) else []
+        figures = "".join(f"{figure:>10}" for figure in (in_short(tokens), *map(dollars, amounts)))
+        names = "; ".join(named_shares(rows, total)[: None if everything else _NAMES])
+        lines.append(f"{percent(tokens, total):>5}{figures}  {origin_words(origin)}{names and ': '}{names}")
     if isinstance(summary.account, Account) and total < summary.account.promptTokens.value:
-        part = f", for the {in_short(total)} tokens of those that were seen whole"
-    lines = [f"where the prompts came from{part} [Estimated]"]
-    for origin, tokens, rows in by_origin(summary.origins.value)[:_ORIGINS]:
-        costs = [row.cost for row in rows if row.cost is not None]
-        cost = f" {money(sum(costs)):>9}" if costs else ""
-        named = [named_share(row, total) for row in rows if row.name and 100 * row.tokens >= total][:_NAMES]
-        names = f": {'; '.join(named)}" if named else ""
-        lines.append(f"{percent(tokens, total):>6} {in_short(tokens):>9}{cost}  {origin_words(origin)}{names}")
-    return lines + waste_lines(summary)
+        lines.append(tr("This covers the {tokens} tokens of the prompts that were seen whole.", tokens=in_short(total)))
+    return lines + waste_lines(summary, everything)
 
 
-def waste_lines(summary: SummaryFields) -> list[str]:
+def waste_lines(summary: SummaryFields, everything: bool = False) -> list[str]:
     """On unused tools and repeated content."""
     if isinstance(summary.origins, Unavailable):
         return []
-    total = sum(row.tokens for row in summary.origins.value)
-    lines = []
-    unused, repeated = summary.unusedTools, summary.repeatedContent
-    if isinstance(unused, Known) and unused.value.count:
-        tools = f"{counted(unused.value.count, 'tool')} never called ({listed(unused.value.names or [])})"
-        lines.append(f"{tools}: {_carrying(unused.value, total)}")
-    if isinstance(repeated, Known) and repeated.value.tokens:
-        lines.append(f"extra copies of repeated content: {_carrying(repeated.value, total)}")
+    total, lines = sum(row.tokens for row in summary.origins.value), []
+    least = 1 if everything else SMALL * total
+    unused, repeated = _unused_tools(summary, summary.origins.value, everything), summary.repeatedContent
+    if unused and unused.count and unused.tokens >= least:
+        lines.append(
+            trn(
+                "{n:,} tool was never called: {names}. Sending it took {amount}.",
+                "{n:,} tools were never called: {names}. Sending them took {amount}.",
+                unused.count,
+                names=listed(unused.names or []),
+                amount=_amount(unused, total),
+            )
+        )
+    if isinstance(repeated, Known) and repeated.value.tokens >= least:
+        lines.append(tr("Extra copies of repeated content took {amount}.", amount=_amount(repeated.value, total)))
     return lines
 
 
-def _carrying(waste: Waste, total: int) -> str:
-    cost = "" if waste.cost is None else f", {money(waste.cost)}"
-    return f"carrying them took {in_short(waste.tokens)} tokens ({percent(waste.tokens, total)}){cost}"
+def _unused_tools(summary: SummaryFields, rows: Sequence[OriginRow], everything: bool) -> Waste | None:
+    """On a host with tools of its own, only those that its user added. A server then counts as one."""
+    if everything or not (idle := idle_built_ins(rows)):
+        return summary.unusedTools.value if isinstance(summary.unusedTools, Known) else None
+    added = [row for row in rows if row.called is False and row not in idle]
+    cost, names = sum(row.cost or 0 for row in added), [row.name or "" for row in added]
+    return Waste(tokens=sum(row.tokens for row in added), cost=cost or None, count=len(added), names=names)
+
+
+def _amount(waste: Waste, total: int) -> str:
+    tokens = tr("{tokens} tokens ({share})", tokens=in_short(waste.tokens), share=percent(waste.tokens, total))
+    return commas(tokens, None if waste.cost is None else money(waste.cost))

@@ -1,63 +1,91 @@
-"""A report as plain ASCII text. The first line is the answer."""
+"""One conversation's report as plain text. The first line is the answer, and the first screen has its causes."""
 
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
+from ..model.language import tr, trn
 from .account_fields import Account, FindingValue
 from .account_text import (
     account_headline,
     by_origin,
-    costly_rows,
+    cause_blocks,
+    estimated,
     finding_lines,
-    origin_shares,
+    hides_costs,
+    main_rows,
+    named_shares,
     other_findings,
-    row_lines,
-    totals_line,
+    paragraphs,
+    totals_lines,
 )
 from .bar import bar
 from .compaction_text import compaction_lines
 from .fields import Finding, ReportFields
 from .gate import what_is_behind_a_break
 from .hints import NO_HINTS, Hints
-from .wording import When, counted, money, origin_words, percent, sentence
+from .phrases import commas, counted, joined, money, origin_words, percent
+from .wording import When, sentence
 
-_ROWS, _FINDINGS = 5, 12  # that are shown unless everything is asked for
+_FINDINGS, _ORIGINS = 12, 3  # that are shown unless everything is asked for
 
 
 def report_text(report: ReportFields, *, when: When = str, everything: bool = False, hints: Hints = NO_HINTS) -> str:
     """`when` shows a request's number, as with its time."""
-    rows = costly_rows(report.account)
-    findings = other_findings(findings_to_show(report), rows if everything else rows[:_ROWS])
-    lines = [headline(report, when), *row_lines(rows, None if everything else _ROWS, report.conversation, when, hints)]
-    if len(findings) > _FINDINGS and not everything:
-        lines.append(f"{counted(len(findings) - _FINDINGS, 'earlier finding')} left out")
-        findings = findings[-_FINDINGS:]
-    lines += finding_lines(findings, report.conversation, when, hints)
-    return "\n  ".join(lines + figure_lines(report, when))
+    causes = cause_blocks(report.account, report.conversation, when, hints, everything)
+    findings = other_findings(findings_to_show(report), main_rows(report.account, everything))
+    found = latest_findings(report, findings, when, hints, everything)
+    return paragraphs([[headline(report, when)], *causes, found, figure_lines(report, when, everything)])
 
 
-def figure_lines(report: ReportFields, when: When = str, *, with_bar: bool = True) -> list[str]:
-    """What follows the causes and findings: the latest request, the totals and the compactions."""
-    lines = _latest_request(report, when, with_bar)
+def latest_findings(
+    report: ReportFields, findings: list[Known[FindingValue]], when: When, hints: Hints, everything: bool
+) -> list[str]:
+    shown = findings if everything else findings[-_FINDINGS:]
+    lines = finding_lines(shown, report.conversation, when, hints, everything, hides_costs(report.account))
+    if rest := len(findings) - len(shown):
+        lines.append(trn("{n:,} earlier finding is not shown.", "{n:,} earlier findings are not shown.", rest))
+    return lines
+
+
+def figure_lines(report: ReportFields, when: When = str, everything: bool = False, with_bar: bool = False) -> list[str]:
+    """What follows the causes and findings: the totals, the latest request and the compactions."""
+    lines = []
     if isinstance(report.account, Account) and report.account.requests.value > 1:
-        lines.append(totals_line(report.account))
-    lines += _notes(report)
-    lines += compaction_lines(report.compaction.ledger, report.compaction.last)
-    return lines + _summariser(report)
+        lines += totals_lines(report.account)
+    if requests := report.branches.value.requests:
+        lines.append(
+            trn(
+                "This includes {n:,} request of subagents and side calls.",
+                "This includes {n:,} requests of subagents and side calls.",
+                requests,
+            )
+        )
+    lines += latest_lines(report, when) + (bar(report.cache) if everything else [])
+    if report.findingCounts.status == "Estimated" and _number(report):
+        lines.append(
+            tr(
+                "These requests have no conversation id, so they were matched by their history. "
+                "The summary may join them with others, and find more."
+            )
+        )
+    return lines
 
 
-def origins_text(report: ReportFields) -> str:
-    """Every row of the latest request's origins."""
+def origins_text(report: ReportFields, everything: bool = True) -> str:
+    """The rows of the latest request's origins."""
     if isinstance(report.origins, Unavailable):
-        return f"Origins are Unavailable. {report.origins.note}"
+        return joined(tr("Origins are Unavailable."), tr(report.origins.note))
     total = sum(row.tokens for row in report.origins.value)
-    lines = [f"Request {_number(report)} has {total:,} tokens. [Estimated]"]
-    for origin, tokens, rows in by_origin(report.origins.value):
-        grown = sum(row.grown for row in rows)
-        lines.append(f"{percent(tokens, total):>4} {tokens:>9,} {_signed(grown):>9}  {origin_words(origin)}")
+
+    def figures(tokens: int, grown: int) -> str:
+        return f"{percent(tokens, total):>4} {tokens:>9,} {f'{grown:+,}' if grown else '':>9}"
+
+    lines = [estimated(tr("Request {number} has {total:,} tokens.", number=_number(report), total=total))]
+    for origin, tokens, rows in by_origin(report.origins.value, everything):
+        grown = sum(row.grown for row in report.origins.value if row.origin == origin)
+        lines.append(f"{figures(tokens, grown)}  {origin_words(origin)}")
         for row in rows if any(each.name for each in rows) else ():
-            calls = "" if row.calls is None else f", {counted(row.calls, 'call') if row.called else 'never called'}"
-            figures = f"{percent(row.tokens, total):>4} {row.tokens:>9,} {_signed(row.grown):>9}"
-            lines.append(f"{figures}    {row.name or 'the rest'}{calls}")
+            calls = None if row.calls is None else counted(row.calls, "call") if row.called else tr("never called")
+            lines.append(f"{figures(row.tokens, row.grown)}    {commas(row.name or tr('the rest'), calls)}")
     return "\n  ".join(lines)
 
 
@@ -68,13 +96,17 @@ def findings_to_show(report: ReportFields) -> list[Finding]:
 
 
 def headline(report: ReportFields, when: When = str) -> str:
-    """The dearest cause in the whole conversation; or else the latest change; or else what was added."""
+    return joined(*headline_sentences(report, when))
+
+
+def headline_sentences(report: ReportFields, when: When = str) -> list[str]:
+    """What the whole conversation paid twice; or else the latest change; or else what was added."""
     if answer := account_headline(report):
-        return answer
+        return [estimated(answer)]
     findings = [each.value for each in findings_to_show(report) if each.value.kind != "cache_missed"]
+    changes = report.requests.comparison.changes
     if findings:
         return _latest_change(report, findings, when)
-    changes = report.requests.comparison.changes
     if isinstance(changes, Unavailable):
         return _no_comparison(report, changes, when)
     return _only_appended(report, when)
@@ -85,32 +117,30 @@ def _number(report: ReportFields) -> int:
     return 0 if isinstance(current, Unavailable) else current.ordinal.value
 
 
-def _latest_change(report: ReportFields, findings: list[FindingValue], when: When) -> str:
-    last = findings[-1]
-    is_own = last.conversation == report.conversation
-    request = (
-        f"request {when(last.request)}" if is_own else f"request {last.request} of {last.agent or 'another agent'}"
-    )
-    if last.kind == "not_observed":
-        return f"R{request[1:]} was {sentence(last)}."
+def _latest_change(report: ReportFields, findings: list[FindingValue], when: When) -> list[str]:
+    last, changes = findings[-1], report.requests.comparison.changes
     together = [each for each in findings if (each.conversation, each.request) == (last.conversation, last.request)]
-    changes = report.requests.comparison.changes
-    if is_own and last.request == _number(report) and isinstance(changes, list):
-        together = [_as_it_was(each, changes) for each in together]
-    elif together[0].times > 1 and together[0].firstRequest < last.request and is_own:
-        request = f"requests {when(together[0].firstRequest)}-{when(last.request)}"
-    more = f" (and {counted(len(together) - 1, 'more finding')})" if len(together) > 1 else ""
-    answer = f"In {request}, {sentence(together[0])}{more}."
-    if KINDS[together[0].kind].advisory:
-        return answer
-    if isinstance(report.account, Unavailable):
-        return f"{answer} What that cost is unknown.{what_is_behind_a_break(report)}"
+    first, is_own = last if last.kind == "not_observed" else together[0], last.conversation == report.conversation
     is_latest = is_own and last.request == _number(report)
+    where = tr("Request {n}", n=when(last.request))
+    if not is_own:
+        where = tr("Request {n} of {agent}", n=last.request, agent=last.agent or tr("another agent"))
+    elif is_latest and isinstance(changes, list):
+        first = _as_it_was(first, changes)
+    elif first.times > 1 and first.firstRequest < last.request:
+        where = tr("Requests {first}-{last}", first=first.firstRequest, last=when(last.request))
+    said = [tr("{where}: {what}", where=where, what=sentence(first))]
+    if more := len(together) - 1:
+        said.append(trn("It has {n:,} more finding.", "It has {n:,} more findings.", more))
+    if KINDS[first.kind].advisory or first.kind == "not_observed":
+        return said
+    if isinstance(report.account, Unavailable):
+        return [*said, tr("What that cost is unknown."), what_is_behind_a_break(report)]
     if is_latest and any(each.kind == "compacted" for each in together) and _growth(report) < 0:
-        return f"{answer} The prompt now has {-_growth(report):,} fewer tokens."
-    if is_latest and isinstance(report.cache.verdict, Known) and report.cache.verdict.value == "reused":
-        return f"{answer} The cache was still reused."
-    return answer
+        said.append(tr("The prompt now has {n:,} fewer tokens.", n=-_growth(report)))
+    elif is_latest and isinstance(report.cache.verdict, Known) and report.cache.verdict.value == "reused":
+        said.append(tr("The cache was still reused."))
+    return said
 
 
 def _as_it_was(merged: FindingValue, latest: list[Finding]) -> FindingValue:
@@ -119,80 +149,82 @@ def _as_it_was(merged: FindingValue, latest: list[Finding]) -> FindingValue:
     return same[0] if len(same) == 1 else merged
 
 
-def _no_comparison(report: ReportFields, changes: Unavailable, when: When) -> str:
+def _no_comparison(report: ReportFields, changes: Unavailable, when: When) -> list[str]:
     current = report.requests.current
     if not isinstance(current, Unavailable):
-        return f"Request {when(current.ordinal.value)} has no comparison. {changes.note}"
+        return [tr("Request {n} has no comparison.", n=when(current.ordinal.value)), tr(changes.note)]
     if report.findingCounts.value:
-        return changes.note
-    if report.branches.value.requests:
-        return f"Nothing was found in {counted(report.branches.value.requests, 'request')} of other agents."
-    return "No request yet." if report.conversation or current.note.startswith("No request") else current.note
+        return [tr(changes.note)]
+    if requests := report.branches.value.requests:
+        return [
+            trn(
+                "Nothing was found in {n:,} request of other agents.",
+                "Nothing was found in {n:,} requests of other agents.",
+                requests,
+            )
+        ]
+    return [tr("No request yet.") if report.conversation or current.note.startswith("No request") else tr(current.note)]
 
 
-def _only_appended(report: ReportFields, when: When) -> str:
-    branches = report.branches.value
-    number = when(_number(report))
+def _only_appended(report: ReportFields, when: When) -> list[str]:
+    branches, number = report.branches.value, when(_number(report))
     if branches.uncompared:
-        later = counted(branches.later, "later request")
-        return (
-            f"After request {number} came {later} that seemed another agent's; {branches.uncompared} had no comparison."
-        )
-    seen = "" if isinstance(report.requests.comparison.historyRewritten, Known) else " that can be seen"
-    answer = f"Nothing{seen} changed in request {number}"
+        later = tr("The requests after request {n} seemed to be another agent's.", n=number)
+        return [later, tr("{n:,} of {later:,} had no comparison.", n=branches.uncompared, later=branches.later)]
+    said = [tr("Nothing changed in request {n}.", n=number)]
+    if not isinstance(report.requests.comparison.historyRewritten, Known):
+        said = [tr("Nothing that can be seen changed in request {n}.", n=number)]
     if isinstance(report.origins, Known) and (grown := sum(row.grown for row in report.origins.value)) > 0:
         most = max(report.origins.value, key=lambda row: row.grown)
-        answer += f": it added {grown:,} tokens, most in {origin_words(most.origin, most.name)}"
+        said.append(tr("It added {n:,} tokens, mostly {whose}.", n=grown, whose=origin_words(most.origin, most.name)))
     if isinstance(report.cache.verdict, Unavailable):
-        return f"{answer}. Whether the cache was reused is unknown."
-    return f"{answer}."
+        said.append(tr("Whether the cache was reused is unknown."))
+    return said
 
 
-def _latest_request(report: ReportFields, when: When, with_bar: bool) -> list[str]:
-    if isinstance(report.requests.current, Unavailable):
+def latest_lines(report: ReportFields, when: When = str) -> list[str]:
+    """On the latest request, and the compactions before it."""
+    lines = _latest_request(report, when) + compaction_lines(report.compaction.ledger, report.compaction.last)
+    if isinstance(report.compaction.summariser, Known):
+        value = report.compaction.summariser.value
+        took = trn(
+            "The summariser's {n:,} call took {prompt:,} prompt tokens, of which {read:,} were read from the cache.",
+            "The summariser's {n:,} calls took {prompt:,} prompt tokens, of which {read:,} were read from the cache.",
+            value.calls,
+            prompt=value.promptTokens,
+            read=value.readTokens,
+        )
+        lines.append(estimated(took, None if value.cost is None else tr("That cost {cost}.", cost=money(value.cost))))
+    return lines
+
+
+def _latest_request(report: ReportFields, when: When) -> list[str]:
+    current, cache = report.requests.current, report.cache
+    if isinstance(current, Unavailable):
         return []
-    lines = []
+    number = when(current.ordinal.value)
+    said = tr("The latest is request {n}.", n=number)
+    if isinstance(current.model, Known):
+        said = tr("The latest is request {n}, to {model}.", n=number, model=current.model.value)
+    if isinstance(cache.readTokens, Known) and isinstance(cache.promptTokens, Known):
+        read = tr(
+            "It read {read:,} of its {prompt:,} tokens from the cache.",
+            read=cache.readTokens.value,
+            prompt=cache.promptTokens.value,
+        )
+        lines = [f"{joined(said, read)} [Observed]"]
+    else:
+        lines = [f"{joined(said, tr(cache.verdict.note or ''))} [Unavailable]"]
     if isinstance(report.origins, Known):
-        rows = report.origins.value
-        size = f"{sum(row.tokens for row in rows):,} tokens"
-        if growth := _growth(report):
-            size += f", {abs(growth):,} {'more' if growth > 0 else 'fewer'}"
-        lines.append(f"Request {when(_number(report))} has {size}: {origin_shares(rows)}. [Estimated]")
-    return [*lines, *(bar(report.cache) if with_bar else ()), _cache_line(report)]
+        total, parts = sum(row.tokens for row in report.origins.value), []
+        for origin, tokens, rows in by_origin(report.origins.value, everything=False)[:_ORIGINS]:
+            names = named_shares(rows, total)
+            parts.append(f"{origin_words(origin)} {percent(tokens, total)}{f' ({names[0]})' if names else ''}")
+        lines.append(estimated(tr("Its largest parts are: {parts}.", parts=commas(*parts))))
+    return lines
 
 
 def _growth(report: ReportFields) -> int:
     """Of the latest prompt, by the provider's counts. 0 without them."""
     delta = report.requests.comparison.estimatedTokenDelta
     return delta.value if isinstance(delta, Known) and delta.source == "usage" else 0
-
-
-def _cache_line(report: ReportFields) -> str:
-    cache = report.cache
-    verdict = f"{cache.verdict.value} [Estimated]" if isinstance(cache.verdict, Known) else "[Unavailable]"
-    if isinstance(cache.readTokens, Known) and isinstance(cache.promptTokens, Known):
-        read = f"{cache.readTokens.value:,} of {cache.promptTokens.value:,} tokens read"
-        return f"cache: {read} [Observed], verdict {verdict}"
-    return f"cache: {cache.verdict.note} {verdict}"
-
-
-def _notes(report: ReportFields) -> list[str]:
-    lines = []
-    if requests := report.branches.value.requests:
-        lines.append(f"this covers {counted(requests, 'request')} of subagents and side calls too")
-    if report.findingCounts.status == "Estimated" and not isinstance(report.requests.previous, Unavailable):
-        lines.append("requests have no conversation id, and were matched by their history [Estimated]")
-    return lines
-
-
-def _summariser(report: ReportFields) -> list[str]:
-    if isinstance(report.compaction.summariser, Unavailable):
-        return []
-    value = report.compaction.summariser.value
-    cost = "" if value.cost is None else f", and cost {money(value.cost)}"
-    took = f"took {value.promptTokens:,} prompt tokens, of which {value.readTokens:,} were read"
-    return [f"the summariser's {counted(value.calls, 'call')} {took}{cost} [Estimated]"]
-
-
-def _signed(tokens: int) -> str:
-    return f"{tokens:+,}" if tokens else ""

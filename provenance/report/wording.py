@@ -1,239 +1,238 @@
-"""Puts one finding, or one row of the account, into words. The sentences are those of `model/kinds.py`."""
+"""Puts one finding, or one row of the account, into whole sentences. Most are those of `model/kinds.py`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from ..model.change import Origin
+from ..model.change import HISTORY_KINDS
 from ..model.evidence import Known
-from ..model.kinds import CAUSES, DETAILS, VARIANTS, cure_for, pattern_row, row_for
+from ..model.kinds import CAUSES, DETAILS, KINDS, OTHER_SETTINGS, PATTERNS, VARIANTS, KindRow
+from ..model.language import msgid, tr, trn
 from ..safety.limits import Reason
 from ..safety.names import WITHHELD
 from .account_fields import FindingValue, PaidAgain
+from .phrases import capitalised, commas, counted, duration, in_short, joined, listed, money, origin_words, percent
+
+__all__ = ["counted", "duration", "in_short", "listed", "money", "origin_words", "percent"]
 
 When = Callable[[int], str]  # a request's number, as a host wants it shown
 
-_NAMES_SHOWN = 4
-_GROWN_FROM = 50  # tokens
+_GROWN_FROM = 50  # tokens. Fewer are within the estimate's error
 _RESPONSES_ONLY = 43_200  # a lifetime that OpenAI refuses in Chat Completions
+_MOSTLY, _PARTLY = 0.8, 0.1  # of a row's tokens that a marker would save: it is then the cure, or a second one
 _REASONS: dict[Reason, str] = {
-    "too_large": "the request is too large",
-    "too_deep": "the request is nested too deeply, or holds a cycle",
-    "too_many_messages": "too many messages",
-    "too_many_tools": "too many tools",
-    "malformed": "the request does not fit its format",
-    "unsupported_value": "the request holds a value that cannot be read safely, such as a generator",
-    "unknown_format": "the format is unknown",
-    "bad_conversation": "the conversation is neither an id nor an object that can be weakly referenced",
-    "forgotten": "earlier requests were forgotten to make room for other conversations",
-    "busy": "the observer was busy",
-    "error": "reading the request raised an error",
+    "too_large": msgid("It is too large."),
+    "too_deep": msgid("It is nested too deeply, or holds a cycle."),
+    "too_many_messages": msgid("It has too many messages."),
+    "too_many_tools": msgid("It has too many tools."),
+    "malformed": msgid("It does not fit its format."),
+    "unsupported_value": msgid("It holds a value that cannot be read safely, such as a generator."),
+    "unknown_format": msgid("Its format is unknown."),
+    "bad_conversation": msgid("Its conversation is neither an id nor an object that can be weakly referenced."),
+    "forgotten": msgid("Earlier requests were forgotten to make room for other conversations."),
+    "busy": msgid("The observer was busy."),
+    "error": msgid("Reading it raised an error."),
 }
-_ORIGINS: dict[Origin, str] = {
-    "tool_results": "tool results",
-    "injected": "injected context",
-    "user": "user messages",
-    "assistant": "answers",
-    "media": "images and files",
-    "summary": "summaries",
+_NOT_SHARED = {
+    "system": msgid("Conversations differ in the system prompt{at}, so the {n:,} tokens after that are not shared."),
+    "messages": msgid("Conversations differ in an opening message{at}, so the {n:,} tokens after that are not shared."),
 }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _kind_row(value: FindingValue) -> KindRow:
+    if value.pattern:
+        return PATTERNS[value.pattern]
+    return (OTHER_SETTINGS.get(value.name) if value.kind == "setting_changed" else None) or KINDS[value.kind]
 
 
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
-
-
-def in_short(tokens: int) -> str:
-    return f"{tokens / 1e6:,.1f}M" if tokens >= 1_000_000 else f"{tokens:,}"
-
-
-def percent(part: float, whole: float) -> str:
-    share = 100 * part / max(1, whole)
-    return "<1%" if 0 < share < 1 else f"{share:.0f}%"
-
-
-def money(cost: float) -> str:
-    return "<$0.01" if cost < 0.005 else f"${cost:,.2f}"
-
-
-def duration(seconds: int) -> str:
-    if seconds < 120:
-        return f"{seconds} s"
-    if seconds < 7_200:
-        return f"{seconds / 60:.3g} min"
-    return f"{seconds / 3_600:,.0f} h"
-
-
-def origin_words(origin: Origin, name: str | None = None) -> str:
-    words = _ORIGINS.get(origin, origin)
-    return f"{words} ({name})" if name else words
+def what_happened(value: FindingValue) -> str:
+    """A finding's first sentence."""
+    row = _kind_row(value)
+    variant = VARIANTS.get((value.kind, value.pattern or value.action or value.origin))
+    several = row.several if (value.count or 1) > 1 else None
+    blanks = {name: field or 0 for name, field in value} | {
+        "at": _address(value),
+        "names": listed(value.names or []),
+        "origin": _whose(value),
+    }
+    return tr(variant or several or row.sentence, **blanks)
 
 
 def sentence(value: FindingValue) -> str:
-    count = value.count or 1
-    several = f" ({value.places} such changes)" if value.places and value.count is None else ""
-    template = pattern_row(value.pattern) or row_for(value.kind, value.name)
-    variant = VARIANTS.get((value.kind, value.action or value.origin))
-    return ((variant or template.sentence) + several + _size(value)).format_map(
-        {
-            "part": "the system prompt" if value.kind == "system_changed" else f"message {value.index}",
-            "budget": f"{value.budgetBytes or 0:,}",
-            "file": f"{value.fileBytes or 0:,}",
-            "kept": f"{value.keptBytes or 0:,}",
-            "name": value.name,
-            "index": value.index,
-            "count": value.count,
-            "category": value.category,
-            "tokens": f"{value.tokens or 0:,}",
-            "messages": counted(count, "message"),
-            "were": "was" if count == 1 else "were",
-            "at": _at(value),
-            "before": f"{_at(value)} before" if value.places else "before",
-            "tools": f"{count} tools ({listed(value.names)})" if value.names else f"tool {value.name}",
-            "switch": _switch(value),
-            "place": _place(value),
-            "offset": f", {_place(value)}" if value.offset or value.block or (value.line or 0) > 1 else "",
-            "sections": listed(value.sections or []),
-            "skills": _skills(value),
-            "detail": DETAILS[value.detail].words if value.detail else "",
-            "action": "dropped from the request, though nobody removed it"
-            if value.action == "dropped"
-            else value.action,
-            "origin": origin_words(value.origin, value.name) if value.origin else "",
-            "extra_tokens": f": {value.tokens:,} tokens too many" if value.tokens else "",
-            "cause": CAUSES[value.cause].clause if value.cause else "",
-            "reason": _REASONS[value.reason] if value.reason else "",
-        }
+    """All that there is to say of a finding."""
+    skills = (
+        (msgid("Added: {names}."), value.added),
+        (msgid("Removed: {names}."), value.removed),
+        (msgid("The request no longer has the text of {names}."), value.dropped),
+    )
+    return joined(
+        what_happened(value),
+        _detail(value),
+        *(tr(words, names=listed(names)) for words, names in skills if names),
+        value.cause and tr(CAUSES[value.cause].sentence),
+        value.reason and tr(_REASONS[value.reason]),
+        _size(value),
     )
 
 
-def _size(value: FindingValue) -> str:
-    """Whose content a change was in, and by how much that grew. A few tokens are not worth the words."""
-    if abs(value.grown or 0) < _GROWN_FROM:
-        return ""
-    whose = " of {origin}" if value.origin else ""
-    return f", {'adding' if (value.grown or 0) > 0 else 'taking away'} about {abs(value.grown or 0):,} tokens{whose}"
+def _detail(value: FindingValue) -> str:
+    return tr(DETAILS[value.detail].sentence) if value.detail else ""
+
+
+def _whose(value: FindingValue) -> str:
+    return origin_words(value.origin, value.name) if value.origin else ""
+
+
+def _size(value: FindingValue) -> str | None:
+    """By how much a change grew the prompt, and whose content it was."""
+    grown, whose = value.grown or 0, _whose(value)
+    if value.kind == "content_repeated" and value.tokens:
+        return tr("The extra copies take {tokens:,} tokens.", tokens=value.tokens)
+    if abs(grown) < _GROWN_FROM:
+        return tr("The change is in {whose}.", whose=whose) if whose and value.kind in HISTORY_KINDS else None
+    if not whose:
+        return (
+            tr("It grew by about {n:,} tokens.", n=grown)
+            if grown > 0
+            else tr("It shrank by about {n:,} tokens.", n=-grown)
+        )
+    if grown > 0:
+        return tr("That added about {n:,} tokens of {whose}.", n=grown, whose=whose)
+    return tr("That removed about {n:,} tokens of {whose}.", n=-grown, whose=whose)
+
+
+def _address(value: FindingValue) -> str:
+    parts = []
+    if value.before != value.after and None not in (value.before, value.after):
+        parts.append(tr("from {before} to {after}", before=value.before, after=value.after))
+    if value.places:
+        parts.append(tr("in {n:,} places", n=value.places))
+    if value.index is not None and value.kind != "system_changed":
+        is_one = value.count == 1 or value.pattern or value.kind == "messages_inserted"
+        parts.append(tr("index {n}", n=value.index) if is_one else tr("from index {n}", n=value.index))
+    address = commas(*parts, _place_in_text(value))
+    return tr(" ({address})", address=address) if address else ""
+
+
+def _place_in_text(value: FindingValue) -> str | None:
+    if value.sections:
+        return tr("in {sections}", sections=listed(value.sections))
+    if value.block and value.line:
+        return tr("line {line:,} of block {block}", line=value.line, block=value.block)
+    if (value.line or 0) > 1:  # a first line may be the whole text
+        return tr("line {line:,}", line=value.line)
+    if value.offset:
+        return tr("after character {n:,}", n=value.offset)
+    return tr("in its first 256 characters") if value.offset == 0 and value.kind == "system_changed" else None
 
 
 def cure(value: FindingValue) -> str:
-    if row := pattern_row(value.pattern):
-        return row.cure
-    return cure_for(value.kind, value.name, value.detail)
+    exact = DETAILS[value.detail].cure if value.detail and not value.pattern else None
+    return tr(exact or _kind_row(value).cure)
 
 
-def finding_line(finding: Known[FindingValue], own: int | None = None, when: When = str) -> str:
+def finding_text(value: FindingValue, own: int | None = None, when: When = str, everything: bool = False) -> str:
     """`own` is the conversation whose report this is, if it is one's."""
-    value = finding.value
-    total = f"; {value.totalTokens:,} in all" if value.totalTokens and value.times > 1 else ""
     if value.conversations:
-        where = f"{value.times} times in {value.conversations} conversations{by_agent(value.agent)}"
+        often = tr("{times:,} times in {n:,} conversations", times=value.times, n=value.conversations)
+        where = commas(often, _by_agent(value.agent))
     else:
-        where = _requests(value.firstRequest, value.request, value.times, value.conversation, value.agent, own, when)
-    return f"{where}: {sentence(value)}{total} [{finding.status}]"
+        where = _requests(value, value.agent, own, when, everything)
+    total = value.times > 1 and value.totalTokens
+    said = joined(sentence(value), tr("In all, that is {n:,} tokens.", n=total) if total else None)
+    return tr("{where}: {what}", where=capitalised(where), what=said)
 
 
-def row_clause(row: PaidAgain) -> str:
-    """Why its tokens were paid again, as a clause."""
-    clause = CAUSES[row.cause].clause
-    if row.cause == "not_shared" and row.by:
-        return f"{clause}: from one to the next, {sentence(row.by)}"
-    if row.by:
-        return ", and ".join(map(sentence, (row.by, *(row.also or ()))))
+def finding_line(finding: Known[FindingValue], own: int | None = None) -> str:
+    return f"{finding_text(finding.value, own)} [{finding.status}]"
+
+
+def row_clause(row: PaidAgain, in_brief: bool = False) -> str:
+    """Why its tokens were paid twice. In brief, it is one line."""
+    general, by, said = tr(CAUSES[row.cause].sentence), row.by, what_happened if in_brief else sentence
+    if by and row.cause == "not_shared":
+        if exact := _NOT_SHARED.get(KINDS[by.kind].part or ""):
+            return joined(tr(exact, at=_address(by), n=row.tokens // row.times), None if in_brief else _detail(by))
+        return joined(general, said(by))
+    if by and row.also and not in_brief:
+        together = tr("These changes come together and each breaks the cache, so fixing one saves little.")
+        return "\n- ".join([together, *map(said, (by, *row.also))])
+    if by:
+        return joined(*map(said, (by, *(row.also or ()))))
     if row.pauseSeconds and row.lifetimeSeconds:
-        pauses = "a pause of" if row.times == 1 else "pauses of up to"
-        return f"{clause}, after {pauses} {duration(row.pauseSeconds)}; it lasts {duration(row.lifetimeSeconds)}"
+        return trn(
+            "The cache lasts {lifetime}, and expired during a pause of {pause}.",
+            "The cache lasts {lifetime}, and expired during pauses of up to {pause}.",
+            row.times,
+            lifetime=duration(row.lifetimeSeconds),
+            pause=duration(row.pauseSeconds),
+        )
     if row.pauseSeconds:
-        return f"the cache probably expired during a pause, the longest of which was {duration(row.pauseSeconds)}"
+        return tr("The cache probably expired during a pause of up to {pause}.", pause=duration(row.pauseSeconds))
     if row.markedTokens is not None:
-        return f"only about {row.markedTokens:,} tokens were marked, below the model's minimum"
-    return clause
+        return tr("The cache markers cover only about {n:,} tokens, below the model's minimum.", n=row.markedTokens)
+    return general
+
+
+def row_place(row: PaidAgain, own: int | None = None, when: When = str, everything: bool = False) -> str:
+    return _requests(row, row.by.agent if row.by else None, own, when, everything)
 
 
 def row_line(row: PaidAgain, own: int | None = None, when: When = str) -> str:
-    agent = row.by.agent if row.by else None
-    if row.firstRequest is None or row.request is None:
-        where = counted(row.times, "time") + by_agent(agent)
-    else:
-        where = _requests(row.firstRequest, row.request, row.times, row.conversation, agent, own, when)
-    return f"{where}: {row_clause(row)}"
+    return tr("{where}: {what}", where=capitalised(row_place(row, own, when)), what=row_clause(row))
 
 
 def row_cure(row: PaidAgain) -> str:
     """What to do about it: the text after "Do: "."""
     if row.longerLifetimeSeconds and row.longerLifetimeSavesTokens is not None:
-        return _lifetime_cure(row, _lifetime_words(row.longerLifetimeSeconds), row.longerLifetimeSavesTokens)
+        return _lifetime_cure(row, row.longerLifetimeSeconds // 3_600, row.longerLifetimeSavesTokens)
     if row.cause == "expired":
-        return "compact before a long pause, or send the next request sooner."
-    text = cure(row.by) if row.by and row.cause == "changed" else CAUSES[row.cause].cure
-    if row.also and row.cause == "changed":
-        cures = dict.fromkeys([text, *map(cure, row.also)])
-        text = f"{'; and '.join(cures)}. Each of these changes stops the read, so fixing one saves little"
-    if row.by and row.by.kind != "compacted" and (row.unmarkedTokens or 0) >= 0.8 * row.tokens:
-        return "put a cache marker on the last message that stays as it is: most of this lay ahead of the change."
-    if row.unmarkedTokens and 10 * row.unmarkedTokens >= row.tokens:
-        return f"{text}. A cache marker just ahead of the change would save {row.unmarkedTokens:,} of these."
-    return f"{text}."
+        return tr("compact before a long pause, or send the next request sooner.")
+    unmarked = row.unmarkedTokens or 0
+    if row.by and row.by.kind != "compacted" and unmarked >= _MOSTLY * row.tokens:
+        return tr("put a cache marker on the last message that stays as it is: most of this lay ahead of the change.")
+    text = tr(CAUSES[row.cause].cure)
+    if row.by and row.cause == "changed":
+        first, *others = dict.fromkeys(map(cure, (row.by, *(row.also or ()))))
+        text = joined(first, *(tr("Also, {cure}", cure=each) for each in others))
+    if unmarked >= _PARTLY * row.tokens > 0:
+        return joined(text, tr("A cache marker just ahead of the change would save {n:,} of these tokens.", n=unmarked))
+    return text
 
 
-def _lifetime_words(seconds: int) -> str:
-    return "one-hour" if seconds == 3_600 else f"{seconds // 3_600}-hour"
-
-
-def _lifetime_cure(row: PaidAgain, longer: str, tokens: int) -> str:
+def _lifetime_cure(row: PaidAgain, hours: int, tokens: int) -> str:
+    """Writes cost more with a longer lifetime, so it can pay in one conversation and not in the whole run."""
     cost = row.longerLifetimeSavesCost
-    amount = f"the price of {abs(tokens):,} tokens" if cost is None else money(abs(cost))
+    blanks = {
+        "longer": tr("one-hour") if hours == 1 else tr("{n}-hour", n=hours),
+        "amount": tr("the price of {n:,} tokens", n=abs(tokens)) if cost is None else money(abs(cost)),
+    }
     if (tokens if cost is None else cost) > 0:
-        where = " Only the Responses API takes it." if row.longerLifetimeSeconds == _RESPONSES_ONLY else ""
-        return f"ask for the {longer} lifetime. Here it would have saved {amount}.{where}"
-    why = f"would have cost {amount} more" if tokens else "would not have helped"
-    return f"compact before a long pause. The {longer} lifetime {why}."
+        where = tr("Only the Responses API takes it.") if row.longerLifetimeSeconds == _RESPONSES_ONLY else None
+        return joined(
+            tr("ask for the {longer} lifetime. Over these requests it would have saved {amount}.", **blanks), where
+        )
+    if tokens:
+        return tr(
+            "compact before a long pause. Over these requests the {longer} lifetime would have cost {amount} more.",
+            **blanks,
+        )
+    return tr("compact before a long pause. The {longer} lifetime would not have helped.", **blanks)
 
 
-def _requests(first: int, last: int, times: int, of: int | None, agent: str | None, own: int | None, when: When) -> str:
-    is_other = own is not None and of not in (None, own)
+def _requests(of: FindingValue | PaidAgain, agent: str | None, own: int | None, when: When, everything: bool) -> str:
+    first, last, whose = of.firstRequest, of.request, _by_agent(agent)
+    if first is None or last is None:
+        return commas(counted(of.times, "request"), whose)
+    is_other = own is not None and of.conversation not in (None, own)
     if is_other:
         when = str  # a host's times are those of its own requests
-    text = f"request {when(last)}" if first == last else f"requests {when(first)}-{when(last)}"
-    if times > 1:
-        text += f", {times} times"
-    if is_other and agent in (None, WITHHELD):
-        return f"conversation {of}, {text}"
-    return text + by_agent(agent)
-
-
-def by_agent(agent: str | None) -> str:
-    return "" if agent in (None, WITHHELD) else f", in {agent}"
-
-
-def _at(value: FindingValue) -> str:
-    if value.places:
-        return f"in {value.places} places, from"
-    return "at" if value.count == 1 else "from"
-
-
-def _place(value: FindingValue) -> str:
-    if value.sections:
-        return f"in {listed(value.sections)}"
-    if value.block or (value.line or 0) > 1:  # a first line may be the whole text
-        return f"at line {value.line:,} of block {value.block}" if value.block else f"at line {value.line:,}"
-    if value.offset is None:
-        return "somewhere"
-    return f"after character {value.offset:,}" if value.offset else "in its first 256 characters"
-
-
-def _switch(value: FindingValue) -> str:
-    if value.before == value.after or None in (value.before, value.after):
-        return ""
-    return f" from {value.before} to {value.after}"
-
-
-def _skills(value: FindingValue) -> str:
-    changes = (
-        ("added", value.added),
-        ("removed", value.removed),
-        ("the request no longer has the text of", value.dropped),
+    span = tr("requests {first}-{last}", first=when(first) if everything else first, last=when(last))
+    return commas(
+        tr("conversation {n}", n=of.conversation) if is_other and not whose else None,
+        tr("request {n}", n=when(last)) if first == last else span,
+        counted(of.times, "time") if of.times > 1 else None,
+        whose,
     )
-    return "; ".join(f"{how} {listed(names)}" for how, names in changes if names)
+
+
+def _by_agent(agent: str | None) -> str | None:
+    return None if agent in (None, WITHHELD) else tr("in {agent}", agent=agent)

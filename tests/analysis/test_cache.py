@@ -160,7 +160,7 @@ def test_turning_citations_on_or_off_breaks_from_the_system_prompt(before, after
     new = [*(old if after else chat(4)), *asked(after, "Second")]
     requests = body("anthropic", old), body("anthropic", new)
     report = explained("anthropic", *requests, usages=[usage("anthropic", 4_000, 0)] * 2)
-    assert (place(report.cache) == {"part": "system"}) == (bool(before) != bool(after)) == ("citations" in str(report))
+    assert (place(report.cache) == {"part": "system"}) == (bool(before) != bool(after)) == ("Citations" in str(report))
     assert place(cache("anthropic", *requests, read=4_000)) != {"part": "system"}
 
 

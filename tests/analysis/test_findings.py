@@ -263,7 +263,7 @@ def test_withheld_changes_of_one_request_are_still_counted():
     assert values(report.findings) == [
         {"kind": "tool_added", "name": "<withheld>", "names": ["<withheld>"], "count": 3}
     ]
-    assert "3 tools (<withheld>) were added" in str(report)
+    assert "3 tools were added: <withheld>." in str(report)
 
 
 def test_a_window_is_one_removal_among_messages_that_differ_only_in_shape():
@@ -337,7 +337,7 @@ def test_removals_in_two_places_are_not_one_range():
     old = chat(20)
     report = explained("anthropic", body("anthropic", old), body("anthropic", old[:2] + old[4:14] + old[16:]))
     assert values(report.findings) == [{"kind": "messages_removed", "index": 2, "count": 4, "places": 2}]
-    assert "4 messages were removed in 2 places, from index 2" in str(report)
+    assert "4 messages were removed from the history (in 2 places, from index 2)" in str(report)
 
 
 @pytest.mark.parametrize(

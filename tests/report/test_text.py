@@ -2,9 +2,9 @@ import pytest
 
 from provenance import Observer
 from provenance.model.price import Price
-from provenance.report.account_text import row_lines
-from provenance.report.schema import PaidAgain
-from provenance.report.text import origins_text
+from provenance.report.schema import Summary
+from provenance.report.summary_text import summary_text
+from provenance.report.text import origins_text, report_text
 
 from ..builders.bodies import MARKER, SYSTEM, body, chat, explained, text, tool_step, usage, user
 from ..simulator import MarkerCache
@@ -19,43 +19,57 @@ def told(*requests, reads, **options):
 
 def test_a_break_gives_its_cause_place_count_cost_and_cure():
     requests = [body(FORMAT, chat(5 + step), f"{SYSTEM[:2000]} 9:0{step} {SYSTEM[2000:]}") for step in range(4)]
-    change = "the system prompt changed after character 1,792 (only digits: a clock or counter?)"
-    lines = told(*requests, reads=[0, 1_400, 1_400, 1_400])
-    assert lines[:3] == [
-        f"49% of 16,600 prompt tokens were paid again, since {change}. [Estimated]",
-        f"  8,100  requests 2-4, 3 times: {change}",
-        "         Do: move what ticks to the end of the latest message, and leave it there in later requests.",
+    assert told(*requests, reads=[0, 1_400, 1_400, 1_400])[:9] == [
+        "Paid twice: 49% of 16,600 prompt tokens. [Estimated]",
+        "",
+        "1. The system prompt changed (after character 1,792). Only digits differ, so it is probably a clock or counter.",
+        "   8,100 tokens, requests 2-4, 3 times",
+        "   Do: move the time or counter to the end of the latest message, and leave it there in later requests.",
+        "",
+        "4 requests had 16,600 prompt tokens, of which 25% were read from the cache. [Observed]",
+        "26% were new. [Estimated]",
+        "The latest is request 4, to model-1. It read 1,400 of its 4,300 tokens from the cache. [Observed]",
     ]
-    assert lines[3].startswith("  Request 4 has 4,300 tokens, 100 more: system ")
-    cells = [cell for cell in lines[4].partition("]")[0] if cell in "=.X"]
+
+
+def test_the_bar_and_both_times_of_a_range_are_there_only_with_everything():
+    requests = [body(FORMAT, chat(5 + step), f"{SYSTEM[:2000]} 9:0{step} {SYSTEM[2000:]}") for step in range(4)]
+    usages = [usage(FORMAT, 4_000 + 100 * step, 1_400 if step else 0) for step in range(4)]
+    report = explained(FORMAT, *requests, usages=usages, times=range(4))
+    short, full = (report_text(report, when="{0} (9:0{0})".format, everything=each) for each in (False, True))
+    assert "requests 2-4 (9:04)" in short and "= read" not in short
+    assert "requests 2 (9:02)-4 (9:04)" in full
+    cells = [cell for cell in full.splitlines()[-1].partition("]")[0] if cell in "=.X"]
     assert "X" in cells and cells.count("=") == pytest.approx(len(cells) * 1_400 / 4_300, abs=2)
 
 
 @pytest.mark.parametrize(
-    ("later", "read", "first_line"),
+    ("later", "read", "start"),
     [
-        ({}, 4_000, "Nothing changed in request 2: it added 100 tokens, most in "),
-        ({}, 0, "49% of 8,100 prompt tokens were paid again, since the cache missed for no visible reason."),
-        ({"top_p": 1}, 4_000, "In request 2, setting top_p changed. The cache was still reused."),
+        ({}, 4_000, "Nothing changed in request 2. It added 100 tokens, mostly "),
+        ({}, 0, "Paid twice: 49% of 8,100 prompt tokens. [Estimated]\n\n1. The cache missed, though"),
+        ({"top_p": 1}, 4_000, "Request 2: The setting top_p changed. The cache was still reused."),
         (
             {"max_tokens": 1, "verbosity": "low"},
             0,
-            "49% of 8,100 prompt tokens were paid again, since setting verbosity",
+            "Paid twice: 49% of 8,100 prompt tokens. [Estimated]\n\n1. The setting verbosity",
         ),
-        ({"model": "m"}, 4_000, "In request 2, the model changed from model-1 to m."),
+        ({"model": "m"}, 4_000, "Request 2: The model changed (from model-1 to m)."),
     ],
 )
-def test_the_first_line_is_the_answer(later, read, first_line):
-    assert told(body(FORMAT), body(FORMAT, chat(7), **later), reads=[0, read])[0].startswith(first_line)
+def test_the_first_line_is_the_answer(later, read, start):
+    assert "\n".join(told(body(FORMAT), body(FORMAT, chat(7), **later), reads=[0, read])).startswith(start)
 
 
 @pytest.mark.parametrize("findings", [0, 32])
 def test_an_old_cost_is_still_the_answer(findings):
     requests = [body(FORMAT), *(body(FORMAT, chat(count), verbosity="low") for count in (7, 9))]
-    cause = "setting verbosity changed" if findings else "the prefix changed"
-    assert told(*requests, reads=[0, 0, 4_100], findings=findings)[0] == (
-        f"33% of 12,300 prompt tokens were paid again, since {cause}. [Estimated]"
-    )
+    cause = "The setting verbosity changed." if findings else "The start of the prompt changed."
+    assert told(*requests, reads=[0, 0, 4_100], findings=findings)[:3] == [
+        "Paid twice: 33% of 12,300 prompt tokens. [Estimated]",
+        "",
+        f"1. {cause}",
+    ]
 
 
 def test_without_cache_counts_there_is_no_all_clear():
@@ -110,20 +124,21 @@ def test_an_expiry_says_what_the_longer_lifetime_would_really_have_saved(pauses)
 
 def test_origins_in_words():
     report = claude_session([0, 5, 5]).report("c")
-    assert " more: tool results " in str(report)
+    assert "Its largest parts are: tool results " in str(report)
     lines = origins_text(report).splitlines()
     assert any(line.endswith("mcp__jira, never called") for line in lines)
     assert any(line.endswith("read, 3 calls") for line in lines)
 
 
-def test_the_summary_fits_one_screen_however_much_is_wrong():
+def test_the_summary_stays_short_however_much_is_wrong():
     observer = Observer()
     for name in range(30):
         for step in range(4):
             request = body(FORMAT, [user(SYSTEM)] * (step + 1), tools=[f"tool_{name}_{step}"], model="gpt-5", **MARKER)
             observer.observe(name, request, FORMAT).usage(usage(FORMAT, 9_000 * (step + 1), 0))
     lines = str(observer.summary()).splitlines()
-    assert "paid again" in lines[0] and len(lines) <= 24
+    assert "Paid twice" in lines[0] and len(lines) <= 32
+    assert "smaller causes" in "".join(lines[:24])  # the causes fit the first screen
 
 
 def summary_after(*requests, prompt=40_000, read=40_000):
@@ -134,26 +149,26 @@ def summary_after(*requests, prompt=40_000, read=40_000):
 
 
 def test_the_summary_gives_no_all_clear_over_a_repeat_or_an_unobserved_request():
-    assert summary_after(body(FORMAT), body(FORMAT, chat(7))).startswith("Nothing avoidable was paid again")
+    assert summary_after(body(FORMAT), body(FORMAT, chat(7))).startswith("Nothing avoidable was paid twice")
     assert (
         summary_after(body(FORMAT), body(FORMAT, chat(7)), None).count("Requests that could not be observed: 1.") == 1
     )
     repeated = body(FORMAT, [*chat(6), *[user("A hook says this. " * 200)] * 3])
     assert summary_after(body(FORMAT), repeated).startswith(
-        "No avoidable cache miss in 80,000 prompt tokens, but the same content is in the prompt 3 times"
+        "No avoidable cache miss in 80,000 prompt tokens, but there is another problem. The same content is in the prompt 3 times"
     )
 
 
 def test_prompts_that_are_too_short_to_cache_are_named_in_the_totals():
     short = body(FORMAT, model="gpt-5")
-    assert "50% repeated in prompts too short to cache" in summary_after(short, short, prompt=900, read=0)
+    assert "50% were repeated in prompts too short to cache" in summary_after(short, short, prompt=900, read=0)
 
 
 def test_the_summary_says_when_its_origins_leave_prompts_out():
     observer, format = Observer(), "openai-responses"
     for name, more in (("a", {}), ("b", {"previous_response_id": "resp_1"})):
         observer.observe(name, body(format, **more), format).usage(usage(format, 4_000, 0))
-    assert "came from, for the 4,000 tokens of those that were seen whole" in str(observer.summary())
+    assert "This covers the 4,000 tokens of the prompts that were seen whole." in str(observer.summary())
 
 
 def test_a_repeat_that_is_no_longer_among_the_findings_still_bars_the_all_clear():
@@ -161,10 +176,79 @@ def test_a_repeat_that_is_no_longer_among_the_findings_still_bars_the_all_clear(
     for request in (body(FORMAT), body(FORMAT, [*chat(6), *[user("A hook says this. " * 200)] * 3])):
         observer.observe("c", request, FORMAT).usage(usage(FORMAT, 40_000, 40_000))
     assert str(observer.summary()).startswith(
-        "No avoidable cache miss in 80,000 prompt tokens, but a content_repeated finding is no longer kept."
+        "No avoidable cache miss in 80,000 prompt tokens, but there is another problem. A content_repeated finding"
     )
 
 
-def test_one_cause_beyond_those_shown():
-    rows = [PaidAgain(cause="unexplained", tokens=700, times=1)] * 2
-    assert row_lines(rows, 1, None)[-1] == "and 700 tokens for 1 smaller cause"
+def summary_with(*rows, cost=None):
+    """A summary of 100,000 prompt tokens that has these rows of the account."""
+    observer = Observer(price=lambda *_: cost and Price(input=cost, read=cost, output=cost))
+    for count in (5, 7):
+        observer.observe("c", body(FORMAT, chat(count)), FORMAT).usage(usage(FORMAT, 50_000, 50_000))
+    fields = observer.summary().model_dump()
+    fields["account"]["paidAgain"]["value"] = [{"cause": "unexplained", "times": 1} | row for row in rows]
+    return Summary.model_validate(fields)
+
+
+@pytest.mark.parametrize(
+    ("tokens", "shown", "rest"),
+    [
+        ([9_000, 8_000, 7_000, 6_000], 3, "1 smaller cause took 6,000 tokens."),
+        ([9_000, 900, 800], 1, "2 smaller causes took 1,700 tokens."),
+        ([900, 800], 1, "1 smaller cause took 800 tokens."),
+    ],
+)
+def test_the_first_screen_has_at_most_three_causes_and_no_small_one_but_the_dearest(tokens, shown, rest):
+    summary = summary_with(*({"tokens": each} for each in tokens))
+    assert str(summary).count("Do: ") == shown and rest in str(summary)
+    assert summary_text(summary, everything=True).count("Do: ") == len(tokens)
+
+
+def test_few_tokens_that_cost_much_are_shown():
+    summary = summary_with({"tokens": 9_000, "cost": 0.09}, {"tokens": 900, "cost": 0.02}, cost=10)
+    assert str(summary).startswith("Paid twice: 10% of 100,000 prompt tokens ($0.11 of $1.00). [Estimated]")
+    assert str(summary).count("Do: ") == 2
+
+
+def test_an_amount_under_a_cent_is_also_given_for_a_thousand_runs():
+    lines = str(summary_with({"tokens": 9_000, "cost": 0.0004}, cost=0.05)).splitlines()
+    assert lines[0].endswith("($0.0004 of $0.0050). In 1,000 such runs, that is $0.40. [Estimated]")
+    assert "$0.0004 ($0.40 for 1,000 such runs)" in lines[3]
+    assert any(
+        line.endswith("The prompts cost $0.0050. 1,000 such runs would cost $5.00. [Estimated]") for line in lines
+    )
+
+
+def test_changes_that_each_break_the_cache_stand_together():
+    later = body(FORMAT, chat(7), f"Now review. {SYSTEM}", tools=["deploy"])
+    lines = told(body(FORMAT, tools=[]), later, reads=[0, 0])
+    assert lines[2].endswith("so fixing one saves little.")
+    assert lines[3] == "   - The tool deploy was added." and lines[4].startswith("   - The system prompt changed")
+
+
+def test_findings_have_their_label_once():
+    requests = [body(FORMAT), body(FORMAT, chat(7), top_p=1), body(FORMAT, chat(9), top_p=1, temperature=1)]
+    lines = told(*requests, reads=[0, 4_000, 4_100])
+    assert lines[2:5] == [
+        "Findings [Observed]",
+        "- Request 2: The setting top_p changed.",
+        "- Request 3: The setting temperature changed.",
+    ]
+
+
+@pytest.mark.parametrize(("own", "is_a_host"), [(["workflow", "subagent"], True), (["workflow", "planner"], False)])
+def test_a_hosts_own_tools_that_were_never_called_are_left_out(own, is_a_host):
+    observer = Observer()
+    for count in (5, 7):
+        request = body(FORMAT, chat(count), tools=[*own, "bash", "mcp__jira__search"])
+        observer.observe("c", request, FORMAT).usage(usage(FORMAT, 4_000, 4_000))
+    for text in (str(observer.summary()), origins_text(observer.report("c"), everything=False)):
+        assert "mcp__jira" in text and ("workflow" not in text) == ("bash" not in text) == is_a_host
+    assert "workflow" in summary_text(observer.summary(), everything=True)
+
+
+def test_a_report_without_an_id_says_why_the_summary_may_differ():
+    observer = Observer()
+    observer.observe(None, body(FORMAT), FORMAT).usage(usage(FORMAT, 4_000, 0))
+    assert "The summary may join them with others" in str(observer.reports()[0])
+    assert "1 conversation used model-1." in str(observer.summary())

@@ -238,7 +238,7 @@ def test_assert_stable_prefix(findings):
     send(observer, "c", chat(7), system="At 9:00")
     assert_stable_prefix(observer)
     send(observer, "c", chat(9), system="At 9:01")
-    with pytest.raises(AssertionError, match="only digits"):
+    with pytest.raises(AssertionError, match="Only digits"):
         assert_stable_prefix(observer)
 
 

@@ -44,9 +44,9 @@ def test_a_fold_that_cannot_be_told_from_a_side_call_is_no_all_clear():
         agents.send(chat(count), "You help with orders.", [])
     agents.send([user("Next")], f"{'Lots was said. ' * 700} You help with orders.", [])
     assert str(agents.observer.report("c")).startswith(
-        "After request 3 came 1 later request that seemed another agent's"
+        "The requests after request 3 seemed to be another agent's. 1 of 1"
     )
-    with pytest.raises(AssertionError, match=r"Cannot tell.*Name the conversations"):
+    with pytest.raises(AssertionError, match=r"Cannot tell.*Give each conversation"):
         assert_stable_prefix(agents.observer)
 
 
@@ -73,7 +73,7 @@ def test_a_report_covers_its_branches_and_children_and_says_whose_a_finding_is(s
     assert {(each.value.conversation, each.value.agent) for each in [*report.findings, *heard]} == {
         (serial, seam.get("agent"))
     }
-    assert "paid again" in str(report).splitlines()[0]
+    assert "Paid twice" in str(report).splitlines()[0]
     assert ("in critic" if "agent" in seam else f"conversation {serial}, requests 2-3") in str(report)
 
 

@@ -68,7 +68,7 @@ def test_histories_that_match_nothing():
         send(observer, None, talk(turns, f"[{turns} min] ")).usage(usage(CHAT, 3_000 + 3_000 * turns, 2_944))
     summary = observer.summary()
     assert str(summary).startswith("What was paid for twice is partly unknown.")
-    with pytest.raises(AssertionError, match=r"Cannot tell.*Name the conversations"):
+    with pytest.raises(AssertionError, match=r"Cannot tell.*Give each conversation"):
         assert_paid_again_at_most(observer, 5)
     assert_paid_again_at_most(observer, 90)  # which holds even if all of it was paid again
 

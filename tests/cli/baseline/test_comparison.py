@@ -83,7 +83,7 @@ def test_a_run_differs_in_nothing_from_itself():
 def test_causes_went_stayed_or_came():
     window, clock = summary_of(chat(window=5, turns=12)), summary_of(chat(turns=12, clock=True))
     came, went = fates(window, clock)
-    assert came.startswith("came: the system prompt changed")
+    assert came.startswith("came: The system prompt changed")
     assert went.startswith("went: 2 messages were removed")
     [stayed] = fates(window, summary_of(chat(window=7, turns=12)))
     assert stayed.startswith("stayed: 2 messages were removed")
@@ -146,7 +146,7 @@ def test_models_tools_and_origins_that_differ_are_named():
     assert "Tools added: mcp__wiki." in text
     assert "Tools removed: search." in text
     rows = rows_of(before, after)
-    assert rows["tools (search)"][1] == "0"
+    assert rows["tool definitions (search)"][1] == "0"
     assert "tools (read)" not in rows
     assert "system" not in rows
 

@@ -101,10 +101,10 @@ def test_the_gate(explain):
     assert explain(healthy, flags=["--fail-over", "0"]).status == 0
     assert explain(lines(clock_log()), flags=["--fail-over", "90%"]).status == 0
     failed = explain(lines(clock_log()), flags=["--fail-over", "5", "--json"])
-    assert failed.status == 3 and failed.errors.endswith("were paid again, and --fail-over allows 5%\n")
+    assert failed.status == 3 and failed.errors.endswith("were paid twice, and --fail-over allows 5%.\n")
     assert len(json.loads(failed.out)) == 1
     unmeasured = explain(lines(without("usage", clock_log())), flags=["--fail-over", "5"])
-    assert unmeasured.status == 3 and "cannot tell what was paid again" in unmeasured.errors
+    assert unmeasured.status == 3 and "cannot tell what was paid twice" in unmeasured.errors
     partly = explain(lines(clock_log()[:1] + without("usage", clock_log()[1:])), flags=["--fail-over", "5"])
     assert partly.status == 3 and "repeated in requests without cache counts" in partly.errors
 

@@ -40,12 +40,12 @@ def test_the_answer_and_the_cures_come_before_any_chart(day):
     places = [top.index(f"Do: {row_cure(row)}") for row in costly_rows(summary.account)]
     assert len(places) >= 3
     assert places == sorted(places)
-    assert "Do: move what ticks" in top
+    assert "Do: move the time or counter" in top
 
 
 def test_changes_pauses_and_compactions_are_marked(day):
     labels = re.findall('class="lane">([^<]*)', page_of(*day))
-    assert {"system prompt changed, 12 times", "pauses of up to 21 min", "tool added"} <= set(labels)
+    assert {"system prompt changed, 12 times", "pauses of up to 21 minutes", "tool added"} <= set(labels)
     assert "history cut (compacted?)" in labels
 
 
@@ -81,7 +81,7 @@ def test_without_usage_it_says_why_there_is_no_chart_and_still_gives_the_cure():
         exchange.usage = None
     text = words(page_of(*observed(traffic)))
     assert "There are no charts: they need each request's usage" in text
-    assert "Do: move what ticks" in text
+    assert "Do: move the time or counter" in text
     assert "Nothing avoidable" not in text
 
 
@@ -95,7 +95,7 @@ def test_what_is_left_out_is_said_under_the_answer():
     traffic.exchanges[2].usage = None
     page = page_of(*observed(traffic))
     top = words(page.partition("</header>")[0])
-    assert "Left out: 1 request without cache counts." in top
+    assert "1 request without cache counts is left out." in top
     assert "Not drawn: 1 request" in words(page)
 
 
@@ -108,7 +108,7 @@ def test_the_first_line_gives_both_bounds_and_what_is_missing():
     summary = summary.model_copy(update={"missing": summary.missing.model_copy(update={"value": {"process": 2}})})
     page = page_of(summary, recorder)
     first = words(page.partition("</h1>")[0])
-    assert re.search(r"between 0% and [1-9]\d%.* Estimated Processes that were not observed: 2", first)
+    assert re.search(r"between 0% and [1-9]\d%.* Processes that were not observed: 2\. Estimated", first)
     assert "avoidable" not in words(page)
 
 

@@ -51,7 +51,7 @@ def test_each_side_gets_its_own_modules(run, when, place):
     assert (result.returncode, result.stdout.split()) == (0, names), result.stderr
     account = run.summary()["account"]
     assert account["requests"]["value"] == 2 and account["cost"]["value"] > 0
-    assert "the system prompt changed" in (run.folder / "page.html").read_text() and "provenance:" not in result.stderr
+    assert "The system prompt changed" in (run.folder / "page.html").read_text() and "provenance:" not in result.stderr
 
 
 LAZY = """

@@ -11,7 +11,7 @@ from tests.hosts.loopback import Reply
 from tests.hosts.process import apps
 
 JSON = ("--json", "summary.json")
-CLOCK = "the system prompt changed"
+CLOCK = "The system prompt changed"
 
 
 @pytest.mark.parametrize("app", ["openai_chat", "anthropic_messages", "genai_on_aiohttp", "boto3_converse"])
@@ -82,7 +82,7 @@ def test_forked_spawned_and_started_children_make_one_summary(run, truthful):
                 child.join()
             subprocess.run([sys.executable, __file__, "child"], cwd="/")
     """)
-    assert run(*JSON, *program).stderr.count("prompt tokens were paid again") == 1
+    assert run(*JSON, *program).stderr.count("Paid twice: ") == 1
     summary = run.summary()
     assert (summary["requests"]["value"], summary["conversations"]["value"]) == (12, 4)
     assert summary["account"]["promptTokens"]["value"] == sum(each.prompt for each in truthful.cache.log)

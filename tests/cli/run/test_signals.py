@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-CLOCK = "the system prompt changed"
+CLOCK = "The system prompt changed"
 
 
 @pytest.mark.parametrize(("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
@@ -50,7 +50,7 @@ def test_uvicorn_gives_its_summary_on_request_and_after_sigterm(run):
     assert any(CLOCK in line for line in iter(process.stderr.readline, ""))
     process.terminate()
     assert process.stdout.read() == "shut down\n"
-    assert "prompt tokens were paid again" in process.stderr.read()
+    assert "Paid twice: " in process.stderr.read()
     assert process.wait() == -signal.SIGTERM
 
 

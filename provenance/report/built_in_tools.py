@@ -1,0 +1,29 @@
+"""The tools that come with a host. Its user did not choose them, so the text does not list those never called."""
+
+from collections.abc import Sequence
+
+from .account_fields import OriginRow
+
+_TO_BE_SURE = 2  # of a host's own names. An agent of anyone's may have one, and `read` or `bash` too
+# For each host: names that only it has, and names that others have too.
+_HOSTS = {
+    "DeepSeek Harness": (
+        "workflow subagent subagent_fork create_goal get_goal update_goal exit_plan_mode interrupt_agent job_kill "
+        "job_list job_output todo_write working_directory",
+        "bash edit glob grep list_agents read read_image send_message skill write",
+    ),
+    "Claude Code": (
+        "AskUserQuestion DeferredToolPlaceholder EnterPlanMode ExitPlanMode ListAgents NotebookEdit ReportFindings "
+        "ScheduleWakeup TodoWrite ToolSearch WebFetch Workflow",
+        "Agent Bash Edit Glob Grep Read Skill Task WebSearch Write",
+    ),
+    "Codex": ("exec_command write_stdin list_agent_models update_plan", "apply_patch shell tool_search view_image"),
+}
+
+
+def idle_built_ins(rows: Sequence[OriginRow]) -> list[OriginRow]:
+    tools = [row for row in rows if row.origin == "tools"]
+    for own, common in _HOSTS.values():
+        if sum(row.name in own.split() for row in tools) >= _TO_BE_SURE:
+            return [row for row in tools if row.called is False and row.name in f"{own} {common}".split()]
+    return []

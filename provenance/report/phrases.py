@@ -1,0 +1,80 @@
+"""Numbers, amounts, lists and names as a person reads them."""
+
+from collections.abc import Sequence
+
+from ..model.change import Origin
+from ..model.language import msgid, tr, trn
+
+CENT = 0.01
+RUNS = 1_000  # an amount under a cent is also given for this many runs
+_NAMES_SHOWN = 4
+_ORIGINS: dict[Origin, str] = {
+    "tools": msgid("tool definitions"),
+    "system": msgid("system prompt"),
+    "instructions": msgid("instruction files"),
+    "skills": msgid("skills"),
+    "injected": msgid("injected context"),
+    "tool_results": msgid("tool results"),
+    "user": msgid("user messages"),
+    "assistant": msgid("assistant messages"),
+    "reasoning": msgid("reasoning"),
+    "media": msgid("images and files"),
+    "summary": msgid("summaries"),
+}
+
+
+def joined(*sentences: str | None) -> str:
+    """Those that there are, as one paragraph. Chinese has no space after a full stop."""
+    return " ".join(filter(None, sentences)).replace("。 ", "。")
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return trn(f"{{n:,}} {noun}", f"{{n:,}} {noun}s", count)
+
+
+def commas(*parts: str | None) -> str:
+    return tr(", ").join(filter(None, parts))
+
+
+def listed(names: Sequence[str]) -> str:
+    shown, more = commas(*names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+    return tr("{names} and {more:,} more", names=shown, more=more) if more > 0 else shown
+
+
+def in_short(tokens: int) -> str:
+    return f"{tokens / 1e6:,.1f}M" if tokens >= 1_000_000 else f"{tokens:,}"
+
+
+def percent(part: float, whole: float) -> str:
+    share = 100 * part / max(1, whole)
+    return "<1%" if 0 < share < 1 else f"{share:.0f}%"
+
+
+def dollars(cost: float) -> str:
+    if 0 < cost < CENT:
+        return f"${cost:.4f}" if round(cost, 4) else "<$0.0001"
+    return f"${cost:,.2f}"
+
+
+def money(cost: float) -> str:
+    """A trial run costs too little to judge by, so a small amount is scaled up too."""
+    if 0 < cost < CENT:
+        return tr("{one} ({many} for 1,000 such runs)", one=dollars(cost), many=dollars(RUNS * cost))
+    return dollars(cost)
+
+
+def duration(seconds: int) -> str:
+    if seconds < 120:
+        return counted(seconds, "second")
+    if seconds < 7_200:
+        return tr("{n:.3g} minutes", n=seconds / 60)
+    return counted(round(seconds / 3_600), "hour")
+
+
+def origin_words(origin: Origin, name: str | None = None) -> str:
+    words = tr(_ORIGINS[origin])
+    return f"{words} ({name})" if name else words
