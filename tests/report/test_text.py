@@ -22,7 +22,8 @@ def test_a_break_gives_its_cause_place_count_cost_and_cure():
     assert told(*requests, reads=[0, 1_400, 1_400, 1_400])[:9] == [
         "Paid twice: 49% of 16,600 prompt tokens. [Estimated]",
         "",
-        "1. The system prompt changed (after character 1,792). Only digits differ, so it is probably a clock or counter.",
+        "1. The system prompt changed (after character 1,792). "
+        "Only digits differ, so it is probably a clock or counter.",
         "   8,100 tokens, requests 2-4, 3 times",
         "   Do: move the time or counter to the end of the latest message, and leave it there in later requests.",
         "",
@@ -155,7 +156,8 @@ def test_the_summary_gives_no_all_clear_over_a_repeat_or_an_unobserved_request()
     )
     repeated = body(FORMAT, [*chat(6), *[user("A hook says this. " * 200)] * 3])
     assert summary_after(body(FORMAT), repeated).startswith(
-        "No avoidable cache miss in 80,000 prompt tokens, but there is another problem. The same content is in the prompt 3 times"
+        "No avoidable cache miss in 80,000 prompt tokens, but there is another problem. "
+        "The same content is in the prompt 3 times"
     )
 
 
@@ -242,8 +244,8 @@ def test_a_hosts_own_tools_that_were_never_called_are_left_out(own, is_a_host):
     for count in (5, 7):
         request = body(FORMAT, chat(count), tools=[*own, "bash", "mcp__jira__search"])
         observer.observe("c", request, FORMAT).usage(usage(FORMAT, 4_000, 4_000))
-    for text in (str(observer.summary()), origins_text(observer.report("c"), everything=False)):
-        assert "mcp__jira" in text and ("workflow" not in text) == ("bash" not in text) == is_a_host
+    for said in (str(observer.summary()), origins_text(observer.report("c"), everything=False)):
+        assert "mcp__jira" in said and ("workflow" not in said) == ("bash" not in said) == is_a_host
     assert "workflow" in summary_text(observer.summary(), everything=True)
 
 
