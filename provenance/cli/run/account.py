@@ -34,6 +34,7 @@ class Account:
 
     def __init__(self, listener: Listener, missed: Missed, options: Namespace, earlier: "Summary | None") -> None:
         self._listener, self._missed, self._options = listener, missed, options
+        self._started = time.time()
         self._earlier = earlier
         self._loaded = threading.Event()
         self._broken = Future[Any]()
@@ -61,7 +62,7 @@ class Account:
 
         options = self._options
         self._recorder = None if options.html is None else Recorder()
-        self._advice = Advice()
+        self._advice = Advice(self._started)
         price = money.price_function(options.prices)
         self._observer = Observer(names=not options.no_names, price=price, on_request=self._count)
         self._receiver = Receiver(self._observer, self._missed, self._see)

@@ -12,8 +12,8 @@ from .sender import Sender
 
 
 class Advice:
-    def __init__(self) -> None:
-        self.finder, self._cures = Finder(), Cures()
+    def __init__(self, started: float) -> None:
+        self.finder, self._cures = Finder(started=started), Cures()
 
     def see(self, call: Call, body: dict[str, Any], format: str, sender: Sender) -> None:
         process, stack = sender.process, sender.stack

@@ -74,10 +74,10 @@ class File(NamedTuple):
 class Disk:
     """Lists each folder once. It keeps no file's content."""
 
-    def __init__(self, logs: Iterable[str]) -> None:
+    def __init__(self, logs: Iterable[str], started: float) -> None:
         self._logs = set(map(os.path.abspath, logs))  # they hold the prompts too
         self._listings: dict[str, list[str]] = {}
-        self._started, self._here = time.time(), ""
+        self._started, self._here = started, ""
         with suppress(OSError):  # the working folder may be gone
             self._here = os.path.join(os.getcwd(), "")
         self.reads = 0  # a large file counts as several

@@ -1,5 +1,6 @@
 """Keeps, for each cause, the places that its occurrences pointed to. It holds paths, numbers and shown names."""
 
+import time
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -56,8 +57,9 @@ class _Trail:
 
 
 class Finder:
-    def __init__(self, logs: Iterable[str] = ()) -> None:
-        self._disk, self._outlines = Disk(logs), Outlines()
+    def __init__(self, logs: Iterable[str] = (), started: float | None = None) -> None:
+        """`started` is when the program was, if that was not just now."""
+        self._disk, self._outlines = Disk(logs, started or time.time()), Outlines()
         self._trails: dict[object, _Trail] = {}
         self._latest: Search | None = None
         self._waiting = OrderedDict[tuple[int, int] | None, Place]()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 
 import pytest
 
@@ -196,11 +195,11 @@ def test_of_two_like_lines_the_one_whose_neighbours_were_sent_comes_first(hints)
 
 
 def test_what_the_program_writes_while_it_runs_is_no_source(tmp_path):
-    disk, path = Disk([]), tmp_path / "prompt.txt"
+    path = tmp_path / "prompt.txt"
     path.write_text(CLOCK)
-    os.utime(path, (time.time(), time.time()))  # the file system's own clock is coarse
-    assert disk.read(str(path)) == b""
-    assert Disk([]).read(str(path)) == CLOCK.encode()
+    os.utime(path, (2_000, 2_000))
+    assert Disk([], started=1_000).read(str(path)) == b""
+    assert Disk([], started=3_000).read(str(path)) == CLOCK.encode()
 
 
 def test_a_line_in_a_large_bundle_keeps_its_number(hints):
