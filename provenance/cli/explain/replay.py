@@ -1,7 +1,7 @@
 """Hands recorded calls to an observer, through its public methods, as a host would have."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -100,7 +100,7 @@ class Replay:
             if recorded.lack:
                 raise Unreadable(recorded.lack, recorded.conversation)
             if recorded.parts:
-                recorded.body = self._store.body(recorded.body, recorded.parts)
+                recorded = replace(recorded, body=self._store.body(recorded.body, recorded.parts))
         except Unreadable as error:
             self._lose(piece.place, error)
         else:

@@ -155,3 +155,11 @@ def test_a_request_that_sets_off_a_compaction_was_too_long(explain):
     session = Session(Wire()).say("PRIVATE task").step()
     session.request()
     assert ("window_full", 1) in found(explain(lines(session.compact().step().records)).json[0])
+
+
+def test_answers_of_one_moment_without_ids(explain):
+    session = Session(Wire(), requests=False).say("PRIVATE task. " * 500).step(0).step(0)
+    for number, record in enumerate(each for each in session.records if each["type"] == "assistant"):
+        record["requestId"] = number // 2
+        del record["message"]["id"]
+    assert explain(lines(session.records), flags=SUMMARY).json["requests"]["value"] == 2
