@@ -37,13 +37,13 @@ def _in_python(source: str, path: Path) -> Iterator[str]:
     calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
     for call in sorted(calls, key=lambda each: (each.lineno, each.col_offset)):
         name = getattr(call.func, "id", "")
-        if name not in _ARGUMENT or len(call.args) <= _ARGUMENT[name]:
+        if name not in _ARGUMENT or isinstance(call.args[0], ast.Starred) or len(call.args) <= _ARGUMENT[name]:
             continue
         given = call.args[_ARGUMENT[name]]
         if isinstance(given, ast.Constant):
             yield f"{{n:,}} {given.value!s}s" if name == "counted" else str(given.value)
-        elif path.name != "phrases.py" and (name != "tr" or _has_a_literal(given)):
-            raise ValueError(f"{path}:{call.lineno}: {name} takes one literal sentence; tr also takes a marked one")
+        elif path.name != "phrases.py" and _has_a_literal(given):
+            raise ValueError(f"{path}:{call.lineno}: {name} takes one literal sentence, or one that msgid marked")
 
 
 def _has_a_literal(node: ast.expr) -> bool:
