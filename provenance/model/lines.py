@@ -16,7 +16,7 @@ from ..safety.fingerprint import Sealed
 
 # A run's number has its length in the lowest byte, then a bit for whether it ends a line, then its fingerprint.
 LENGTH, ENDS_LINE, FINGERPRINT = 0xFF, 0x100, 0xFFFF_FE00
-TELLING = 24  # bytes. Unrelated texts share shorter runs, such as "    return None"
+TELLING = 32  # bytes. Unrelated texts share shorter runs, such as "    return None"
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -197,7 +197,8 @@ class Conversation(Sealed):
         before = self.previous
         if basis is not self.current or before is None or before.exchange.request.tally is None:
             return basis, comparison
-        return before, compare(before.observation, comparison.new, {}, before.rate)
+        rewrites = self.rewrites if basis.appended else {}  # after an append, the positions are the same
+        return before, compare(before.observation, comparison.new, rewrites, before.rate)
 
     def _take(self, turn: Turn, basis: Turn | None, comparison: Comparison | None) -> list[StoredFinding]:
         """Makes it the current turn, and returns its findings."""

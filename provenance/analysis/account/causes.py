@@ -67,7 +67,7 @@ def _is_rounding(miss: Miss, basis: TokenOffsets, step: int) -> bool:
         return False
     # Nothing behind the change is repeated, so all that can be left is an error in the size of what is ahead of it.
     is_read_up_to_it = miss.doubt > 0 and miss.read >= at_least(basis.at(miss.blamed.start), miss.basis) - slack
-    return miss.left <= slack + miss.doubt or (is_read_up_to_it and miss.read > 0)
+    return miss.left <= slack + miss.doubt or is_read_up_to_it
 
 
 def _repeated_after(miss: Miss, basis: TokenOffsets, found: Break) -> float:
@@ -94,7 +94,9 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
     is_too_little = (
         miss.left - min(miss.doubt, SPLIT_ERROR * minimum) < minimum
     )  # what is repeated could never be cached
-    if before.read or before.write:
+    if miss.blamed and _is_all_that_is_shared_too_short(miss, basis, miss.blamed):
+        miss.take("below_minimum")
+    elif before.read or before.write:
         # So much was dropped that what is left of the cached prompt is too short. The minimum must be a known one.
         if rules.step and is_too_little and minimum <= (before.read or 0) + (before.write or 0):
             miss.take("below_minimum")
@@ -106,6 +108,12 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
             loss.marked_tokens = round(basis.marked())
     elif before.write == 0 and _outgrew_the_minimum(miss, basis):
         miss.take("below_minimum")
+
+
+def _is_all_that_is_shared_too_short(miss: Miss, basis: TokenOffsets, blamed: Break) -> bool:
+    """A system prompt of 900 tokens, with another question after it each time."""
+    ahead = at_least(basis.at(blamed.start), miss.basis)
+    return ahead < rules_of(miss.request).minimum and _repeated_after(miss, basis, blamed) <= ROUNDING
 
 
 def _outgrew_the_minimum(miss: Miss, basis: TokenOffsets) -> bool:
@@ -201,6 +209,8 @@ def _changed(miss: Miss, basis: TokenOffsets) -> None:
 
 def _hidden_behind(miss: Miss, basis: TokenOffsets, blamed: Break) -> tuple[Change, ...]:
     """The other changes that would stop the read if this one were fixed, before half of the loss was saved."""
+    if blamed.part == "route" or miss.step.compacted:
+        return ()  # a new cache, or a new history: nothing else could have been saved
     behind = _repeated_after(miss, basis, blamed)
     found: dict[object, Change] = {}
     for each in cached_breaks(miss.step, basis):

@@ -9,7 +9,7 @@ from ..labels import SIZEABLE
 from ..makeup import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
 from ..tally import Tally
 from .blame import first_break
-from .offsets import TokenOffsets, needs_markers
+from .offsets import TokenOffsets, at_least, at_most, needs_markers, step_size, weight_behind
 from .records import RequestUsage, Step
 from .tolerances import WEIGHT_ERROR
 
@@ -34,9 +34,9 @@ def new_tokens(
         new, doubt = added, WEIGHT_ERROR * added
     if MEDIA in request.weights or MEDIA in basis.weights:
         doubt += _media_tokens(request, basis, at_most=min(added, dropped))
-    kept = _kept(request, step, basis)
+    counted, kept = _kept_behind_the_read(request, step, basis, rate) or (0, _kept(request, step, basis))
     if kept is not None and WEIGHT_ERROR * kept < doubt:
-        new, doubt = usage.prompt - kept, WEIGHT_ERROR * kept
+        new, doubt = usage.prompt - counted - kept, WEIGHT_ERROR * kept
     if step.edited and _edits_are_after_markers(request, step, basis):
         new += step.edited * rate
         doubt += WEIGHT_ERROR * step.edited * rate
@@ -54,6 +54,32 @@ def _kept(request: RequestUsage, step: Step, basis: RequestUsage) -> float | Non
     if tally is None or not tally.complete or request.shape.server_history:
         return None
     return (request.shape.weight - step.added) * tally.rate
+
+
+def _kept_behind_the_read(
+    request: RequestUsage, step: Step, basis: RequestUsage, rate: float
+) -> tuple[float, float] | None:
+    """The tokens that were read, and an estimate of those that were kept beyond them.
+
+    If the read went as far as the first change allows, it has counted what is ahead of that change. A system prompt
+    of 3,000 tokens with other documents behind it each time needs no estimate then, and only the history does.
+    """
+    read, tally = request.usage.read if request.usage else None, basis.tally
+    if not (read and tally and tally.complete and step.same_route) or request.shape.server_history:
+        return None
+    offsets = TokenOffsets.of(basis)
+    first = min((each for each in step.breaks if each.certain), key=lambda each: offsets.at(each.start), default=None)
+    if first is None:
+        return None
+    place = offsets.at(first.start)
+    has_markers = needs_markers(request)
+    reach, slack = (offsets.marked(up_to=place), 0) if has_markers else (place, step_size(request))
+    if not at_least(reach, basis) - slack <= read <= at_most(reach, basis):
+        return None
+    unread_ahead = place - reach if has_markers else min(slack, max(0, place - read))
+    behind = weight_behind(first.start, step, basis)
+    in_history = min(behind, step.kept_history)
+    return read, unread_ahead + in_history * rate + (behind - in_history) * tally.rate
 
 
 def _history_rate(tally: Tally | None) -> float:

@@ -127,3 +127,9 @@ def at_least(tokens: float, request: RequestUsage) -> float:
     by_itself = tokens * LOWEST_RATE / tally.rate
     by_the_rest = tally.prompt - (tally.prompt - tokens) * HIGHEST_RATE / tally.rate
     return min(tokens, max(by_itself, by_the_rest))
+
+
+def at_most(tokens: float, request: RequestUsage) -> float:
+    """Likewise from above: the rest of the prompt has its least."""
+    prompt = request.tally.prompt if request.tally else tokens
+    return prompt - at_least(prompt - tokens, request)
