@@ -13,6 +13,7 @@ _LARGE_SHARE = 0.25
 _TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from which two, or more, are a finding
 _TRUNCATED_FROM = 1_000  # tokens
 _STANDING_STILL, _GROWING = 0.1, 0.5  # shares of the expected growth, below and above which a count is so
+_REPLACED = 0.25  # of what was added. If this much went at the same time, the count says nothing of a cut
 _COMPACTED = 0.4  # a count that falls by this share was summarised, and not cut
 _HIGHEST_RATE = 0.4  # tokens for a unit of weight; a count above it is of more than the text
 _AMPLE_RATE = 0.24  # and a count above this one has room for all of the text
@@ -96,7 +97,8 @@ def note_truncation(request: RequestUsage, step: Step, basis: RequestUsage) -> C
     # A server that drops whole messages has a count that wobbles, so a stall lasts until the count passes its peak.
     if growth > _STANDING_STILL * step.added * rate and not history.stalled:
         return None  # the usual case
-    explained = step.dropped > step.added or step.droppable_reasoning or usage.edited_by_server
+    is_replaced = step.dropped > _REPLACED * step.added  # by text that may be of another density
+    explained = is_replaced or step.droppable_reasoning or usage.edited_by_server
     if explained or not step.same_route or request.shape.server_history or growth < -_COMPACTED * basis.tally.prompt:
         history.stalled = history.uncounted = 0
         return None

@@ -104,7 +104,8 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
         miss.take("below_minimum")
     elif needs_markers(miss.request) and miss.basis.shape.marks and _is_too_short(basis, minimum):
         loss = miss.take("below_minimum")
-        if not (miss.usage.write or is_too_little):
+        may_be_too_little = is_too_little or (miss.doubt > 0 and at_least(miss.left, miss.basis) < minimum)
+        if not (miss.usage.write or may_be_too_little):
             loss.marked_tokens = round(basis.marked())
     elif before.write == 0 and _outgrew_the_minimum(miss, basis):
         miss.take("below_minimum")

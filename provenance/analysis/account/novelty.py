@@ -74,7 +74,8 @@ def _kept_behind_the_read(
     place = offsets.at(first.start)
     has_markers = needs_markers(request)
     reach, slack = (offsets.marked(up_to=place), 0) if has_markers else (place, step_size(request))
-    if not at_least(reach, basis) - slack <= read <= at_most(reach, basis):
+    is_all_that_was_cached = has_markers and reach == offsets.marked() and read == tally.prompt - basis.unmarked
+    if not (is_all_that_was_cached or at_least(reach, basis) - slack <= read <= at_most(reach, basis)):
         return None
     unread_ahead = place - reach if has_markers else min(slack, max(0, place - read))
     behind = weight_behind(first.start, step, basis)
