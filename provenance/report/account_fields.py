@@ -108,8 +108,8 @@ class Account(Model):
         return self.cost.value + (self.outputCost.value if isinstance(self.outputCost, Known) else 0)
 
     def paid_again_share(self) -> float:
-        """Percent of the prompt tokens, `rounding` and `below_minimum` aside."""
-        rows = [row for row in self.paidAgain.value if row.cause not in ("rounding", "below_minimum")]
+        """Percent of the prompt tokens, without the rows that there is nothing to do about."""
+        rows = [row for row in self.paidAgain.value if not row.is_harmless]
         return 100 * sum(row.tokens for row in rows) / self.promptTokens.value
 
 
