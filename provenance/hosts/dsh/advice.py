@@ -21,19 +21,19 @@ class Action:
 
 
 _PLAN = Action(
-    msgid("Switching /plan changed the system prompt: {tokens:,} tokens were paid again."),
+    msgid("Switching /plan changed the system prompt: {tokens:,} tokens were paid twice."),
     msgid("nothing, if it is rare. Each switch of plan mode, on or off, costs this, so switch early in a session."),
 )
 _ACTIONS = {
     "compacted": Action(
-        msgid("Compaction rewrote the history: {tokens:,} tokens were paid again."),
+        msgid("Compaction rewrote the history: {tokens:,} tokens were paid twice."),
         msgid(
             "nothing, if it is rare: each compaction costs this once. "
             "To compact later, raise thresholdRatio of the row compaction-basic in {file}."
         ),
     ),
     "pruned": Action(
-        msgid("The pruner shortened old tool results: {tokens:,} tokens were paid again."),
+        msgid("The pruner shortened old tool results: {tokens:,} tokens were paid twice."),
         msgid("nothing, if it is rare. To prune less, raise thresholdChars of the row tool-result-pruner in {file}."),
     ),
 }

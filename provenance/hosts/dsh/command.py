@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from ...model.evidence import Known, Unavailable
 from ...model.language import msgid, tr, trn
 from ...model.usage import Usage
-from ...report.account_text import costly_rows, finding_lines, other_findings
+from ...report.account_fields import Account
+from ...report.account_text import SMALL, account_headline, costly_rows, estimated, other_findings, paragraphs
 from ...report.fields import ReportFields, Skills, Tokens
 from ...report.schema import Report
-from ...report.text import figure_lines, findings_to_show, headline, origins_text
-from ...report.wording import When, percent
+from ...report.phrases import joined, percent
+from ...report.text import figure_lines, findings_to_show, headline_sentences, latest_findings, origins_text
+from ...report.wording import When
 from .advice import Advice
 from .losses import losses
 from .problems import Problem, costs, fitting, in_order
@@ -20,8 +22,7 @@ HELP = msgid("""/provenance takes origins, all or help. It calls no model, and s
 /provenance origins: where the tokens of the latest request came from.
 /provenance all: both, with every cause and finding that is kept.
 Observed is read from a request or its usage. Estimated is worked out from those. Unavailable cannot be known.""")
-_PROBLEMS, _FINDINGS = 5, 12  # that are shown unless everything is asked for
-_ENDS = (". ", ", most in", ", such as")  # where a first line that is too long can stop
+_PROBLEMS = 3  # that are shown unless everything is asked for
 
 
 @dataclass(frozen=True)
@@ -47,18 +48,21 @@ class SessionReport(Report):
 
 
 def answer(view: View, word: str = "") -> str:
+    report, everything = view.report, word == "all"
     if word == "origins":
-        return origins_text(view.report)
-    everything, problems = word == "all", view.problems()
-    shown = problems if everything else problems[:_PROBLEMS]
-    paragraphs = [[each.headline, *each.lines] for each in shown] or [_without_a_problem(view)]
+        return origins_text(report, everything=False)
+    problems = view.problems()
+    shown = problems if everything else problems[:1] + [each for each in problems[1:] if not _is_small(each, report)]
+    shown = shown if everything else shown[:_PROBLEMS]
+    blocks = [[each.headline, *each.lines] for each in shown] or [_without_a_problem(view)]
     if more := len(problems) - len(shown):
-        paragraphs.append([trn("/provenance all has {n} more cause.", "/provenance all has {n} more causes.", more)])
-    paragraphs.append(_findings(view, everything))
-    paragraphs.append(_figures(view))
-    paragraphs.append(_inventory(view.report))
-    text = "\n\n".join("\n".join(map(str.strip, lines)) for lines in paragraphs if lines)
-    return f"{text}\n{origins_text(view.report)}" if everything else text
+        blocks.append([trn("/provenance all has {n} more cause.", "/provenance all has {n} more causes.", more)])
+    findings = other_findings(findings_to_show(report), costly_rows(report.account))
+    blocks.append(latest_findings(report, findings, view.when, view.advice.hints, everything))
+    in_all = [estimated(total)] if shown and (total := account_headline(report)) else []
+    blocks.append([*in_all, *figure_lines(report, view.when), *_before_this_run(view.before)])
+    blocks += [_inventory(report), [origins_text(report)] if everything else []]
+    return paragraphs(blocks)
 
 
 def first_line(view: View) -> str:
@@ -66,38 +70,20 @@ def first_line(view: View) -> str:
     return problems[0].headline if problems else _without_a_problem(view)[0]
 
 
+def _is_small(problem: Problem, report: ReportFields) -> bool:
+    return isinstance(report.account, Account) and 0 < problem.tokens < SMALL * report.account.promptTokens.value
+
+
 def _without_a_problem(view: View) -> list[str]:
-    """The general answer. If it is too long, its first sentence or clause stands above it."""
+    """As many sentences of the general answer as fit the first line, and then the rest."""
     current = view.report.requests.current
     if not isinstance(current, Unavailable) and not current.ordinal.value and not view.report.findings:
         return [tr("No request since the host was started.")]
-    whole = headline(view.report, view.when)
-    without_time = headline(view.report)
-    short = fitting(whole, *(_up_to(text, end) for text in (whole, without_time) for end in _ENDS))
-    return [whole] if short == whole else [short, whole.removeprefix(short)]
-
-
-def _up_to(text: str, end: str) -> str:
-    return text.partition(end)[0].removesuffix(".") + "."
-
-
-def _findings(view: View, everything: bool) -> list[str]:
-    report = view.report
-    findings = other_findings(findings_to_show(report), costly_rows(report.account))
-    left_out = 0 if everything else max(0, len(findings) - _FINDINGS)
-    lines = finding_lines(findings[left_out:], report.conversation, view.when, view.advice.hints)
-    if left_out:
-        lines.insert(0, trn("{n} earlier finding is left out.", "{n} earlier findings are left out.", left_out))
-    return lines
-
-
-def _figures(view: View) -> list[str]:
-    lines = [*figure_lines(view.report, view.when, with_bar=False), *_before_this_run(view.before)]
-    rows = costly_rows(view.report.account)
-    if len(rows) > 1:
-        tokens = sum(row.tokens for row in rows)
-        lines.insert(0, tr("In all, {tokens:,} prompt tokens were paid again. [Estimated]", tokens=tokens))
-    return lines
+    sentences = headline_sentences(view.report, view.when)
+    for count in range(len(sentences), 0, -1):
+        if fitting(line := joined(*sentences[:count])) == line:
+            return [line, joined(*sentences[count:])] if sentences[count:] else [line]
+    return [fitting(headline_sentences(view.report)[0]), joined(*sentences)]  # without the time, if that makes it fit
 
 
 def _before_this_run(before: Usage | None) -> list[str]:
@@ -106,7 +92,7 @@ def _before_this_run(before: Usage | None) -> list[str]:
     counts = {"prompt": before.prompt, "read": percent(before.read or 0, before.prompt)}
     return [
         tr("Before this run, the host counted {prompt:,} prompt tokens, {read} cached. [Observed]", **counts),
-        tr("What was paid again then is in `provenance dsh history`. Requests are numbered from the restart."),
+        tr("What was paid twice then is in `provenance dsh history`. Requests are numbered from the restart."),
     ]
 
 

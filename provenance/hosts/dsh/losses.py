@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...model.compaction import CompactionAudit, Locator, ValueClass, loss_of
 from ...model.language import msgid, tr, trn
 from ...report.fields import MissingFile, ReportFields, RequestReport
-from ...report.wording import listed
+from ...report.phrases import listed
 from ...safety.names import WITHHELD
 from .advice import Advice
 from .problems import Problem, Rank, do, fitting

@@ -23,9 +23,9 @@ def after_turn(view: View, told: deque[object], in_chat: bool) -> str | None:
 def _gaps(report: ReportFields, told: deque[object]) -> list[str]:
     """Silence would pass for a healthy turn."""
     gaps = [each.value for each in report.findings if each.value.kind == "not_observed"]
-    lines = [tr("a request was {why}.", why=sentence(gap)) for gap in gaps if _is_news(told, gap.reason)]
+    lines = [sentence(gap) for gap in gaps if _is_news(told, gap.reason)]
     if "not_observed" in report.findingCounts.value and _is_news(told, "any gap"):
-        return lines or [tr("a request was not observed.")]  # its finding, with the reason, was not kept
+        return lines or [tr("A request was not observed.")]  # its finding, with the reason, was not kept
     return lines
 
 

@@ -10,7 +10,8 @@ from ...model.language import msgid, tr, trn
 from ...report.account_fields import Account, OverheadRow, PaidAgain
 from ...report.account_text import costly_rows
 from ...report.fields import ReportFields
-from ...report.wording import When, counted, listed, money, percent, row_clause, row_cure, row_line
+from ...report.phrases import commas, counted, dollars, listed, percent
+from ...report.wording import When, row_clause, row_cure, row_place
 from .advice import Advice, changed_sections
 from .agent import Plugin
 
@@ -92,7 +93,7 @@ def costs(report: ReportFields, advice: Advice, when: When) -> Iterator[Problem]
     account = report.account
     if isinstance(account, Account):
         for row in costly_rows(account):
-            yield _paid_again(row, account, advice, row_line(row, report.conversation, when))
+            yield _paid_again(row, account, advice, row_place(row, report.conversation, when))
         yield from overhead(account, advice)
 
 
@@ -114,10 +115,10 @@ def _is_large(tokens: int, account: Account) -> bool:
 
 def _amount(row: PaidAgain | OverheadRow) -> str:
     tokens = counted(row.tokens, "token")
-    return tokens if row.cost is None else f"{tokens} ({money(row.cost)})"
+    return tokens if row.cost is None else f"{tokens} ({dollars(row.cost)})"
 
 
-def _paid_again(row: PaidAgain, account: Account, advice: Advice, detail: str) -> Problem:
+def _paid_again(row: PaidAgain, account: Account, advice: Advice, place: str) -> Problem:
     action, by = advice.action(row), row.by
     if action:
         headline = _estimate(tr(action.headline, tokens=row.tokens))
@@ -126,7 +127,7 @@ def _paid_again(row: PaidAgain, account: Account, advice: Advice, detail: str) -
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) and not action else Rank.COST,
         headline,
-        [f"{_amount(row)}, {detail} [Estimated]", *advice.hints.under(row, row_cure(row))],
+        [row_clause(row), f"{commas(_amount(row), place)} [Estimated]", *advice.hints.under(row, row_cure(row))],
         (row.cause, by.kind, by.name, by.sections, by.agent) if by else row.cause,
         row.tokens >= WORTH_KNOWING,
         row.tokens,
@@ -139,15 +140,15 @@ def _paid_again_headline(row: PaidAgain, account: Account, advice: Advice) -> st
     if who := _who(advice.plugins(row)):
         values = {"who": who, "share": share, "sections": listed(changed_sections(row))}
         return _estimate(
-            tr("{who}: {share} of prompt tokens were paid again, for changes in {sections}.", **values),
-            tr("{who}: {share} paid again, for changes in {sections}.", **values),
-            tr("{who}: {share} of prompt tokens were paid again.", **values),
-            tr("{who}: {share} paid again.", **values),
+            tr("{who}: {share} of prompt tokens were paid twice, for changes in {sections}.", **values),
+            tr("{who}: {share} paid twice, for changes in {sections}.", **values),
+            tr("{who}: {share} of prompt tokens were paid twice.", **values),
+            tr("{who}: {share} paid twice.", **values),
         )
-    cause = row_clause(row)
+    cause = row_clause(row, in_brief=True)
     return _estimate(
-        tr("{share} of {prompt:,} prompt tokens were paid again: {cause}", share=share, prompt=prompt, cause=cause),
-        tr("About {share} was paid again: {cause}", share=share, cause=cause),
+        tr("Paid twice: {share} of {prompt:,} prompt tokens. {cause}", share=share, prompt=prompt, cause=cause),
+        tr("Paid twice: {share}. {cause}", share=share, cause=cause),
     )
 
 

@@ -18,7 +18,7 @@ from ....report.account_text import costly_rows
 from ....report.fields import StoredSession
 from ....report.schema import Account, Summary
 from ....report.summary_text import summary_text
-from ....report.wording import counted, in_short, money, percent
+from ....report.phrases import commas, counted, dollars, in_short, percent
 from ... import CommandError, page, printable, say
 from ...money import NO_PRICES, price_function
 from ...page.recorder import Recorder
@@ -59,7 +59,7 @@ def show_history(options: Namespace) -> int:
         sessions = [StoredSession(conversation=each.conversation, account=each.account) for each in spendings]
         print(summary.model_copy(update={"sessions": sessions}).model_dump_json())
     else:
-        print(*_answer(summary), "", *_sessions(spendings), "", tr(_NOT_STORED), sep="\n")
+        print(_answer(summary), "", *_sessions(spendings), "", tr(_NOT_STORED), sep="\n")
         if price is None:
             say(NO_PRICES)
     return 0
@@ -123,14 +123,14 @@ def _dearest_first(spendings: list[Spending]) -> list[Spending]:
     return sorted(spendings, key=lambda each: each.account.readTokens.value - each.account.promptTokens.value)
 
 
-def _answer(summary: Summary) -> list[str]:
+def _answer(summary: Summary) -> str:
     """Injected context is no part of what was paid twice. It comes first if it cost more."""
     advice = Advice()
     general = summary_text(summary, advice.hints)
     added = list(overhead(summary.account, advice)) if isinstance(summary.account, Account) else []
     told = ["\n  ".join([each.headline, *each.lines]) for each in added]
     paid_again = sum(row.tokens for row in costly_rows(summary.account))
-    return [*told, general] if sum(each.tokens for each in added) > paid_again else [general, *told]
+    return "\n\n".join([*told, general] if sum(each.tokens for each in added) > paid_again else [general, *told])
 
 
 def _sessions(spendings: list[Spending]) -> Iterator[str]:
@@ -140,11 +140,11 @@ def _sessions(spendings: list[Spending]) -> Iterator[str]:
         began = time.strftime("%Y-%m-%d %H:%M", time.localtime(each.session.created))
         name = printable(each.session.log.parent.name)
         yield "  " + tr("{name}, begun {time} (conversation {n})", name=name, time=began, n=each.conversation)
-        figures = [] if account.bill is None else [money(account.bill)]
+        figures = [] if account.bill is None else [dollars(account.bill)]
         figures.append(counted(account.requests.value, "request"))
         read = percent(account.readTokens.value, prompt)
         figures.append(tr("{prompt} prompt tokens, {read} cached", prompt=in_short(prompt), read=read))
-        yield "    " + ", ".join(figures)
+        yield "    " + commas(*figures)
         if each.cause:
             yield f"    {each.cause}"
     if more := len(spendings[_SHOWN:]):
