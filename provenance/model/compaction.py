@@ -6,6 +6,7 @@ from pydantic import Field
 
 from .change import Change
 from .evidence import Known, Model, Unavailable, optional
+from .language import msgid
 
 ValueClass = Literal["editedPaths", "paths", "numbers", "identifiers"]
 
@@ -16,9 +17,9 @@ Failure = Literal["refused", "provider_error"]
 
 AUDIT_SOURCE = "compaction-audit"
 # What a locator's `at` is. One of these is the note of `locators`.
-AT_INDEX = "an index in the messages as they were before the summary, counted from 0"
-AT_LOG_EVENT = "the seq of an event in the session's log, which /export in the web app downloads"
-AT_POSITION = "one of the positions that were given with the history"
+AT_INDEX = msgid("an index in the messages as they were before the summary, counted from 0")
+AT_LOG_EVENT = msgid("the seq of an event in the session's log, which /export in the web app downloads")
+AT_POSITION = msgid("one of the positions that were given with the history")
 
 
 class Grades(Model):

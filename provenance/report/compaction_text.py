@@ -2,18 +2,17 @@
 
 from ..model.compaction import AT_INDEX, CompactionAudit, Ledger, Rounds
 from ..model.evidence import Known, Unavailable
-from .wording import counted
-
-_PLACES_SHOWN = 4
+from ..model.language import tr, trn
+from .phrases import commas, joined, listed
 
 
 def compaction_lines(ledger: Known[Ledger] | Unavailable, last: CompactionAudit | Unavailable) -> list[str]:
     """No lines if there has been no compaction."""
     if isinstance(ledger, Unavailable) or not ledger.value.started:
         return _last_summary(last) if isinstance(last, CompactionAudit) else []  # from before a restart
-    lines = [f"compactions: {_events(ledger.value)} [{ledger.status}]"]
+    lines = [f"{tr('Compactions: {counts}.', counts=_events(ledger.value))} [{ledger.status}]"]
     if ledger.value.freedTokens:  # the fall in the prompt's size, less whatever was added in the same step
-        lines.append(f"they freed about {counted(ledger.value.freedTokens, 'token')} [Estimated]")
+        lines.append(f"{tr('They freed about {n:,} tokens.', n=ledger.value.freedTokens)} [Estimated]")
     if ledger.value.summarized:
         lines += _last_summary(last)
     rounds = ledger.value.rounds
@@ -24,48 +23,57 @@ def compaction_lines(ledger: Known[Ledger] | Unavailable, last: CompactionAudit 
 
 
 def _events(ledger: Ledger) -> str:
-    text = _nonzero({"started": ledger.started, "summarized": ledger.summarized, "failed": ledger.failed})
-    if kinds := _nonzero({"refused by a guard": ledger.refused, "on a provider's error": ledger.providerErrors}):
-        text += f" ({kinds})"
-    if ledger.open:
-        text += f", {ledger.open:,} still open"
-    return text
-
-
-def _nonzero(counts: dict[str, int | None]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    counts = [
+        (tr("{n:,} started"), ledger.started),
+        (tr("{n:,} summarized"), ledger.summarized),
+        (tr("{n:,} failed"), ledger.failed),
+        (tr("{n:,} of those refused by a guard"), ledger.refused),
+        (tr("{n:,} of those on a provider's error"), ledger.providerErrors),
+        (tr("{n:,} still open"), ledger.open),
+    ]
+    return commas(*(words.format(n=count) for words, count in counts if count))
 
 
 def _last_summary(last: CompactionAudit | Unavailable) -> list[str]:
     if isinstance(last, Unavailable):
-        return [f"last summary: {last.note} [Unavailable]"]
+        return [f"{tr('The last summary: {note}', note=tr(last.note))} [Unavailable]"]
     edited, typed = last.editedPaths.value, last.userValues.value
-    kept = _kept((edited.kept, edited.total), (typed.kept, typed.total), last.stale.value)
-    return [f"last summary {kept} [Estimated]", *_where_to_look(last)]
+    said = tr("The last summary had no edited path or user value to keep.")
+    if shares := _shares((edited.kept, edited.total), (typed.kept, typed.total)):
+        said = tr("The last summary kept {shares}.", shares=shares)
+    return [f"{joined(said, _stale(last.stale.value))} [Estimated]", *_where_to_look(last)]
 
 
 def _all_rounds(rounds: Rounds) -> str:
-    edited, typed = (rounds.editedPathsKept, rounds.editedPaths), (rounds.userValuesKept, rounds.userValues)
-    subject = "1 audited summary" if rounds.audited == 1 else f"{rounds.audited:,} audited summaries"
-    return f"in all, {subject} {_kept(edited, typed, rounds.stale)}"
+    shares = _shares((rounds.editedPathsKept, rounds.editedPaths), (rounds.userValuesKept, rounds.userValues))
+    if not shares:
+        return tr("No audited summary had an edited path or a user value to keep.")
+    said = trn(
+        "In all, {n:,} audited summary kept {shares}.",
+        "In all, {n:,} audited summaries kept {shares}.",
+        rounds.audited,
+        shares=shares,
+    )
+    return joined(said, _stale(rounds.stale))
 
 
-def _kept(edited: tuple[int, int], typed: tuple[int, int], stale: int) -> str:
-    """`edited` and `typed` are how many were kept, and of how many."""
-    shares = {"edited path": edited, "user value": typed}
-    parts = [f"{kept:,} of {counted(total, noun)}" for noun, (kept, total) in shares.items() if total]
-    text = f"kept {' and '.join(parts)}" if parts else "had no edited path or user value to keep"
-    return f"{text}; {counted(stale, 'stale value')}"
+def _shares(edited: tuple[int, int], typed: tuple[int, int]) -> str:
+    """Each pair is how many were kept, and of how many."""
+    paths = trn("{kept:,} of {n:,} edited path", "{kept:,} of {n:,} edited paths", edited[1], kept=edited[0])
+    values = trn("{kept:,} of {n:,} user value", "{kept:,} of {n:,} user values", typed[1], kept=typed[0])
+    return commas(paths if edited[1] else None, values if typed[1] else None)
+
+
+def _stale(count: int) -> str | None:
+    return trn("{n:,} value is stale.", "{n:,} values are stale.", count) if count else None
 
 
 def _where_to_look(audit: CompactionAudit) -> list[str]:
     """Locators begin with edited paths and user values. The rest are of values that the agent only came across."""
     missing = sum(grades.total - grades.kept for grades in (audit.editedPaths.value, audit.userValues.value))
     locators = audit.locators.value[:missing]
-    places = [str(at) for at in dict.fromkeys(locator.at for locator in locators)]
     if all(locator.turn is not None for locator in locators):  # such a host gives the places in its own words
         return []
-    listed = ", ".join(places[:_PLACES_SHOWN])
-    if len(places) > _PLACES_SHOWN:
-        listed += f" and {len(places) - _PLACES_SHOWN} more"
-    return [f"find what it lost at {listed} ({audit.locators.note or AT_INDEX})"]
+    places = listed([str(at) for at in dict.fromkeys(locator.at for locator in locators)])
+    meaning = tr(audit.locators.note or AT_INDEX)
+    return [tr("Find what it lost at {places} ({meaning}).", places=places, meaning=meaning)]

@@ -33,22 +33,22 @@ def test_rounds_add_up_and_are_labelled_apart():
     ledger = with_audit(with_audit(ledger, first), last)
     assert ledger.rounds.status == "Estimated"
     assert lines(ledger, last) == [
-        "compactions: 6 started, 2 summarized, 3 failed (1 refused by a guard, 2 on a provider's error), "
-        "1 still open [Observed]",
-        "they freed about 41,200 tokens [Estimated]",
-        "last summary kept 3 of 4 edited paths and 1 of 1 user value; 0 stale values [Estimated]",
-        "find what it lost at 5 (an index in the messages as they were before the summary, counted from 0)",
-        "in all, 2 audited summaries kept 4 of 8 edited paths and 1 of 2 user values; 1 stale value [Estimated]",
+        "Compactions: 6 started, 2 summarized, 3 failed, 1 of those refused by a guard, "
+        "2 of those on a provider's error, 1 still open. [Observed]",
+        "They freed about 41,200 tokens. [Estimated]",
+        "The last summary kept 3 of 4 edited paths, 1 of 1 user value. [Estimated]",
+        "Find what it lost at 5 (an index in the messages as they were before the summary, counted from 0).",
+        "In all, 2 audited summaries kept 4 of 8 edited paths, 1 of 2 user values. 1 value is stale. [Estimated]",
     ]
 
 
 def test_what_the_host_did_not_tell_is_left_out():
     assert Ledger(started=1, failed=1).model_dump() == {"started": 1, "summarized": 0, "failed": 1, "open": 0}
-    assert lines(Ledger(started=1, failed=1), UNREAD) == ["compactions: 1 started, 1 failed [Observed]"]
+    assert lines(Ledger(started=1, failed=1), UNREAD) == ["Compactions: 1 started, 1 failed. [Observed]"]
     assert lines(Ledger(), UNREAD) == compaction_lines(UNREAD, UNREAD) == []
 
 
 def test_an_earlier_audit_still_shows_after_a_summary_that_had_none():
     ledger = with_audit(Ledger(started=2, summarized=2), audit("a.py"))
-    assert lines(ledger, UNREAD)[1] == "last summary: Not audited. [Unavailable]"
-    assert lines(ledger, UNREAD)[2].startswith("in all, 1 audited summary kept 1 of 4 edited paths")
+    assert lines(ledger, UNREAD)[1] == "The last summary: Not audited. [Unavailable]"
+    assert lines(ledger, UNREAD)[2].startswith("In all, 1 audited summary kept 1 of 4 edited paths")

@@ -125,7 +125,7 @@ def test_a_clock_in_the_system_prompt(host, model):
     assert (row["cause"], row["times"], row["by"]["sections"]) == ("changed", 7, ["app:clock"])
     assert_true_to_the_cache(host, result, within=0.05)
     first_line = host.slash().splitlines()[0]
-    assert "paid again" in first_line and "app:clock" in first_line
+    assert "paid twice" in first_line and "app:clock" in first_line
 
 
 def test_a_permission_changed(host):
@@ -203,7 +203,7 @@ def test_a_child_that_breaks_the_cache_five_times(host, tool):
     broke = [row for row in rows(result) if row.get("by", {}).get("sections") == ["app:step"]]
     assert sum(row["times"] for row in broke) == 5
     assert {each.agent for each in findings(result, "system_changed")} == {"fork" if "fork" in tool else "subagent"}
-    assert "paid again" in host.slash().splitlines()[0]
+    assert "paid twice" in host.slash().splitlines()[0]
     assert account(result)["promptTokens"]["value"] == sum(each.prompt for each in host.model.cache.record)
 
 

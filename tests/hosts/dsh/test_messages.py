@@ -25,14 +25,14 @@ def test_a_request_that_was_not_observed_has_its_own_time(send):
     later = time.time() + 3 * 86_400
     send("skip", reason="busy", at=later)
     minute = time.strftime("%Y-%m-%d %H:%M", time.localtime(later))
-    assert send("command").startswith(f"Request 2 ({minute}) was not observed")
+    assert send("command").startswith(f"Request 2 ({minute}): A request was not observed")
 
 
 def test_a_gap_is_told_once_though_no_finding_is_kept(send):
     step(send, options={"findings": 0})
     assert send("notice") is None
     send("skip", reason="busy", at=time.time())
-    assert [send("notice"), send("notice")] == ["provenance: a request was not observed.", None]
+    assert [send("notice"), send("notice")] == ["provenance: A request was not observed.", None]
 
 
 def test_a_notice_has_each_row_of_a_new_cause(send):
@@ -41,8 +41,8 @@ def test_a_notice_has_each_row_of_a_new_cause(send):
         send("usage", usage={"inputTokens": 5_000, "cacheReadTokens": 0})
     rows = send("result")["account"]["paidAgain"]["value"]
     assert len(rows) == 2
-    assert send("notice").count("provenance: About 33% was paid again") == 2
-    assert f"In all, {sum(row['tokens'] for row in rows):,} prompt tokens were paid again" in send("command")
+    assert send("notice").count("provenance: Paid twice: 33%") == 2
+    assert "Paid twice: 67% of 15,000 prompt tokens" in send("command")
     assert send("notice") is None
 
 

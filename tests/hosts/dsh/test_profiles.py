@@ -42,9 +42,9 @@ def test_headless(tmp_path):
         assert host.task(*steps) == "Done.\n" and "provenance" not in host.told()
 
         assert host.task(*steps, patches=[clock(host)]) == "Done.\n"
-        first, cause, plugin, cure, _ = host.told().splitlines()
-        assert re.fullmatch(r"provenance: Plugin clock: \d+% of prompt tokens were paid again.*", first)
-        assert "2 times: the system prompt changed in app:clock" in cause and "clock" in plugin and "Do: " in cure
+        first, cause, figures, plugin, cure, _ = host.told().splitlines()
+        assert re.fullmatch(r"provenance: Plugin clock: \d+% of prompt tokens were paid twice.*", first)
+        assert "app:clock" in cause and "2 times" in figures and "clock" in plugin and "Do: " in cure
 
 
 @pytest.mark.skipif(not CURRENT, reason="only 0.2 can resume a task")
@@ -55,9 +55,9 @@ def test_headless_across_restarts(tmp_path):
         host.task(arguments=resume)
         assert host.told() == ""
         host.task(arguments=resume, patches=[{"id": "tool-todo", "disabled": True}, clock(host)])
-        assert "paid again" in host.told()
+        assert "paid twice" in host.told().lower()
         host.task(arguments=resume)
-        assert "paid again" not in sent_to_the_model(host)
+        assert "paid twice" not in sent_to_the_model(host)
 
 
 def test_headless_survives_a_closed_standard_error(tmp_path):
@@ -81,7 +81,7 @@ def test_acp_tells_each_cause_once(tmp_path):
         host.act("tool", name="deploy", description="Deploys.")
         host.turn()
         news = host.told()
-        assert "deploy" in news and "app:clock" not in news and "paid again" not in sent_to_the_model(host)
+        assert "deploy" in news and "app:clock" not in news and "paid twice" not in sent_to_the_model(host)
 
 
 def test_a_plugin_that_is_off_says_so_once(tmp_path):
@@ -101,10 +101,10 @@ def test_web(tmp_path):
             tick(host, minute)
             host.turn()
         text = host.slash()
-        assert "paid again" in text.splitlines()[0] and re.search(r"request 2 \(\d\d:\d\d\).*app:clock", text)
+        assert "paid twice" in text.splitlines()[0] and re.search(r"app:clock.*\n.*request 2 \(\d\d:\d\d\)", text)
         origins = host.slash("/provenance origins")
         assert origins.startswith("Request 2 has ") and "injected context" in origins
-        assert host.slash("/provenance  ALL ") == f"{text}\n{origins}"
+        assert host.slash("/provenance  ALL ").startswith(f"{text}\n\nRequest 2 has ")
         assert host.slash("/provenance help") == host.slash("/provenance what else") != text
         assert len(host.model.requests) == 2 and "provenance:" not in host.told()
 
@@ -120,7 +120,7 @@ def test_a_notice_in_the_chat_comes_once_and_does_not_reach_the_model(tmp_path):
             host.turn()
             counts.append(len(host.run(f"await new Promise((done) => setTimeout(done, 200)); {shown}")))
         assert counts == [0, 0, 1, 1] and "app:clock" in first_line(host.run(shown)[0]["data"]["text"])
-        assert "paid again" not in json.dumps(host.sent()[-1]["messages"])
+        assert "paid twice" not in json.dumps(host.sent()[-1]["messages"])
 
 
 @pytest.mark.parametrize("profile", ["sdk", "sdk-minimal"])
