@@ -45,7 +45,7 @@ def demo(_: Namespace) -> int:
         stage.act("tool", name="deploy", description="Deploys the service.")
         stage.write("AGENTS.md", "Run the tests and the linter before you finish.\n")
         stage.say("Can you deploy?")
-        _ask(stage, about="deploy|instruction file")
+        _ask(stage, about="deploy|An instruction file")
 
         _step("[5/7] The agent edits files under a nested AGENTS.md, then a lossy summary replaces its history")
         file = {"file_path": "billing/refund.py"}

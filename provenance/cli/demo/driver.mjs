@@ -2,6 +2,8 @@
 import { connect } from 'node:net';
 import { createInterface } from 'node:readline';
 
+export const name = 'demo-plugin';
+
 const mounted = new Map();
 function remount(key, mount) {
   mounted.get(key)?.();

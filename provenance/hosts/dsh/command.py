@@ -8,8 +8,8 @@ from ...model.usage import Usage
 from ...report.account_fields import Account
 from ...report.account_text import SMALL, account_headline, costly_rows, estimated, other_findings, paragraphs
 from ...report.fields import ReportFields, Skills, Tokens
-from ...report.schema import Report
 from ...report.phrases import joined, percent
+from ...report.schema import Report
 from ...report.text import figure_lines, findings_to_show, headline_sentences, latest_findings, origins_text
 from ...report.wording import When
 from .advice import Advice

@@ -124,10 +124,11 @@ def _paid_again(row: PaidAgain, account: Account, advice: Advice, place: str) ->
         headline = _estimate(tr(action.headline, tokens=row.tokens))
     else:
         headline = _paid_again_headline(row, account, advice)
+    what = [] if row_clause(row) in headline else [row_clause(row)]
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) and not action else Rank.COST,
         headline,
-        [row_clause(row), f"{commas(_amount(row), place)} [Estimated]", *advice.hints.under(row, row_cure(row))],
+        [*what, f"{commas(_amount(row), place)} [Estimated]", *advice.hints.under(row, row_cure(row))],
         (row.cause, by.kind, by.name, by.sections, by.agent) if by else row.cause,
         row.tokens >= WORTH_KNOWING,
         row.tokens,
@@ -147,8 +148,8 @@ def _paid_again_headline(row: PaidAgain, account: Account, advice: Advice) -> st
         )
     cause = row_clause(row, in_brief=True)
     return _estimate(
-        tr("Paid twice: {share} of {prompt:,} prompt tokens. {cause}", share=share, prompt=prompt, cause=cause),
-        tr("Paid twice: {share}. {cause}", share=share, cause=cause),
+        tr("{share} of {prompt:,} prompt tokens were paid twice. {cause}", share=share, prompt=prompt, cause=cause),
+        tr("{share} was paid twice. {cause}", share=share, cause=cause),
     )
 
 

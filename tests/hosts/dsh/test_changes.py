@@ -103,7 +103,7 @@ def test_a_tool_added_then_an_error_and_a_retry(host):
     text = host.slash()
     assert "equest 2 (" in text and "tool deploy was added" in text.splitlines()[0]
     deferred = any(each.get("defer_loading") for each in host.sent()[-1]["tools"])
-    assert deferred == (CURRENT and host.model_name == "deepseek-flash") == ("Paid twice" not in text)
+    assert deferred == (CURRENT and host.model_name == "deepseek-flash") == ("paid twice" not in text)
     only(host, kind="tool_added", name="deploy", request=2, times=1)
     assert len(host.ask("explain")) < 1_500
     host.act("tool", name="deploy")
@@ -134,7 +134,7 @@ def test_a_setting(host):
 def test_a_provider_switch(host):
     reroute(host, provider="nowhere")
     host.say("Go on.", session=host.session)
-    assert "the provider changed" in host.slash()
+    assert "provider changed" in host.slash()
 
 
 def test_agents_md_edited(host):

@@ -73,7 +73,7 @@ def test_the_account_is_the_plugins_and_the_caches_and_no_session_changes(stored
 def test_the_text_has_the_dearest_first_and_no_prompt_text(history):
     status, said, _ = history()
     assert status == 0 and "3 sessions, the dearest first:\n  dear, " in said and "MARKER" not in said
-    assert "the system prompt changed" in said and "  old, " in said and "  old, " not in history("--days", "7")[1]
+    assert "system prompt changed" in said and "  old, " in said and "  old, " not in history("--days", "7")[1]
 
 
 def test_the_page(history, tmp_path):

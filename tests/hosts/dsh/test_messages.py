@@ -41,7 +41,7 @@ def test_a_notice_has_each_row_of_a_new_cause(send):
         send("usage", usage={"inputTokens": 5_000, "cacheReadTokens": 0})
     rows = send("result")["account"]["paidAgain"]["value"]
     assert len(rows) == 2
-    assert send("notice").count("provenance: Paid twice: 33%") == 2
+    assert send("notice").count("provenance: 33% ") == 2
     assert "Paid twice: 67% of 15,000 prompt tokens" in send("command")
     assert send("notice") is None
 

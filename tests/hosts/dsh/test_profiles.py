@@ -55,7 +55,7 @@ def test_headless_across_restarts(tmp_path):
         host.task(arguments=resume)
         assert host.told() == ""
         host.task(arguments=resume, patches=[{"id": "tool-todo", "disabled": True}, clock(host)])
-        assert "paid twice" in host.told().lower()
+        assert "paid twice" in host.told()
         host.task(arguments=resume)
         assert "paid twice" not in sent_to_the_model(host)
 

@@ -82,7 +82,7 @@ def test_recursion_and_odd_messages(running, request, block, said):
     host.session = "".join(filter(str.isalnum, request.node.name))
     host.turn()
     assert inject(host, block) == "passed on"
-    assert said in host.slash().splitlines()[0]
+    assert said in "".join(host.slash().splitlines()[:2])
     host.turn()
     works(host)
 
@@ -191,4 +191,4 @@ _OPS['observe'] = slowly
     gate.touch()
     host.run(f"""while ({PYTHON}.call('{{"op": "flush"}}').failed) await new Promise((done) => setTimeout(done, 10))""")
     works(host)
-    assert re.search(r"request 3 .*: not observed: the observer was busy", host.slash())
+    assert re.search(r"Request 3 .*not observed.*busy", host.slash())

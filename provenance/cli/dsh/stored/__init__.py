@@ -16,9 +16,9 @@ from ....model.language import msgid, tr, trn
 from ....observer import Observer
 from ....report.account_text import costly_rows
 from ....report.fields import StoredSession
+from ....report.phrases import commas, counted, dollars, in_short, percent
 from ....report.schema import Account, Summary
 from ....report.summary_text import summary_text
-from ....report.phrases import commas, counted, dollars, in_short, percent
 from ... import CommandError, page, printable, say
 from ...money import NO_PRICES, price_function
 from ...page.recorder import Recorder
