@@ -8,11 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 from ...call import Call
-from ...report.account_text import costly_rows
+from ...model.language import tr, trn
+from ...report.account_text import costly_rows, paragraphs
 from ...report.hints import NO_HINTS, Hints, Subject
-from ...report.schema import PaidAgain, Report, Summary
+from ...report.phrases import joined
+from ...report.schema import Report, Summary
 from ...report.summary_text import summary_text
-from ...report.wording import counted, row_clause
+from ...report.text import latest_lines, report_text
 from ..source import Finder, Program, Records
 from .pieces import Place
 from .remarks import where
@@ -20,9 +22,8 @@ from .sources import Source
 from .spool import Spool, SpoolReader
 from .terminal import coloured
 
-FEW = 3  # conversations printed in full, of many
-MANY = 6
-_HEADING = "The whole log"
+FEW = 3  # conversations printed in full
+_MOST = 0.8  # of what the summary found. Parts of conversations that show less would only crowd its answer
 
 Rank = tuple[float, int, int]
 
@@ -40,12 +41,12 @@ class Dearest:
     def __init__(self, size: int) -> None:
         self._size = size
         self._heap: list[tuple[Rank, int, Report, Place]] = []
-        self.count = self.paying = 0
+        self.count = self.tokens = 0  # of all reports, and what they paid twice
 
     def add(self, report: Report, start: Place) -> None:
         self.count += 1
         ranked = rank(report)
-        self.paying += ranked[1] > 0
+        self.tokens += ranked[1]
         heapq.heappush(self._heap, (ranked, -self.count, report, start))
         if len(self._heap) > self._size:
             heapq.heappop(self._heap)
@@ -76,77 +77,84 @@ class Output(Protocol):
     def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None: ...
 
 
-def _in_full(report: Report, start: Place, sources: list[Source]) -> str:
-    return f"Conversation {report.conversation}, from {where(start, sources)}\n{coloured(str(report))}\n\n"
+def _heading(report: Report, start: Place, sources: list[Source]) -> str:
+    return tr("Conversation {n}, from {place}", n=report.conversation, place=where(start, sources))
 
 
-def _cause(row: PaidAgain) -> object:
-    return row.cause, row.by and row.by.kind
-
-
-def _size(row: PaidAgain) -> tuple[float, int]:
-    return row.cost or 0, row.tokens
+def _why_they_differ(summary: Summary, count: int) -> str:
+    """How the conversations' own reports stand to the summary."""
+    if count > summary.conversations.value:
+        return tr(
+            "For requests without a conversation id, the answer above follows each history through its changes. "
+            "Matched strictly, the log has {n:,} conversations with numbers of their own, which show less.",
+            n=count,
+        )
+    return tr(
+        "Each conversation is judged alone below, so its figures and advice can differ from the answer above. "
+        "That also counts what conversations could have shared, and weighs a longer cache lifetime over all of them."
+    )
 
 
 class Ranked:
-    """The dearest few conversations, then the summary."""
+    """The summary, then the dearest few conversations."""
 
     def __init__(self, sources: list[Source]) -> None:
-        self._sources, self._dearest = sources, Dearest(MANY)
-        self._examples: dict[object, tuple[PaidAgain, int | None, Place]] = {}  # the dearest case of each cause
+        self._sources, self._dearest = sources, Dearest(FEW)
 
     def add(self, report: Report, start: Place) -> None:
         self._dearest.add(report, start)
-        for row in costly_rows(report.account):
-            best = self._examples.get(_cause(row))
-            if best is None or _size(row) > _size(best[0]):
-                self._examples[_cause(row)] = row, report.conversation, start
 
     def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:
-        shown, count = self._dearest.in_order(), self._dearest.count
-        if count > MANY:
-            shown = [(report, start) for report, start in shown[:FEW] if any(rank(report))]
+        print(paragraphs([[coloured(summary_text(summary, hints))], *self._conversations(summary)]))
+
+    def _conversations(self, summary: Summary) -> Iterator[list[str]]:
+        dearest, count = self._dearest.in_order(), self._dearest.count
+        if count == 1:  # the summary has said the rest
+            report, start = dearest[0]
+            yield [_heading(report, start, self._sources), *latest_lines(report)]
+            return
+        shown = [(report, start) for report, start in dearest if any(rank(report))]
+        is_joined = count > summary.conversations.value
+        if is_joined and self._dearest.tokens < _MOST * sum(row.tokens for row in costly_rows(summary.account)):
+            shown = []
+        if shown:
+            yield [_why_they_differ(summary, count)]
         for report, start in shown:
-            print(_in_full(report, start, self._sources), end="")
-        if len(shown) < count:
-            print(self._left_out(len(shown)), "--all prints each.")
-            print(*self._other_causes([report for report, _ in shown]), sep="", end="\n")
-        print(_HEADING, coloured(summary_text(summary, hints)), sep="\n")
-
-    def _other_causes(self, shown: list[Report]) -> Iterator[str]:
-        """So that a cause in the summary can be looked up in the log, though no one conversation paid most for it."""
-        seen = {_cause(row) for report in shown for row in costly_rows(report.account)}
-        others = [example for cause, example in self._examples.items() if cause not in seen]
-        for row, number, start in sorted(others, key=lambda example: _size(example[0]), reverse=True)[:FEW]:
-            yield f"  In conversation {number}, from {where(start, self._sources)}, {row_clause(row)}.\n"
-
-    def _left_out(self, shown: int) -> str:
-        rest = counted(self._dearest.count - shown, "other conversation" if shown else "conversation")
-        paying = max(0, self._dearest.paying - shown)
-        if paying:
-            return f"Not shown: {rest}, of which {paying:,} also paid again."
-        return f"Not shown: {rest}."
+            yield [_heading(report, start, self._sources), coloured(str(report))]
+        if is_joined and not shown:
+            yield [joined(_why_they_differ(summary, count), tr("--all prints them."))]
+        elif rest := count - len(shown):
+            left_out = trn(
+                "{n:,} conversation is not shown. --all prints everything.",
+                "{n:,} conversations are not shown. --all prints everything.",
+                rest,
+            )
+            yield [left_out]
 
 
 class Everything:
-    """Each conversation, then the summary; or a JSON list of the reports."""
+    """The summary, then each conversation; or a JSON list of the reports."""
 
     def __init__(self, sources: list[Source], spool: Spool, as_json: bool) -> None:
         self._sources, self._spool, self._as_json = sources, spool, as_json
+        self._count = 0
 
     def add(self, report: Report, start: Place) -> None:
+        self._count += 1
         if self._as_json:
             text = (",\n" if self._spool.size else "") + report.model_dump_json()
         else:
-            text = _in_full(report, start, self._sources)
+            text = f"\n{_heading(report, start, self._sources)}\n{coloured(report_text(report, everything=True))}\n"
         self._spool.add(text.encode())
 
     def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:
-        if self._as_json:
-            print("[")
+        print("[" if self._as_json else coloured(summary_text(summary, hints, everything=True)))
+        if self._count > 1 and not self._as_json:
+            print(f"\n{_why_they_differ(summary, self._count)}")
         reader = io.BufferedReader(SpoolReader(self._spool, 0, self._spool.size), 1 << 16)
         shutil.copyfileobj(io.TextIOWrapper(reader, "utf-8"), sys.stdout)
-        print("\n]" if self._as_json else f"{_HEADING}\n{coloured(summary_text(summary, hints))}")
+        if self._as_json:
+            print("\n]")
 
 
 class SummaryAlone:

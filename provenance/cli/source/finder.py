@@ -8,6 +8,7 @@ from itertools import islice, zip_longest
 
 from ...call import Call
 from ...formats import FORMATS, read_body
+from ...model.language import tr
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain, RequestEntry
 from ...safety.guard import contained
@@ -106,9 +107,9 @@ class Finder:
         frames = [frame for frame, share in senders.most_common() if share >= _NOTABLE * senders.total()]
         lines = []
         if places:
-            lines.append(f"Where: {self._listed(places)}")
+            lines.append(tr("Where: {place}", place=self._listed(places)))
         if frames:
-            lines.append(f"Sent from: {self._listed(frames)}")
+            lines.append(tr("Sent from: {place}", place=self._listed(frames)))
         return lines
 
     def _listed(self, places: Iterable[Place]) -> str:

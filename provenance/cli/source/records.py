@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...call import Call
 from ...formats import FORMATS, read_body
+from ...model.language import tr
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain
 from ...safety.guard import contained
@@ -73,9 +74,11 @@ class Records(Generic[Place]):
             return []
         later, path = self._describe(record.place), record.paths.get(topic)
         if record.earlier is None:
-            return [f"Record: {later}"]
-        records = f"Records: {self._describe(record.earlier)}, then {later}"
-        return [f"{records}, at {path}" if path else records]
+            return [tr("Record: {place}", place=later)]
+        earlier = self._describe(record.earlier)
+        if path:
+            return [tr("Records: {earlier}, then {later}, at {path}", earlier=earlier, later=later, path=path)]
+        return [tr("Records: {earlier}, then {later}", earlier=earlier, later=later)]
 
 
 def _address(change: FindingValue, changes: Sequence[FindingValue], body: Mapping[str, Any], format: str) -> str:
@@ -102,7 +105,7 @@ def _inside(parts: Sequence[tuple[str, Any]], change: FindingValue) -> str:
     block = 0 if len(blocks) == 1 else change.block
     if block is None or block >= len(blocks):
         return parts[0][0] if parts else ""
-    return f"{blocks[block]}, line {change.line}" if change.line else blocks[block]
+    return tr("{path}, line {line}", path=blocks[block], line=change.line) if change.line else blocks[block]
 
 
 def _blocks(path: str, value: object) -> list[str]:

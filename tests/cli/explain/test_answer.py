@@ -69,17 +69,18 @@ def many_conversations():
     return lines(log)
 
 
-def test_the_dearest_come_first_and_the_summary_last(explain):
+def test_the_summary_comes_first_and_then_the_dearest(explain):
     log = many_conversations()
     summary = explain(log, flags=["--summary"]).out
     ranked, everything = explain(log, flags=()).out, explain(log, flags=["--all"]).out
-    titles = [line for line in ranked.splitlines() if line.startswith(("Conversation ", "Not shown"))]
+    titles = [line for line in ranked.splitlines() if line.startswith("Conversation ") or "not shown" in line]
     assert titles == [
         "Conversation 3, from 0.json:9",
         "Conversation 6, from 0.json:20",
-        "Not shown: 8 other conversations. --all prints each.",
+        "8 conversations are not shown. --all prints everything.",
     ]
-    assert ranked.endswith(summary) and everything.endswith(summary) and everything.count(", from 0.json:") == 10
+    assert ranked.startswith(summary) and "can differ from the answer above" in ranked
+    assert everything.startswith(summary.partition("\n")[0]) and everything.count(", from 0.json:") == 10
 
 
 def test_no_conversation_is_lost_when_there_are_too_many_to_keep(explain):
