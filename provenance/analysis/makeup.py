@@ -1,6 +1,7 @@
 """What a request is made of, by weight. `origins.py` turns that into tokens once the provider has counted."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
 from typing import Literal
 
@@ -126,8 +127,14 @@ def _tool_shares(request: Observation) -> Shares:
 
 
 def _section_shares(request: Observation) -> Shares:
-    sections = request.system.sections
-    return tuple(map(_name_and_weight, sections.values())) if sections else ()
+    """By the host's names for them, or else by the blocks in which the prompt was sent."""
+    system = request.system
+    if system.sections:
+        return tuple(map(_name_and_weight, system.sections.values()))
+    if not 1 < len(system.block_ends) <= _MAX_ROWS:
+        return ()
+    ends = [0, *(weight for _, weight in system.block_ends)]
+    return tuple((f"block {number}", end - start) for number, (start, end) in enumerate(pairwise(ends)))
 
 
 def _add_messages(makeup: WeightsByOrigin, messages: list[Message], start: int) -> None:

@@ -23,3 +23,10 @@ def test_a_providers_own_tools_are_named_and_count_as_called():
 def test_anthropics_compaction_block_is_a_summary():
     found = rows("anthropic", [assistant([{"type": "compaction", "content": OUTPUT}, text("Done.")]), user("Go")], [])
     assert found["summary", None].tokens > 2_900
+
+
+def test_the_blocks_of_a_system_prompt_are_rows():
+    request = body("anthropic", [user("Go")], [text("Be brief."), text(OUTPUT), text(OUTPUT * 2)], [])
+    report = explained("anthropic", request, usages=[usage("anthropic", 3_000, 0)])
+    tokens = {row.name: row.tokens for row in report.origins.value if row.origin == "system"}
+    assert list(tokens) == ["block 2", "block 1", "block 0"] and 1_950 < tokens["block 2"] < 2_050
