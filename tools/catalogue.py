@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from provenance import translation
+from provenance.cli.cures.table import CURES
+from provenance.cli.run.missed import SENTENCES
 
 PACKAGE = Path(translation.__file__).parents[1]
 CATALOGUE = PACKAGE / "translation" / "zh.po"
@@ -30,7 +32,8 @@ def sentences() -> dict[str, str]:
         source = path.read_text(encoding="utf-8")
         for sentence in _IN_A_TEMPLATE.findall(source) if path.suffix == ".html" else _in_python(source, path):
             found.setdefault(sentence, path.relative_to(PACKAGE).as_posix())
-    return found
+    found |= {cure.text: "cli/cures/table.py" for cure in CURES}  # these two tables build sentences from constants
+    return found | {sentence: "cli/run/missed.py" for _, sentence in SENTENCES.values()}
 
 
 def _in_python(source: str, path: Path) -> Iterator[str]:

@@ -4,12 +4,13 @@ import os
 from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
+from ..model.language import msgid
 from . import CommandError
 
 if TYPE_CHECKING:
     from ..model.price import PriceFunction
 
-NO_PRICES = "Costs need the extra `prices` (pip install genai-prices), or your own prices in --prices FILE."
+NO_PRICES = msgid("Costs need the extra `prices` (pip install genai-prices), or your own prices in --prices FILE.")
 
 
 def add_option(command: ArgumentParser) -> None:

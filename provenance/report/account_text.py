@@ -111,10 +111,10 @@ def totals_lines(account: Account) -> list[str]:
     too_short = sum(row.tokens for row in account.paidAgain.value if row.cause == "below_minimum" and row.is_harmless)
     if too_short >= _WORTH_A_REMARK * prompt > 0:
         shares.append(tr("{share} were repeated in prompts too short to cache.", share=percent(too_short, prompt)))
-    return [f"{counts} [Observed]", estimated(*shares, *_bill(account))]
+    return [f"{counts} [Observed]", estimated(*shares, *bill_sentences(account))]
 
 
-def _bill(account: Account) -> list[str]:
+def bill_sentences(account: Account) -> list[str]:
     output = account.outputTokens.value if isinstance(account.outputTokens, Known) else None
     said, amounts = [], []
     if isinstance(account.cost, Known) and isinstance(account.outputCost, Known):

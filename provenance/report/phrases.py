@@ -1,6 +1,7 @@
 """Numbers, amounts, lists and names as a person reads them."""
 
 from collections.abc import Sequence
+from unicodedata import east_asian_width
 
 from ..model.change import Origin
 from ..model.language import msgid, tr, trn
@@ -30,6 +31,11 @@ def joined(*sentences: str | None) -> str:
 
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def columns(text: str) -> int:
+    """On a screen, where a Chinese character takes two."""
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
 def counted(count: int, noun: str) -> str:

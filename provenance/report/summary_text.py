@@ -92,21 +92,16 @@ def _without_a_miss(summary: SummaryFields, tokens: str) -> str:
     )
 
 
+def models_line(summary: SummaryFields) -> str:
+    if isinstance(summary.models, Unavailable) or not (models := summary.models.value):
+        return ""
+    names, count = listed(sorted(models, key=models.__getitem__, reverse=True)), summary.conversations.value
+    return trn("{n:,} conversation used {names}.", "{n:,} conversations used {names}.", count, names=names)
+
+
 def _totals(summary: SummaryFields) -> list[str]:
-    lines = []
-    if isinstance(summary.models, Known) and (models := summary.models.value):
-        names = listed(sorted(models, key=models.__getitem__, reverse=True))
-        lines.append(
-            trn(
-                "{n:,} conversation used {names}.",
-                "{n:,} conversations used {names}.",
-                summary.conversations.value,
-                names=names,
-            )
-        )
-    if isinstance(summary.account, Account):
-        lines += totals_lines(summary.account)
-    return lines + left_out_lines(summary)
+    totals = totals_lines(summary.account) if isinstance(summary.account, Account) else []
+    return [*filter(None, [models_line(summary)]), *totals, *left_out_lines(summary)]
 
 
 def left_out_lines(summary: SummaryFields) -> list[str]:

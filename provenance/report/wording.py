@@ -1,6 +1,6 @@
 """Puts one finding, or one row of the account, into whole sentences. Most are those of `model/kinds.py`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from ..model.change import HISTORY_KINDS
 from ..model.evidence import Known
@@ -129,6 +129,11 @@ def cure(value: FindingValue) -> str:
     return tr(exact or _kind_row(value).cure)
 
 
+def all_of(cures: Iterable[str]) -> str:
+    first, *others = dict.fromkeys(cures)
+    return joined(first, *(tr("Also, {cure}", cure=each) for each in others))
+
+
 def finding_text(value: FindingValue, own: int | None = None, when: When = str, everything: bool = False) -> str:
     """`own` is the conversation whose report this is, if it is one's."""
     if value.conversations:
@@ -177,7 +182,9 @@ def row_place(row: PaidAgain, own: int | None = None, when: When = str, everythi
 
 
 def row_line(row: PaidAgain, own: int | None = None, when: When = str) -> str:
-    return tr("{where}: {what}", where=capitalised(row_place(row, own, when)), what=row_clause(row))
+    return tr(
+        "{where}: {what}", where=capitalised(row_place(row, own, when)), what=row_clause(row, in_brief=bool(row.also))
+    )
 
 
 def row_cure(row: PaidAgain) -> str:
@@ -191,8 +198,7 @@ def row_cure(row: PaidAgain) -> str:
         return tr("put a cache marker on the last message that stays as it is: most of this lay ahead of the change.")
     text = tr(CAUSES[row.cause].cure)
     if row.by and row.cause == "changed":
-        first, *others = dict.fromkeys(map(cure, (row.by, *(row.also or ()))))
-        text = joined(first, *(tr("Also, {cure}", cure=each) for each in others))
+        text = all_of(map(cure, (row.by, *(row.also or ()))))
     if unmarked >= _PARTLY * row.tokens > 0:
         return joined(text, tr("A cache marker just ahead of the change would save {n:,} of these tokens.", n=unmarked))
     return text

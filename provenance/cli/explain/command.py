@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 from ...report.hints import Hints, Subject
 from ...report.schema import PaidAgain, Summary
-from ...report.wording import counted
 from .. import CommandError, baseline, discard, gate, money, page
 from .order import OutOfOrder, as_written
 from .output import Addresses, Everything, Output, Ranked, SummaryAlone
-from .remarks import Remarks
+from .remarks import Remarks, counted
 from .replay import Replay, Settings, one_body_each
 from .sources import Source, find_sources
 from .spool import Spool

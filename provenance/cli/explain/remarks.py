@@ -3,15 +3,21 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from ...report.wording import counted
+from ...model.language import tr
+from ...report import phrases
 from .. import say
 from .pieces import Place
 from .sources import Source
 
 
+def counted(count: int, noun: str) -> str:
+    """In English, as all that is said of a log's faults."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def where(place: Place, sources: list[Source]) -> str:
     line = f":{place.line}" if place.line else ""
-    entry = f", entry {place.entry}" if place.entry else ""
+    entry = tr(", entry {n}", n=place.entry) if place.entry else ""
     return f"{sources[place.source].label}{line}{entry}"
 
 
@@ -54,6 +60,6 @@ class Remarks:
         for api, count in self.unread_traffic.most_common():
             say(f"Left out of the account, as this API's format is not read: {api}, {counted(count, 'request')}.")
         for words, count in self.limits.items():
-            say(words.format(requests=counted(count, "request")))
+            say(tr(words, requests=phrases.counted(count, "request")))
         for note in self.notes:
-            say(note)
+            say(tr(note))

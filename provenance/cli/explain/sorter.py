@@ -10,7 +10,6 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from ...formats.builtin import parse_json
-from ...report.wording import counted
 from .. import CommandError
 from .direction import Direction
 from .order import Item
@@ -18,6 +17,7 @@ from .pieces import Piece, Place, pieces_of
 from .readers import BatchResult, PassedOver, RecordedCall, read
 from .readers.batch import prompt_text
 from .records import parse_lazily, reread
+from .remarks import counted
 from .sources import Source
 from .spool import Spool
 from .terminal import Progress

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....formats import HostFacts, failure_of
+from ....model.language import msgid
 from ..readers import Outcome, PassedOver, RecordedCall, Unreadable
 from ..readers.call import Address, Parts
 from ..readers.values import mapping, seconds, sequence, text
@@ -21,10 +22,10 @@ from .messages import Messages
 from .store import Store
 
 _SOURCE = "Claude Code's transcript"
-_LACKING = (
+_LACKING = msgid(
     "Claude Code's calls for titles, side questions and compaction are not in its transcripts, or in this account."
 )
-USAGE_ALONE = (
+USAGE_ALONE = msgid(
     "For {requests}, the transcript has only usage, times and messages. Tools, the system prompt and settings are "
     "unseen there, so a miss that they caused is unexplained."
 )
