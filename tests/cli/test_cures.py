@@ -107,6 +107,7 @@ def test_each_of_several_changes_gets_its_cure():
     row = changed("system_changed", "date").model_copy(update={"also": also})
     cure = seen("openai agno app", format="openai-chat").cure(row)
     assert re.search("add_datetime_to_context=False.*num_history_runs.*sort the tools", cure)
+    assert ".." not in cure
 
 
 def test_streams_without_usage_get_a_note():

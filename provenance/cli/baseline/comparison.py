@@ -158,7 +158,9 @@ def _causes(before: Summary, after: Summary) -> Section:
     rows = []
     for earlier, later in sorted(_by_cause(old, new), key=lambda group: -max(map(_tokens, group))):
         fate = "went" if not later else "stayed" if earlier else "came"
-        rows.append(count_row(f"{fate}: {row_clause((later or earlier)[0])}", _tokens(earlier), _tokens(later)))
+        rows.append(
+            count_row(f"{fate}: {row_clause((later or earlier)[0], in_brief=True)}", _tokens(earlier), _tokens(later))
+        )
     notes = [f"Smaller causes not shown: {len(rows) - _CAUSES_SHOWN}."] if rows[_CAUSES_SHOWN:] else []
     return Section("Paid twice, in tokens", rows[:_CAUSES_SHOWN], notes)
 

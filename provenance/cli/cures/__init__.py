@@ -51,7 +51,7 @@ class Cures:
         known = [self._known(_problem_in(change, row.cause)) for change in changes]
         if not (first := next(filter(None, known), None)):
             return None
-        texts = [cure.text if cure else f"{general_cure(each)}." for cure, each in zip(known, changes, strict=True)]
+        texts = [cure.text if cure else general_cure(each) for cure, each in zip(known, changes, strict=True)]
         return f"{' And '.join(dict.fromkeys(texts))} {_tried(first)}"
 
     def _known(self, problem: Problem | None) -> Cure | None:

@@ -10,6 +10,7 @@ from ...model.change import Cause
 from ...model.evidence import Known
 from ...model.kinds import KINDS
 from ...report.account_text import by_origin, costly_rows, named_share
+from ...report.phrases import dollars
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import ranked_findings
 from ...report.wording import (
@@ -17,12 +18,11 @@ from ...report.wording import (
     cure,
     finding_line,
     in_short,
-    money,
     origin_words,
     percent,
     row_clause,
     row_cure,
-    row_line,
+    row_place,
 )
 from .charts import split_bar
 from .colours import NEW, READ, UNAVOIDABLE, Palette
@@ -58,10 +58,9 @@ def fixes(rows: list[PaidAgain], examples: Mapping[str, Track], palette: Palette
     for row in rows:
         track, why = examples.get(reason_key(row)), row_clause(row)
         tokens = in_short(row.tokens)
-        price, size = (tokens, "tokens") if row.cost is None else (money(row.cost), f"{tokens} tokens")
-        where = row_line(row).removesuffix(f": {why}")
+        price, size = (tokens, "tokens") if row.cost is None else (dollars(row.cost), f"{tokens} tokens")
         example = (anchor_of(track), name_of(track)) if track else None
-        found.append(Fix(palette.of_cause(row.cause), price, size, why, row_cure(row), where, example))
+        found.append(Fix(palette.of_cause(row.cause), price, size, why, row_cure(row), row_place(row), example))
     return found
 
 
@@ -72,7 +71,7 @@ def findings(summary: Summary, rows: list[PaidAgain]) -> list[tuple[str, str | N
     for finding in ranked_findings(summary, rows):
         kind = KINDS[finding.value.kind]
         may_cost = kind.part is not None and not isinstance(summary.account, Account)
-        do = f"{cure(finding.value)}." if kind.advisory or may_cost else None
+        do = cure(finding.value) if kind.advisory or may_cost else None
         found.append((finding_line(finding, own), do))
     return found
 
@@ -88,9 +87,9 @@ def totals(summary: Summary, account: Account) -> list[tuple[str, str]]:
         found.append((in_short(account.outputTokens.value), "output tokens"))
     if account.bill is not None:
         has_output = isinstance(account.outputCost, Known)
-        found.append((money(account.bill), "the whole bill" if has_output else "cost of the prompts"))
+        found.append((dollars(account.bill), "the whole bill" if has_output else "cost of the prompts"))
     if costs := [row.cost for row in costly_rows(account) if row.cost is not None]:
-        found.append((money(sum(costs)), "of that lost by paying again"))
+        found.append((dollars(sum(costs)), "of that lost by paying twice"))
     return found
 
 
@@ -119,6 +118,6 @@ def sources(summary: Summary, palette: Palette) -> list[Source]:
         share = percent(tokens, whole)
         bar = split_bar([(palette.of_origin(origin), tokens)], whole, 8, share)
         names = [named_share(row, whole) for row in rows if row.name and 100 * row.tokens >= whole][:_NAMES_SHOWN]
-        cost = money(sum(costs)) if costs else ""
+        cost = dollars(sum(costs)) if costs else ""
         found.append(Source(origin_words(origin), share, in_short(tokens), cost, bar, names))
     return found

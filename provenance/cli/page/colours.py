@@ -62,7 +62,7 @@ def _cause_groups(ranked: list[Cause]) -> list[Group[Cause]]:
 
 def _label(causes: list[Cause]) -> str:
     words = "other causes" if len(causes) > 2 else " or ".join(map(cause_words, causes))
-    return f"paid again: {words}"
+    return f"paid twice: {words}"
 
 
 def _origin_groups(ranked: list[Origin]) -> list[Group[Origin]]:

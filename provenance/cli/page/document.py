@@ -10,9 +10,10 @@ from markupsafe import Markup, escape
 
 from ...model.evidence import Status, Unavailable
 from ...report.account_text import costly_rows
+from ...report.phrases import dollars
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import headline, left_out_lines, waste_lines
-from ...report.wording import counted, in_short, money
+from ...report.wording import counted, in_short
 from ..baseline.comparison import compare
 from . import answer
 from .colours import Palette
@@ -72,7 +73,7 @@ def _price_notes(account: Account) -> list[str]:
     if isinstance(account.outputCost, Unavailable):
         notes = [f"The cost of the output is Unavailable. {account.outputCost.note}"]
     else:
-        notes = [f"The prompts cost {money(account.cost.value)}, and the output {money(account.outputCost.value)}."]
+        notes = [f"The prompts cost {dollars(account.cost.value)}, and the output {dollars(account.outputCost.value)}."]
     if account.unpricedTokens:
         notes.append(f"Costs leave out {in_short(account.unpricedTokens.value)} tokens of models that have no price.")
     return notes
@@ -84,7 +85,7 @@ def _figure_notes(summary: Summary, recording: Recording, drawn: int) -> list[st
         notes.append("There are no charts: they need each request's usage, with its cache counts.")
     if drawn < len(recording.tracks):
         notes.append(
-            f"{drawn} of {summary.conversations.value:,} are drawn: those that paid most again, "
+            f"{drawn} of {summary.conversations.value:,} are drawn: those that paid most twice, "
             "in all or for one cause, and then the largest."
         )
     if recording.dropped_requests:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from ...report.wording import counted, duration, in_short, money, origin_words, percent, row_line
+from ...report.phrases import dollars
+from ...report.wording import counted, duration, in_short, origin_words, percent, row_line
 from ...safety.names import WITHHELD
 from .charts import Column, Lane, Layer, stacked_bars
 from .colours import NEW, READ, UNAVOIDABLE, Palette, cause_words
@@ -70,14 +71,14 @@ def figure(track: Track, title: str, palette: Palette) -> Figure:
 
 def amount(tokens: int, cost: float | None) -> str:
     words = f"{in_short(tokens)} tokens"
-    return words if cost is None else f"{money(cost)}, {words}"
+    return words if cost is None else f"{dollars(cost)}, {words}"
 
 
 def _totals(total: Bar) -> str:
-    cost = "" if total.cost is None else f" for {money(total.cost)}"
+    cost = "" if total.cost is None else f" for {dollars(total.cost)}"
     size = f"{counted(total.requests, 'request')}, {in_short(total.prompt)} prompt tokens{cost}"
     if total.paid:
-        return f"{size}; {percent(sum(total.paid.values()), total.prompt)} paid again"
+        return f"{size}; {percent(sum(total.paid.values()), total.prompt)} paid twice"
     return size  # only the summary knows what could not be judged, so only it gives an all-clear
 
 
@@ -109,7 +110,7 @@ def _requests_chart(bars: Sequence[Bar], palette: Palette) -> Chart:
         layers.append(Layer(group.label, group.colour, [group.sum_of(bar.paid) for bar in bars], least_pixels=1.5))
     layers.append(Layer(UNAVOIDABLE, "unavoidable", [_unavoidable(bar) for bar in bars]))
     layers.append(Layer(NEW, "new", [bar.new for bar in bars]))
-    description = "Prompt tokens of each request: read, paid again and new"
+    description = "Prompt tokens of each request: read, paid twice and new"
     return _chart(layers, bars, _account_tooltip, _lanes(bars), 160, description)
 
 
@@ -186,7 +187,7 @@ def _heading(bar: Bar) -> str:
 
 
 def _account_tooltip(bar: Bar) -> str:
-    paid = [f"{tokens:,} paid again: {cause_words(cause)}" for cause, tokens in bar.paid.items()]
+    paid = [f"{tokens:,} paid twice: {cause_words(cause)}" for cause, tokens in bar.paid.items()]
     return "\n".join([_heading(bar), f"{bar.read:,} read", *paid, f"{bar.new:,} new", *_events(bar)])
 
 

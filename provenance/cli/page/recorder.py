@@ -67,7 +67,7 @@ class Recorder:
 
 
 def dearest_first(tracks: Sequence[Track]) -> list[Track]:
-    """By what was paid again, and then by size. In money if all of it has a price, or else in tokens."""
+    """By what was paid twice, and then by size. In money if all of it has a price, or else in tokens."""
     is_priced = all(reason.cost is not None for track in tracks for reason in track.reasons.values())
 
     def dearness(track: Track) -> tuple[float, int, int]:

@@ -1,4 +1,4 @@
-"""What is kept of a run of requests: a bounded row of bars, and the causes of what they paid again."""
+"""What is kept of a run of requests: a bounded row of bars, and the causes of what they paid twice."""
 
 from dataclasses import dataclass, field
 from typing import Literal, Self, TypeVar

@@ -40,6 +40,7 @@ def test_the_answer_and_the_cures_come_before_any_chart(day):
     places = [top.index(f"Do: {row_cure(row)}") for row in costly_rows(summary.account)]
     assert len(places) >= 3
     assert places == sorted(places)
+    assert ".." not in words(page_of(*day))
     assert "Do: move the time or counter" in top
 
 
@@ -69,7 +70,7 @@ def test_healthy_traffic_raises_no_alarm(scenario):
     scenario(traffic)
     summary, recorder = observed(traffic)
     text = words(page_of(summary, recorder))
-    assert "paid again:" not in text
+    assert "paid twice:" not in text
     if summary.requests.value == summary.account.requests.value and scenario.__name__ != "retries":
         assert "Not drawn" not in text
 
