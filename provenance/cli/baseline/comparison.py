@@ -4,28 +4,30 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 
 from ...model.evidence import Known
+from ...model.language import msgid, tr
 from ...report.account_text import costly_rows
 from ...report.gate import bounds_of
+from ...report.phrases import CENT, RUNS, columns, joined
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.wording import row_clause
 from .context import context
 from .rows import Row, Section, Trend, count_row, money_row, trend
 
 _BILL: dict[Trend, str] = {
-    "rose": "the bill rose from {0.before} to {0.after}",
-    "fell": "the bill fell from {0.before} to {0.after}",
-    "same": "the bill stayed at {0.after}",
+    "rose": msgid("the bill rose from {before} to {after}"),
+    "fell": msgid("the bill fell from {before} to {after}"),
+    "same": msgid("the bill stayed at {after}"),
 }
 _TOKENS: dict[Trend, str] = {
-    "rose": "the prompts grew from {0.before} to {0.after} tokens",
-    "fell": "the prompts shrank from {0.before} to {0.after} tokens",
-    "same": "the prompts stayed at {0.after} tokens",
+    "rose": msgid("the prompts grew from {before} to {after} tokens"),
+    "fell": msgid("the prompts shrank from {before} to {after} tokens"),
+    "same": msgid("the prompts stayed at {after} tokens"),
 }
 _PAID_TWICE: dict[Trend | None, str] = {
-    "rose": "paid twice rose from {} to {}",
-    "fell": "paid twice fell from {} to {}",
-    "same": "paid twice stayed at {1}",
-    None: "paid twice was {} and is now {}",  # the ranges overlap
+    "rose": msgid("paid twice rose from {before} to {after}"),
+    "fell": msgid("paid twice fell from {before} to {after}"),
+    "same": msgid("paid twice stayed at {after}"),
+    None: msgid("paid twice was {before} and is now {after}"),  # the ranges overlap
 }
 _CAUSES_SHOWN = 8
 
@@ -36,12 +38,13 @@ class Comparison:
     sections: list[Section]
 
     def __str__(self) -> str:
-        heading = Row("", "Baseline", "Now", "")
+        heading = Row("", tr("Baseline"), tr("Now"), "")
         rows = [row for section in self.sections for row in section.rows]
-        _, *widths = (max(map(len, column)) for column in zip(*map(astuple, [heading, *rows]), strict=True))
+        _, *widths = (max(map(columns, column)) for column in zip(*map(astuple, [heading, *rows]), strict=True))
 
         def line(row: Row) -> str:
-            figures = f"{row.before:>{widths[0]}}  {row.after:>{widths[1]}}  {row.change:>{widths[2]}}"
+            cells = zip((row.before, row.after, row.change), widths, strict=True)
+            figures = "  ".join(" " * (width - columns(cell)) + cell for cell, width in cells)
             return f"  {figures}  {row.label}".rstrip()
 
         lines = [f"{self.headline} [Estimated]"]
@@ -54,11 +57,11 @@ class Comparison:
 def compare(before: Summary, after: Summary) -> Comparison:
     old, new = before.account, after.account
     if not isinstance(old, Account):
-        return Comparison("The baseline has no cache counts, so there is no bill to compare with.", [])
+        return Comparison(tr("The baseline has no cache counts, so there is no bill to compare with."), [])
     if not isinstance(new, Account):
-        return Comparison("This run has no cache counts, so its bill cannot be compared with the baseline's.", [])
+        return Comparison(tr("This run has no cache counts, so its bill cannot be compared with the baseline's."), [])
     sections = [
-        Section("In all", _totals(old, new), list(_limits(before, after, old, new))),
+        Section(tr("In all"), _totals(old, new), list(_limits(before, after, old, new))),
         _causes(before, after),
         context(before, after),
     ]
@@ -69,16 +72,25 @@ def _headline(before: Summary, after: Summary, old: Account, new: Account) -> st
     bills = _bills(old, new)
     amounts = bills or (old.promptTokens.value, new.promptTokens.value)
     whole, each = _in_all_and_each(old, new, amounts, is_money=bool(bills))
-    first = (_BILL if bills else _TOKENS)[trend(*amounts)].format(whole) + _bracketed(whole)
-    sentences = [f"Against the baseline, {first}; {_paid_twice(before, after)}."]
+    first = tr((_BILL if bills else _TOKENS)[trend(*amounts)], before=whole.before, after=whole.after) + _bracketed(
+        whole
+    )
+    sentences = [tr("Against the baseline, {bill}; {paid_twice}.", bill=first, paid_twice=_paid_twice(before, after))]
     if old.requests.value != new.requests.value:
-        requests = f"Requests went from {old.requests.value:,} to {new.requests.value:,}"
-        sentences.append(f"{requests}, and the mean for one from {each.before} to {each.after}{_bracketed(each)}.")
+        counts = {
+            "old": old.requests.value,
+            "new": new.requests.value,
+            "before": each.before,
+            "after": each.after + _bracketed(each),
+        }
+        sentences.append(
+            tr("Requests went from {old:,} to {new:,}, and the mean for one from {before} to {after}.", **counts)
+        )
     if _has_gaps(before) or _has_gaps(after):
-        sentences.append("Some requests are left out of these figures.")
+        sentences.append(tr("Some requests are left out of these figures."))
     if "models" not in before.model_fields_set:  # which came with the present rules
-        sentences.append("An earlier version saved the baseline, and may have judged paying twice differently.")
-    return " ".join(sentences)
+        sentences.append(tr("An earlier version saved the baseline, and may have judged paying twice differently."))
+    return joined(*sentences)
 
 
 def _bracketed(row: Row) -> str:
@@ -97,34 +109,36 @@ def _bills(old: Account, new: Account) -> tuple[float, float] | None:
 def _in_all_and_each(old: Account, new: Account, amounts: tuple[float, float], is_money: bool) -> list[Row]:
     means = amounts[0] / old.requests.value, amounts[1] / new.requests.value
     if is_money:
-        return [money_row("bill", *amounts), money_row("bill for each request", *means)]
-    return [count_row("prompt tokens", *amounts), count_row("prompt tokens for each request", *means)]
+        return [money_row(tr("bill"), *amounts), money_row(tr("bill for each request"), *means)]
+    return [count_row(tr("prompt tokens"), *amounts), count_row(tr("prompt tokens for each request"), *means)]
 
 
 def _totals(old: Account, new: Account) -> list[Row]:
     bills, prompts = _bills(old, new), (old.promptTokens.value, new.promptTokens.value)
     unread = prompts[0] - old.readTokens.value, prompts[1] - new.readTokens.value
     rows = _in_all_and_each(old, new, bills, is_money=True) if bills else []
-    rows.append(count_row("requests", old.requests.value, new.requests.value))
-    rows += [count_row("prompt tokens", *prompts)] if bills else _in_all_and_each(old, new, prompts, is_money=False)
-    rows.append(count_row("prompt tokens not read from the cache", *unread))
+    if bills and 0 < min(bills) < CENT:
+        rows.append(money_row(tr("bill for 1,000 such runs"), RUNS * bills[0], RUNS * bills[1]))
+    rows.append(count_row(tr("requests"), old.requests.value, new.requests.value))
+    rows += [count_row(tr("prompt tokens"), *prompts)] if bills else _in_all_and_each(old, new, prompts, is_money=False)
+    rows.append(count_row(tr("prompt tokens not read from the cache"), *unread))
     if isinstance(old.outputTokens, Known) and isinstance(new.outputTokens, Known):
-        rows.append(count_row("output tokens", old.outputTokens.value, new.outputTokens.value))
+        rows.append(count_row(tr("output tokens"), old.outputTokens.value, new.outputTokens.value))
     return rows
 
 
 def _limits(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[str]:
     """What keeps the two from being alike."""
     if not _bills(old, new):
-        yield "Tokens are compared instead of the bill, which needs a price for every model in both runs."
+        yield tr("Tokens are compared instead of the bill, which needs a price for every model in both runs.")
     elif not isinstance(old.outputCost, Known):
-        yield "The baseline has no cost of output tokens, so both bills are those of the prompts alone."
+        yield tr("The baseline has no cost of output tokens, so both bills are those of the prompts alone.")
     elif not isinstance(new.outputCost, Known):
-        yield "This run has no cost of output tokens, so both bills are those of the prompts alone."
+        yield tr("This run has no cost of output tokens, so both bills are those of the prompts alone.")
     if _has_gaps(before):
-        yield "The baseline leaves out requests that had no cache counts or were not observed."
+        yield tr("The baseline leaves out requests that had no cache counts or were not observed.")
     if _has_gaps(after):
-        yield "This run leaves out requests that had no cache counts or were not observed."
+        yield tr("This run leaves out requests that had no cache counts or were not observed.")
 
 
 def _has_gaps(summary: Summary) -> bool:
@@ -150,19 +164,22 @@ def _paid_twice(before: Summary, after: Summary) -> str:
         way = "rose"
     elif new[1] < old[0]:
         way = "fell"
-    return _PAID_TWICE[way].format(*(f"{low}%" if low == high else f"{low}-{high}%" for low, high in (old, new)))
+    was, now = (f"{low}%" if low == high else f"{low}-{high}%" for low, high in (old, new))
+    return tr(_PAID_TWICE[way], before=was, after=now)
 
 
 def _causes(before: Summary, after: Summary) -> Section:
     old, new = costly_rows(before.account), costly_rows(after.account)
     rows = []
     for earlier, later in sorted(_by_cause(old, new), key=lambda group: -max(map(_tokens, group))):
-        fate = "went" if not later else "stayed" if earlier else "came"
+        fate = msgid("went: {cause}") if not later else msgid("stayed: {cause}") if earlier else msgid("came: {cause}")
         rows.append(
-            count_row(f"{fate}: {row_clause((later or earlier)[0], in_brief=True)}", _tokens(earlier), _tokens(later))
+            count_row(
+                tr(fate, cause=row_clause((later or earlier)[0], in_brief=True)), _tokens(earlier), _tokens(later)
+            )
         )
-    notes = [f"Smaller causes not shown: {len(rows) - _CAUSES_SHOWN}."] if rows[_CAUSES_SHOWN:] else []
-    return Section("Paid twice, in tokens", rows[:_CAUSES_SHOWN], notes)
+    notes = [tr("Smaller causes not shown: {n}.", n=len(rows) - _CAUSES_SHOWN)] if rows[_CAUSES_SHOWN:] else []
+    return Section(tr("Paid twice, in tokens"), rows[:_CAUSES_SHOWN], notes)
 
 
 def _by_cause(old: list[PaidAgain], new: list[PaidAgain]) -> list[tuple[list[PaidAgain], list[PaidAgain]]]:

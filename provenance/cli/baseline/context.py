@@ -5,9 +5,10 @@ from math import inf
 
 from ...model.change import Origin
 from ...model.evidence import Known
+from ...model.language import msgid, tr
 from ...report.origins import MAX_NAMED
+from ...report.phrases import listed, origin_words
 from ...report.schema import Account, Summary
-from ...report.wording import listed, origin_words
 from ...safety.names import WITHHELD
 from .rows import Row, Section, count_row
 
@@ -26,19 +27,19 @@ def context(before: Summary, after: Summary) -> Section:
         notes += _tools(old, new)
         rows = _origins(old, new)
         if not rows:
-            notes.append("No origin's size differs by much.")
-    return Section("Context, in tokens a request", rows, notes)
+            notes.append(tr("No origin's size differs by much."))
+    return Section(tr("Context, in tokens a request"), rows, notes)
 
 
 def _models(before: Summary, after: Summary) -> list[str]:
     if not isinstance(before.models, Known) or not isinstance(after.models, Known):
-        return ["The baseline does not list its models, so they are not compared."]
+        return [tr("The baseline does not list its models, so they are not compared.")]
     old, new = before.models.value, after.models.value
     if WITHHELD in old.keys() | new.keys():
-        return ["A model's name is withheld, so the models are not compared."]
+        return [tr("A model's name is withheld, so the models are not compared.")]
     if _shares(old) == _shares(new) or not old or not new:
         return []
-    return [f"Requests by model went from {_by_model(old)} to {_by_model(new)}."]
+    return [tr("Requests by model went from {before} to {after}.", before=_by_model(old), after=_by_model(new))]
 
 
 def _shares(requests: dict[str, int]) -> dict[str, float]:
@@ -73,12 +74,12 @@ def _lacks(sizes: Sizes, origin: Origin, name: str) -> bool:
 
 def _tools(old: Sizes, new: Sizes) -> list[str]:
     lines = {
-        "Tools added: {}.": _only_in(new, old),
-        "Tools added, or much larger: {}.": _large_only_in(new, old),
-        "Tools removed: {}.": _only_in(old, new),
-        "Tools removed, or much smaller: {}.": _large_only_in(old, new),
+        msgid("Tools added: {names}."): _only_in(new, old),
+        msgid("Tools added, or much larger: {names}."): _large_only_in(new, old),
+        msgid("Tools removed: {names}."): _only_in(old, new),
+        msgid("Tools removed, or much smaller: {names}."): _large_only_in(old, new),
     }
-    return [line.format(listed(names)) for line, names in lines.items() if names]
+    return [tr(line, names=listed(names)) for line, names in lines.items() if names]
 
 
 def _only_in(sizes: Sizes, other: Sizes) -> list[str]:

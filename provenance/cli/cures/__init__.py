@@ -8,10 +8,12 @@ stays. Nothing here reads a request's text.
 from collections.abc import Container, Iterable
 
 from ...model.change import Cause
+from ...model.language import tr
 from ...report.hints import Subject
+from ...report.phrases import joined
 from ...report.schema import FindingValue, PaidAgain, Summary
+from ...report.wording import all_of, row_cure
 from ...report.wording import cure as general_cure
-from ...report.wording import row_cure
 from .frameworks import FRAMEWORKS, Caller, caller_of
 from .table import CURES, Cure, Problem
 
@@ -44,15 +46,15 @@ class Cures:
     def notes(self, summary: Summary) -> list[str]:
         """To follow the summary: how to get the usage that streams did not ask for."""
         cure = self._known("no_usage") if summary.withoutUsage.value.get("not_requested") else None
-        return [f"  Do: {cure.text} {_tried(cure)}"] if cure else []
+        return [tr("Do: {cure}", cure=joined(tr(cure.text), _tried(cure)))] if cure else []
 
     def _for_changes(self, row: PaidAgain, changes: list[FindingValue]) -> str | None:
         """Where several changes each stop the read, each gets its cure: the framework's, or else the general one."""
         known = [self._known(_problem_in(change, row.cause)) for change in changes]
         if not (first := next(filter(None, known), None)):
             return None
-        texts = [cure.text if cure else general_cure(each) for cure, each in zip(known, changes, strict=True)]
-        return f"{' And '.join(dict.fromkeys(texts))} {_tried(first)}"
+        texts = [tr(cure.text) if cure else general_cure(each) for cure, each in zip(known, changes, strict=True)]
+        return joined(all_of(texts), _tried(first))
 
     def _known(self, problem: Problem | None) -> Cure | None:
         for cure in CURES:
@@ -87,4 +89,4 @@ def _problem_in(change: FindingValue, cause: Cause) -> Problem | None:
 
 
 def _tried(cure: Cure) -> str:
-    return f"(Tried with {FRAMEWORKS[cure.framework].tried}.)"
+    return tr("(Tried with {version}.)", version=FRAMEWORKS[cure.framework].tried)

@@ -9,21 +9,12 @@ from markupsafe import Markup
 from ...model.change import Cause
 from ...model.evidence import Known
 from ...model.kinds import KINDS
-from ...report.account_text import by_origin, costly_rows, named_share
-from ...report.phrases import dollars
+from ...model.language import tr, trn
+from ...report.account_text import by_origin, costly_rows, hides_costs, named_shares
+from ...report.phrases import CENT, RUNS, capitalised, counted, dollars, in_short, joined, origin_words, percent
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import ranked_findings
-from ...report.wording import (
-    counted,
-    cure,
-    finding_line,
-    in_short,
-    origin_words,
-    percent,
-    row_clause,
-    row_cure,
-    row_place,
-)
+from ...report.wording import cure, finding_line, row_clause, row_cure, row_place
 from .charts import split_bar
 from .colours import NEW, READ, UNAVOIDABLE, Palette
 from .figures import Chart, Swatch, anchor_of, name_of
@@ -58,10 +49,17 @@ def fixes(rows: list[PaidAgain], examples: Mapping[str, Track], palette: Palette
     for row in rows:
         track, why = examples.get(reason_key(row)), row_clause(row)
         tokens = in_short(row.tokens)
-        price, size = (tokens, "tokens") if row.cost is None else (dollars(row.cost), f"{tokens} tokens")
+        price, size = (
+            (tokens, tr("tokens")) if row.cost is None else (dollars(row.cost), tr("{tokens} tokens", tokens=tokens))
+        )
+        where = joined(tr("{place}.", place=capitalised(row_place(row))), scaled_up(row.cost))
         example = (anchor_of(track), name_of(track)) if track else None
-        found.append(Fix(palette.of_cause(row.cause), price, size, why, row_cure(row), row_place(row), example))
+        found.append(Fix(palette.of_cause(row.cause), price, size, why, row_cure(row), where, example))
     return found
+
+
+def scaled_up(cost: float | None) -> str | None:
+    return tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * cost)) if cost and cost < CENT else None
 
 
 def findings(summary: Summary, rows: list[PaidAgain]) -> list[tuple[str, str | None]]:
@@ -70,7 +68,7 @@ def findings(summary: Summary, rows: list[PaidAgain]) -> list[tuple[str, str | N
     found = []
     for finding in ranked_findings(summary, rows):
         kind = KINDS[finding.value.kind]
-        may_cost = kind.part is not None and not isinstance(summary.account, Account)
+        may_cost = kind.part is not None and hides_costs(summary.account)
         do = cure(finding.value) if kind.advisory or may_cost else None
         found.append((finding_line(finding, own), do))
     return found
@@ -78,18 +76,21 @@ def findings(summary: Summary, rows: list[PaidAgain]) -> list[tuple[str, str | N
 
 def totals(summary: Summary, account: Account) -> list[tuple[str, str]]:
     """Each figure with its caption."""
-    number, noun = counted(account.requests.value, "request").split()
+    requests, conversations = account.requests.value, counted(summary.conversations.value, "conversation")
     found = [
-        (number, f"{noun} in {counted(summary.conversations.value, 'conversation')}"),
-        (in_short(account.promptTokens.value), "prompt tokens"),
+        (
+            f"{requests:,}",
+            trn("request in {conversations}", "requests in {conversations}", requests, conversations=conversations),
+        ),
+        (in_short(account.promptTokens.value), tr("prompt tokens")),
     ]
     if isinstance(account.outputTokens, Known):
-        found.append((in_short(account.outputTokens.value), "output tokens"))
+        found.append((in_short(account.outputTokens.value), tr("output tokens")))
     if account.bill is not None:
         has_output = isinstance(account.outputCost, Known)
-        found.append((dollars(account.bill), "the whole bill" if has_output else "cost of the prompts"))
+        found.append((dollars(account.bill), tr("the whole bill") if has_output else tr("cost of the prompts")))
     if costs := [row.cost for row in costly_rows(account) if row.cost is not None]:
-        found.append((dollars(sum(costs)), "of that lost by paying twice"))
+        found.append((dollars(sum(costs)), tr("of that lost by paying twice")))
     return found
 
 
@@ -99,12 +100,12 @@ def split(account: Account, palette: Palette) -> Chart:
         paid[row.cause] += row.tokens
     whole, read, new = account.promptTokens.value, account.readTokens.value, account.newTokens.value
     parts = [
-        ("read", READ, read),
+        ("read", tr(READ), read),
         *((group.colour, group.label, group.sum_of(paid)) for group in palette.causes),
-        ("unavoidable", UNAVOIDABLE, whole - read - new - paid.total()),
-        ("new", NEW, new),
+        ("unavoidable", tr(UNAVOIDABLE), whole - read - new - paid.total()),
+        ("new", tr(NEW), new),
     ]
-    bar = split_bar([(colour, tokens) for colour, _, tokens in parts], whole, 20, "All prompt tokens, by how paid")
+    bar = split_bar([(colour, tokens) for colour, _, tokens in parts], whole, 20, tr("All prompt tokens, by how paid"))
     return Chart(bar, [Swatch(colour, label, percent(tokens, whole)) for colour, label, tokens in parts if tokens])
 
 
@@ -113,11 +114,12 @@ def sources(summary: Summary, palette: Palette) -> list[Source]:
         return []
     whole = sum(row.tokens for row in summary.origins.value)
     found = []
-    for origin, tokens, rows in by_origin(summary.origins.value):
-        costs = [row.cost for row in rows if row.cost is not None]
+    for origin, tokens, rows in by_origin(summary.origins.value, everything=False):
+        costs = [row.cost for row in summary.origins.value if row.origin == origin and row.cost is not None]
         share = percent(tokens, whole)
         bar = split_bar([(palette.of_origin(origin), tokens)], whole, 8, share)
-        names = [named_share(row, whole) for row in rows if row.name and 100 * row.tokens >= whole][:_NAMES_SHOWN]
+        names = named_shares(rows, whole)[:_NAMES_SHOWN]
         cost = dollars(sum(costs)) if costs else ""
+        names += filter(None, [scaled_up(sum(costs))])
         found.append(Source(origin_words(origin), share, in_short(tokens), cost, bar, names))
     return found

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar, get_args
 
 from ...model.change import Cause, Origin
 from ...model.evidence import Known
+from ...model.language import msgid, tr
 from ...report.account_text import by_origin, costly_rows
 from ...report.schema import Summary
 from ...report.wording import origin_words
@@ -16,7 +17,24 @@ from .tracks import Bar
 
 Key = TypeVar("Key", Cause, Origin)
 
-READ, NEW, UNAVOIDABLE = "read from the cache", "new", "too little to cache"
+READ, NEW, UNAVOIDABLE = msgid("read from the cache"), msgid("new"), msgid("too little to cache")
+_CAUSES: dict[Cause, str] = {
+    "rounding": msgid("rounding"),
+    "below_minimum": msgid("below the minimum"),
+    "no_marker": msgid("no marker"),
+    "never_cached": msgid("never cached"),
+    "expired": msgid("expired"),
+    "changed": msgid("changed"),
+    "marker_ignored": msgid("marker ignored"),
+    "look_back": msgid("too many new blocks"),
+    "server_edit": msgid("edited by the server"),
+    "routing": msgid("another server"),
+    "cache_off": msgid("cache off"),
+    "not_shared": msgid("not shared"),
+    "concurrent": msgid("sent at once"),
+    "evicted": msgid("evicted"),
+    "unexplained": msgid("unexplained"),
+}
 _CAUSE_COLOURS, _ORIGIN_COLOURS = 3, 5
 
 
@@ -46,7 +64,7 @@ class Palette:
 
 
 def cause_words(cause: Cause) -> str:
-    return cause.replace("_", " ")
+    return tr(_CAUSES[cause])
 
 
 def _cause_groups(ranked: list[Cause]) -> list[Group[Cause]]:
@@ -61,8 +79,8 @@ def _cause_groups(ranked: list[Cause]) -> list[Group[Cause]]:
 
 
 def _label(causes: list[Cause]) -> str:
-    words = "other causes" if len(causes) > 2 else " or ".join(map(cause_words, causes))
-    return f"paid twice: {words}"
+    words = tr("other causes") if len(causes) > 2 else tr(" or ").join(map(cause_words, causes))
+    return tr("paid twice: {cause}", cause=words)
 
 
 def _origin_groups(ranked: list[Origin]) -> list[Group[Origin]]:
@@ -70,4 +88,4 @@ def _origin_groups(ranked: list[Origin]) -> list[Group[Origin]]:
     in_order: tuple[Origin, ...] = get_args(Origin)
     own = [origin for origin in in_order if origin in ranked[:_ORIGIN_COLOURS]]
     groups = [Group(origin_words(origin), f"origin-{place}", [origin]) for place, origin in enumerate(own)]
-    return [*groups, Group("other", "origin-other", [origin for origin in in_order if origin not in own])]
+    return [*groups, Group(tr("other"), "origin-other", [origin for origin in in_order if origin not in own])]

@@ -9,11 +9,11 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from ...model.evidence import Status, Unavailable
-from ...report.account_text import costly_rows
-from ...report.phrases import dollars
+from ...model.language import tr
+from ...report.account_text import bill_sentences, costly_rows
+from ...report.phrases import capitalised, counted
 from ...report.schema import Account, PaidAgain, Summary
-from ...report.summary_text import headline, left_out_lines, waste_lines
-from ...report.wording import counted, in_short
+from ...report.summary_text import headline, left_out_lines, models_line, waste_lines
 from ..baseline.comparison import compare
 from . import answer
 from .colours import Palette
@@ -22,7 +22,7 @@ from .recorder import Recording, dearest_first
 from .tracks import Track, reason_key
 
 _DEAREST_DRAWN = 4
-_FIXES_IN_VIEW = 5  # the rest are folded away
+_FIXES_IN_VIEW = 3  # the rest are folded away
 
 
 def document(summary: Summary, recording: Recording, baseline: Summary | None = None) -> str:
@@ -36,6 +36,7 @@ def document(summary: Summary, recording: Recording, baseline: Summary | None = 
     return _render(
         headline=headline(summary),
         gaps=left_out_lines(summary),
+        models=models_line(summary),
         comparison=compare(baseline, summary) if baseline else None,
         fixes=fixes[:_FIXES_IN_VIEW],
         smaller_fixes=fixes[_FIXES_IN_VIEW:],
@@ -43,7 +44,7 @@ def document(summary: Summary, recording: Recording, baseline: Summary | None = 
         totals=answer.totals(summary, account) if isinstance(account, Account) else [],
         split=answer.split(account, palette) if isinstance(account, Account) else None,
         price_notes=_price_notes(account) if isinstance(account, Account) else [],
-        overview=figure(recording.everything, "all requests", palette) if len(ranked) > len(drawn) else None,
+        overview=figure(recording.everything, tr("all requests"), palette) if len(ranked) > len(drawn) else None,
         figures=[figure(track, name_of(track), palette) for track in drawn],
         figure_notes=_figure_notes(summary, recording, len(drawn)),
         sources=answer.sources(summary, palette),
@@ -69,30 +70,42 @@ def _to_draw(ranked: list[Track], examples: dict[str, Track]) -> list[Track]:
 
 def _price_notes(account: Account) -> list[str]:
     if isinstance(account.cost, Unavailable):
-        return [f"The cost is Unavailable. {account.cost.note}"]
+        return [tr("The cost is Unavailable."), tr(account.cost.note)]
     if isinstance(account.outputCost, Unavailable):
-        notes = [f"The cost of the output is Unavailable. {account.outputCost.note}"]
-    else:
-        notes = [f"The prompts cost {dollars(account.cost.value)}, and the output {dollars(account.outputCost.value)}."]
-    if account.unpricedTokens:
-        notes.append(f"Costs leave out {in_short(account.unpricedTokens.value)} tokens of models that have no price.")
-    return notes
+        return [*bill_sentences(account), tr("The cost of the output is Unavailable."), tr(account.outputCost.note)]
+    return bill_sentences(account)
 
 
 def _figure_notes(summary: Summary, recording: Recording, drawn: int) -> list[str]:
     notes = []
     if summary.requests.value and not drawn:
-        notes.append("There are no charts: they need each request's usage, with its cache counts.")
+        notes.append(tr("There are no charts: they need each request's usage, with its cache counts."))
     if drawn < len(recording.tracks):
         notes.append(
-            f"{drawn} of {summary.conversations.value:,} are drawn: those that paid most twice, "
-            "in all or for one cause, and then the largest."
+            tr(
+                "{drawn} of {n:,} are drawn: those that paid most twice, "
+                "in all or for one cause, and then the largest.",
+                drawn=drawn,
+                n=summary.conversations.value,
+            )
+        )
+    if drawn and summary.conversations.value > 1:
+        notes.append(
+            tr(
+                "A figure here includes what the conversation could have shared with others. "
+                "Its own report leaves that out."
+            )
         )
     if recording.dropped_requests:
         dropped = counted(recording.dropped_requests, "request")
-        notes.append(f"To make room, the cheapest conversations were dropped ({dropped}). The totals include them.")
+        notes.append(
+            tr(
+                "To make room, the cheapest conversations were dropped ({dropped}). The totals include them.",
+                dropped=dropped,
+            )
+        )
     if any(row.cause == "evicted" for row in costly_rows(summary.account)):
-        notes.append("An eviction shows only over many requests, so a single request gives it as unexplained.")
+        notes.append(tr("An eviction shows only over many requests, so a single request gives it as unexplained."))
     return notes
 
 
@@ -101,9 +114,9 @@ def _render(**values: object) -> str:
     style = folder.joinpath("page.css").read_text(encoding="utf-8")
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"sentence": _capitalised, "labelled": _labelled}
+    environment.filters |= {"sentence": capitalised, "labelled": _labelled}
     template = environment.from_string(folder.joinpath("page.html").read_text(encoding="utf-8"))
-    return template.render(values, style=Markup(style), style_hash=style_hash)
+    return template.render(values, tr=tr, style=Markup(style), style_hash=style_hash)
 
 
 def _labelled(text: str) -> Markup:
@@ -112,7 +125,3 @@ def _labelled(text: str) -> Markup:
     for label in get_args(Status):
         markup = markup.replace(f"[{label}]", Markup('<span class="label">{}</span>').format(label))
     return markup
-
-
-def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]

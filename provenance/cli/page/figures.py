@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from markupsafe import Markup
 
-from ...report.phrases import dollars
-from ...report.wording import counted, duration, in_short, origin_words, percent, row_line
+from ...model.language import msgid, tr, trn
+from ...report.phrases import commas, counted, dollars, duration, in_short, money, origin_words, percent
+from ...report.wording import row_line
 from ...safety.names import WITHHELD
 from .charts import Column, Lane, Layer, stacked_bars
 from .colours import NEW, READ, UNAVOIDABLE, Palette, cause_words
@@ -15,7 +16,32 @@ from .tracks import Bar, Mark, Track
 
 _LONG_PAUSE = 300  # seconds: the shortest lifetime that providers give
 _COMPACTIONS: tuple[Mark, ...] = ("compacted", "pruned", "history_cut")
-_MARK_WORDS: dict[Mark, str] = {"system_changed": "system prompt changed", "history_cut": "history cut (compacted?)"}
+_MARK_WORDS: dict[Mark, str] = {
+    "provider_changed": msgid("provider changed"),
+    "model_changed": msgid("model changed"),
+    "setting_changed": msgid("setting changed"),
+    "system_changed": msgid("system prompt changed"),
+    "tool_added": msgid("tool added"),
+    "tool_removed": msgid("tool removed"),
+    "tool_changed": msgid("tool changed"),
+    "tools_reordered": msgid("tools reordered"),
+    "message_changed": msgid("message changed"),
+    "messages_removed": msgid("messages removed"),
+    "messages_inserted": msgid("messages inserted"),
+    "compacted": msgid("compacted"),
+    "pruned": msgid("pruned"),
+    "history_cut": msgid("history cut (compacted?)"),
+    "instructions_changed": msgid("instructions changed"),
+    "skills_changed": msgid("skills changed"),
+    "context_changed": msgid("context changed"),
+    "content_repeated": msgid("content repeated"),
+    "large_addition": msgid("large addition"),
+    "prompt_truncated": msgid("prompt truncated"),
+    "summary_lossy": msgid("summary lossy"),
+    "request_repeated": msgid("request repeated"),
+    "window_full": msgid("window full"),
+    "count_implausible": msgid("count implausible"),
+}
 _LANES_OF_CHANGES = 3
 _REASONS_SHOWN = 5
 
@@ -50,7 +76,7 @@ def anchor_of(track: Track) -> str:
 
 
 def name_of(track: Track) -> str:
-    return f"conversation {track.conversation}"
+    return tr("conversation {n}", n=track.conversation)
 
 
 def figure(track: Track, title: str, palette: Palette) -> Figure:
@@ -70,16 +96,18 @@ def figure(track: Track, title: str, palette: Palette) -> Figure:
 
 
 def amount(tokens: int, cost: float | None) -> str:
-    words = f"{in_short(tokens)} tokens"
-    return words if cost is None else f"{dollars(cost)}, {words}"
+    words = tr("{tokens} tokens", tokens=in_short(tokens))
+    return commas(None if cost is None else dollars(cost), words)
 
 
 def _totals(total: Bar) -> str:
-    cost = "" if total.cost is None else f" for {dollars(total.cost)}"
-    size = f"{counted(total.requests, 'request')}, {in_short(total.prompt)} prompt tokens{cost}"
-    if total.paid:
-        return f"{size}; {percent(sum(total.paid.values()), total.prompt)} paid twice"
-    return size  # only the summary knows what could not be judged, so only it gives an all-clear
+    """Only the summary knows what could not be judged, so only it gives an all-clear."""
+    return commas(
+        counted(total.requests, "request"),
+        tr("{tokens} prompt tokens", tokens=in_short(total.prompt)),
+        None if total.cost is None else money(total.cost),
+        tr("{share} paid twice", share=percent(sum(total.paid.values()), total.prompt)) if total.paid else None,
+    )
 
 
 def _reasons(track: Track, palette: Palette) -> list[Swatch]:
@@ -94,23 +122,28 @@ def _reasons(track: Track, palette: Palette) -> list[Swatch]:
 
 def _notes(track: Track, total: Bar) -> list[str]:
     notes = []
-    if len(track.reasons) > _REASONS_SHOWN:
-        notes.append(f"And {counted(len(track.reasons) - _REASONS_SHOWN, 'smaller cause')}.")
+    if (more := len(track.reasons) - _REASONS_SHOWN) > 0:
+        notes.append(trn("{n:,} smaller cause is not shown.", "{n:,} smaller causes are not shown.", more))
     if (most := max(bar.requests for bar in track.bars)) > 1:
-        notes.append(f"Neighbouring requests are merged: a bar is the mean of up to {most:,}.")
+        notes.append(tr("Neighbouring requests are merged: a bar is the mean of up to {most:,}.", most=most))
     if (missing := total.last - total.requests) > 0:
-        notes.append(f"Not drawn: {counted(missing, 'request')} with no cache counts, or dropped to make room.")
+        notes.append(
+            tr(
+                "Not drawn: {requests} with no cache counts, or dropped to make room.",
+                requests=counted(missing, "request"),
+            )
+        )
     return notes
 
 
 def _requests_chart(bars: Sequence[Bar], palette: Palette) -> Chart:
     """From the bottom up as a prompt lies: what was read, what should have been, and what is new."""
-    layers = [Layer(READ, "read", [bar.read for bar in bars])]
+    layers = [Layer(tr(READ), "read", [bar.read for bar in bars])]
     for group in palette.causes:
         layers.append(Layer(group.label, group.colour, [group.sum_of(bar.paid) for bar in bars], least_pixels=1.5))
-    layers.append(Layer(UNAVOIDABLE, "unavoidable", [_unavoidable(bar) for bar in bars]))
-    layers.append(Layer(NEW, "new", [bar.new for bar in bars]))
-    description = "Prompt tokens of each request: read, paid twice and new"
+    layers.append(Layer(tr(UNAVOIDABLE), "unavoidable", [_unavoidable(bar) for bar in bars]))
+    layers.append(Layer(tr(NEW), "new", [bar.new for bar in bars]))
+    description = tr("Prompt tokens of each request: read, paid twice and new")
     return _chart(layers, bars, _account_tooltip, _lanes(bars), 160, description)
 
 
@@ -118,8 +151,8 @@ def _origins_chart(bars: Sequence[Bar], palette: Palette) -> Chart | None:
     if not any(bar.origins for bar in bars):
         return None
     layers = [Layer(each.label, each.colour, [each.sum_of(bar.origins) for bar in bars]) for each in palette.origins]
-    layers.append(Layer("unknown", "unavoidable", [bar.prompt - sum(bar.origins.values()) for bar in bars]))
-    return _chart(layers, bars, _origins_tooltip, [], 100, "Prompt tokens of each request, by origin")
+    layers.append(Layer(tr("unknown"), "unavoidable", [bar.prompt - sum(bar.origins.values()) for bar in bars]))
+    return _chart(layers, bars, _origins_tooltip, [], 100, tr("Prompt tokens of each request, by origin"))
 
 
 def _chart(
@@ -142,23 +175,24 @@ def _lanes(bars: Sequence[Bar]) -> list[Lane]:
     changes = [kind for kind, _ in times.most_common() if kind not in _COMPACTIONS]
     lanes = [_lane(bars, _kind_words(kind), "change", [kind]) for kind in changes[:_LANES_OF_CHANGES]]
     if rest := changes[_LANES_OF_CHANGES:]:
-        lanes.append(_lane(bars, _kind_words(rest[0]) if len(rest) == 1 else "other changes", "change", rest))
+        lanes.append(_lane(bars, _kind_words(rest[0]) if len(rest) == 1 else tr("other changes"), "change", rest))
     lanes += [_lane(bars, _kind_words(kind), "compaction", [kind]) for kind in _COMPACTIONS if times[kind]]
     if paused := [index for index, bar in enumerate(bars) if _had_long_pause(bar)]:
         longest = duration(round(max(bar.pause for bar in bars)))
         is_one = len(paused) == 1 and bars[paused[0]].requests == 1
-        lanes.append(Lane(f"a pause of {longest}" if is_one else f"pauses of up to {longest}", "pause", paused))
+        words = msgid("a pause of {length}") if is_one else msgid("pauses of up to {length}")
+        lanes.append(Lane(tr(words, length=longest), "pause", paused))
     return lanes
 
 
 def _lane(bars: Sequence[Bar], words: str, style: str, kinds: Sequence[Mark]) -> Lane:
     counts = [sum(bar.changes.get(kind, 0) for kind in kinds) for bar in bars]
-    label = words if sum(counts) == 1 else f"{words}, {sum(counts):,} times"
+    label = words if sum(counts) == 1 else commas(words, counted(sum(counts), "time"))
     return Lane(label, style, [index for index, count in enumerate(counts) if count])
 
 
 def _kind_words(kind: Mark) -> str:
-    return _MARK_WORDS.get(kind, kind.replace("_", " "))
+    return tr(_MARK_WORDS.get(kind, kind))
 
 
 def _had_long_pause(bar: Bar) -> bool:
@@ -172,7 +206,7 @@ def _unavoidable(bar: Bar) -> int:
 def _events(bar: Bar) -> list[str]:
     events = [_kind_words(kind) for kind in bar.changes]
     if _had_long_pause(bar):
-        events.append(f"pause of {duration(round(bar.pause))}")
+        events.append(tr("a pause of {length}", length=duration(round(bar.pause))))
     return events
 
 
@@ -181,14 +215,14 @@ def _span(bar: Bar) -> str:
 
 
 def _heading(bar: Bar) -> str:
-    noun = "Request" if bar.first == bar.last else "Sum of requests"
-    agent = "" if bar.agent in (None, WITHHELD) else f", in {bar.agent}"
-    return f"{noun} {_span(bar)}{agent}: {amount(bar.prompt, bar.cost)}"
+    span = tr("Request {n}", n=_span(bar)) if bar.first == bar.last else tr("Sum of requests {n}", n=_span(bar))
+    agent = None if bar.agent in (None, WITHHELD) else tr("in {agent}", agent=bar.agent)
+    return tr("{where}: {what}", where=commas(span, agent), what=amount(bar.prompt, bar.cost))
 
 
 def _account_tooltip(bar: Bar) -> str:
-    paid = [f"{tokens:,} paid twice: {cause_words(cause)}" for cause, tokens in bar.paid.items()]
-    return "\n".join([_heading(bar), f"{bar.read:,} read", *paid, f"{bar.new:,} new", *_events(bar)])
+    paid = [tr("{n:,} paid twice: {cause}", n=n, cause=cause_words(cause)) for cause, n in bar.paid.items()]
+    return "\n".join([_heading(bar), tr("{n:,} read", n=bar.read), *paid, tr("{n:,} new", n=bar.new), *_events(bar)])
 
 
 def _origins_tooltip(bar: Bar) -> str:
@@ -198,5 +232,5 @@ def _origins_tooltip(bar: Bar) -> str:
 
 def _table_row(bar: Bar) -> tuple[str, ...]:
     counts = bar.prompt, bar.read, bar.new, sum(bar.paid.values())
-    causes = ", ".join(map(cause_words, bar.paid))
-    return _span(bar), *map(in_short, counts), causes, ", ".join(_events(bar))
+    causes = commas(*map(cause_words, bar.paid))
+    return _span(bar), *map(in_short, counts), causes, commas(*_events(bar))

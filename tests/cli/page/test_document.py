@@ -44,6 +44,17 @@ def test_the_answer_and_the_cures_come_before_any_chart(day):
     assert "Do: move the time or counter" in top
 
 
+def test_the_chinese_page_has_no_english_but_names_and_labels(day, monkeypatch):
+    monkeypatch.setenv("PROVENANCE_LANG", "zh")
+    summary, recorder = day
+    page = document(summary, recorder.recording(), baseline=summary)
+    names = set(re.findall("[A-Za-z]+", summary.model_dump_json()))
+    common = {"the", "of", "and", "in", "request", "requests", "changed", "new", "paid", "times"}
+    left = set(re.findall("[A-Za-z]{2,}", words(page)))
+    assert '<html lang="zh-CN">' in page and "对策：" in page
+    assert left - names <= {"Context", "provenance", "token", "Token"} and not left & common
+
+
 def test_changes_pauses_and_compactions_are_marked(day):
     labels = re.findall('class="lane">([^<]*)', page_of(*day))
     assert {"system prompt changed, 12 times", "pauses of up to 21 minutes", "tool added"} <= set(labels)
@@ -119,7 +130,7 @@ def test_the_bill_is_that_of_the_prompts_and_the_output():
     text = words(page_of(*observed(traffic, price=lambda *_: Price(input=100, read=100, output=10_000))))
     prompts = sum(each.prompt for each in traffic.cache.log) / 10_000
     assert f"200 output tokens ${prompts + 2:.2f} the whole bill" in text
-    assert f"The prompts cost ${prompts:.2f}, and the output $2.00." in text
+    assert f"${prompts:.2f} for the prompts and $2.00 for " in text
 
 
 def test_without_prices_there_is_no_money():
