@@ -144,7 +144,7 @@ def _clients(url: str, runner: asyncio.Runner, session: aiohttp.ClientSession) -
 
 
 def _compare(format: str, send: Send, seed: int) -> tuple[float, float]:
-    """The conversations have no ids, as under `provenance run`, and take turns."""
+    """The conversations have no ids, and take turns."""
     talks = [conversation(format, "typical", seed + number, "plain", STEPS) for number in range(CONVERSATIONS)]
     counts = [usages(format, bodies) for bodies in talks]
     bare = _methods()

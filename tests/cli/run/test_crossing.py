@@ -117,10 +117,11 @@ def test_mocked_clocks_are_not_used_up(run):
     program = run.program("""
         from unittest import mock
         with mock.patch("time.monotonic") as monotonic, mock.patch("time.time") as wall:
-            agent.ask()
-        print(monotonic.called, wall.called)
+            with mock.patch("os.getcwd") as folder:
+                agent.ask()
+        print(monotonic.called, wall.called, folder.called)
     """)
-    assert (run(*JSON, *program).stdout, run.summary()["requests"]["value"]) == ("False False\n", 1)
+    assert (run(*JSON, *program).stdout, run.summary()["requests"]["value"]) == ("False False False\n", 1)
 
 
 def message(number):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+from os import access
+from os.path import isfile
 
 from .protocol import BOOT, NODE_HOOK, VARIABLE
 
@@ -60,7 +62,7 @@ def as_executed(command: list[str], environment: Mapping[str, str]) -> list[str]
     """A script's command, behind the interpreter that its first line names."""
     folders = [""] if os.sep in command[0] else environment.get("PATH", os.defpath).split(os.pathsep)
     for program in (os.path.join(folder, command[0]) for folder in folders):
-        if os.path.isfile(program) and os.access(program, os.X_OK):
+        if isfile(program) and access(program, os.X_OK):
             interpreter = _interpreter(program)
             return [*interpreter, program, *command[1:]] if interpreter else command
     return command
@@ -89,7 +91,7 @@ def _why_python(command: Sequence[str], environment: Mapping[str, str]) -> tuple
     path = environment.get("PYTHONPATH", "").split(os.pathsep)
     if VARIABLE not in environment or BOOT not in path:
         return "python_environment", program
-    if any(os.path.isfile(os.path.join(folder, "sitecustomize.py")) for folder in path[: path.index(BOOT)]):
+    if any(isfile(os.path.join(folder, "sitecustomize.py")) for folder in path[: path.index(BOOT)]):
         return "python_shadowed", program
     return None
 

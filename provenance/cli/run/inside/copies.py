@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from itertools import count
+from os import fsencode, getcwd, getpid  # taken now, as a test may mock them
 
 from ....hosts.hook.exchange import Exchange, is_on_its_way
 from ....hosts.hook.guard import contained
@@ -56,7 +56,7 @@ class Copier:
         self._introduced_on, self._folder, self._module_count = link.connection, folder, len(sys.modules)
         new = [file for file in caller.loaded_files() if file not in self._files]
         self._files.update(new)
-        link.send("process", "python", os.getpid(), folder, payload=os.fsencode("\0".join(new)))
+        link.send("process", "python", getpid(), folder, payload=fsencode("\0".join(new)))
 
 
 class _Copied(Exchange):
@@ -116,5 +116,5 @@ def _as_bytes(body: Body) -> tuple[bytes, str]:
 
 def _working_folder() -> str:
     with contained():
-        return os.getcwd()
+        return getcwd()
     return ""  # it has been removed
