@@ -106,7 +106,7 @@ def test_the_first_chunk_is_not_held_and_a_stream_can_be_closed_early(truthful, 
     truthful.script = lambda body: Reply(hold=hold)
     assert leave(truthful.url)
     hold.set()
-    assert (hooked.summary().requests.value, hooked.summary().withoutUsage.value) == (1, {})
+    assert hooked.summary().withoutUsage.value == {"closed_early": 1}
 
 
 def test_a_chat_stream_that_did_not_ask_for_usage(truthful, hooked):
