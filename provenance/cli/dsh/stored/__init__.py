@@ -46,7 +46,8 @@ def show_history(options: Namespace) -> int:
         page.check(options.html)
     folder, recorder, price = dsh_home() / "sessions", Recorder(), price_function(options.prices)
     observer = Observer(names=not options.no_names, price=price, on_request=recorder if options.html else None)
-    history = History(observer, since=0 if options.days is None else time.time() - options.days * _DAY)
+    now = int(time.time())  # whole, so that no number of days is too large
+    history = History(observer, since=0 if options.days is None else max(0, now - options.days * _DAY))
     spendings = _dearest_first(list(history.read(folder)))
     if not spendings:
         period = "" if options.days is None else f" in the last {counted(options.days, 'day')}"
