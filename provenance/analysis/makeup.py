@@ -31,8 +31,7 @@ _SIZEABLE_BLOCK = 400  # weight
 # The weight of what a chat template puts around a piece. A call is spelled out with its name and tags.
 _FRAME, _CALL_FRAME = 10, 100
 _FRAMES = {"reasoning": 0, "media": 0}
-_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 430, 300  # of memory, a little above what was measured
-_BYTES_A_SAMPLE = 280
+_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 700, 300  # of memory, a little above what was measured
 _name_and_weight = attrgetter("name", "weight")
 
 
@@ -145,8 +144,6 @@ def _add_messages(makeup: WeightsByOrigin, messages: list[Message], start: int) 
     makeup.memory += _BYTES_A_MESSAGE * len(added)
     for message in added:
         details = message.details
-        if message.lines:
-            makeup.memory += _BYTES_A_SAMPLE
         if details is not NO_DETAILS:
             _add_details(makeup, details)
         if REASONING in weights and _is_user_turn(message):

@@ -5,8 +5,9 @@ that. Of a short message nothing is known but that it differs, so what stands ar
 """
 
 from collections import Counter
+from operator import attrgetter
 
-from ...model.message import ANSWER_ROLES, IGNORING_SHAPE, TEXT_ONLY, Message
+from ...model.message import ANSWER_ROLES, TEXT_ONLY, Message
 from ...model.observation import Observation
 from ...model.text import Text
 from ..compare import Comparison
@@ -16,6 +17,7 @@ from ..twins import edited_twins
 from .records import Step
 
 _CLOSE, _A_WORD_OR_TWO = 0.03, 32  # a touched-up copy of a message differs by this share of its weight, and this much
+_fingerprints = attrgetter("fingerprints")
 
 
 def weigh(found: Comparison) -> Step:
@@ -133,17 +135,12 @@ def _moved(edits: list[Edit], found: Comparison) -> dict[Message, Message]:
     gone = [old[edit.at] for edit in edits if old[edit.at].lines and not _is_still_there(edit, old[edit.at])]
     if not gone:
         return {}
-    stayed = Counter(message.fingerprints[IGNORING_SHAPE] for message in old[found.shared :])
-    stayed.subtract(message.fingerprints[IGNORING_SHAPE] for message in gone)
+    copies, copies_before = (Counter(map(_fingerprints, each)) for each in (new, old))
+    same = {each: each for each in gone if copies[each.fingerprints] >= copies_before[each.fingerprints]}
+    fresh = copies.keys() - copies_before.keys()
     successors = {edit.successor for edit in edits if _is_still_there(edit, old[edit.at])}
-    came: dict[bytes, Message] = {}
-    for message in new[found.shared :]:
-        key = message.fingerprints[IGNORING_SHAPE]
-        stayed[key] -= 1
-        if stayed[key] < 0 and message not in successors:
-            came[key] = message
-    same = {each: came.pop(key) for each in gone if (key := each.fingerprints[IGNORING_SHAPE]) in came}
-    return same | edited_twins([each for each in gone if each not in same], list(came.values()))
+    came = [each for each in new if each.fingerprints in fresh and each not in successors]
+    return same | edited_twins([each for each in gone if each not in same], came)
 
 
 def _is_still_there(edit: Edit, message: Message) -> bool:
