@@ -1,4 +1,4 @@
-"""`python -m bench [TABLE...] [--seed N]` prints the tables of docs/speed.md."""
+"""`python -m bench [TABLE...] [--seed N]` prints the tables of docs/reference/speed.md."""
 
 import argparse
 import random

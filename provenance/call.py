@@ -40,7 +40,7 @@ class Call:
     def usage(self, usage: object, *, response: object = None, at: float | None = None) -> None:
         """Takes the provider's own usage object or dict.
 
-        Of the `response`, only the few fields that docs/cache.md lists are read.
+        Of the `response`, only the few fields that docs/reference/cache.md lists are read.
         `at` is when a recorded one began.
         """
         registry, exchange = self._open_registry(), self._exchange

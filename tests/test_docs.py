@@ -50,9 +50,9 @@ def test_privacy_lists_every_field():
 
 
 def test_every_fixed_word_is_explained():
-    assert {*get_args(Kind), *get_args(Detail), *get_args(Reason)} - quoted("docs/findings.md") == set()
-    assert set(get_args(Cause)) - quoted("docs/cache.md") == set()
-    assert set(get_args(Origin)) - quoted("docs/origins.md") == set()
+    assert {*get_args(Kind), *get_args(Detail), *get_args(Reason)} - quoted("docs/reference/findings.md") == set()
+    assert set(get_args(Cause)) - quoted("docs/reference/cache.md") == set()
+    assert set(get_args(Origin)) - quoted("docs/reference/origins.md") == set()
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_every_fixed_word_is_explained():
 )
 def test_the_docs_give_the_cures_of_the_tables(words, table, name):
     assert table.keys() == set(get_args(words))
-    lines = page(f"docs/{name}.md").lower().splitlines()
+    lines = page(f"docs/reference/{name}.md").lower().splitlines()
     for word, row in table.items():
         if row.cure and word not in ("cache_missed", "not_observed"):
             assert any(
@@ -68,7 +68,7 @@ def test_the_docs_give_the_cures_of_the_tables(words, table, name):
             )
 
 
-@pytest.mark.parametrize("name", ["docs/api.md", "docs/ci.md"])
+@pytest.mark.parametrize("name", ["docs/reference/api.md", "docs/ci.md"])
 def test_examples_print_what_they_say(name, capsys):
     (code,) = re.findall(r"```python\n(.*?)```", page(name), re.S)
     exec(code, {})
@@ -76,7 +76,7 @@ def test_examples_print_what_they_say(name, capsys):
 
 
 def test_links_lead_somewhere():
-    for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+    for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\((?!https:)([\w./-]*)#?([\w-]*)\)", page(path)):
             assert (path.parent / target).exists(), (path.name, target)
             if not anchor:

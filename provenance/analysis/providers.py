@@ -1,6 +1,7 @@
 """What is known of each provider's prompt cache: one row a cache, the same in every host.
 
-A row says what to expect, and usage outranks it. docs/providers.md gives the sources, and marks what is assumed.
+A row says what to expect, and usage outranks it. docs/reference/providers.md gives the sources, and marks
+what is assumed.
 """
 
 import re

@@ -93,7 +93,7 @@ Rewrite = Literal["compacted", "pruned", "folded"]  # what a host says it did to
 
 @dataclass(slots=True)
 class Change:
-    """It holds no fingerprint. docs/findings.md says which kind has which fields."""
+    """It holds no fingerprint. docs/reference/findings.md says which kind has which fields."""
 
     kind: Kind
     name: str | None = None

@@ -1,11 +1,13 @@
-"""Runs the examples in docs/frameworks.md."""
+"""Runs the examples in docs/reference/frameworks.md."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-EXAMPLES = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/frameworks.md").read_text(), re.DOTALL)
+EXAMPLES = re.findall(
+    r"```python\n(.*?)```", (Path(__file__).parents[2] / "docs/reference/frameworks.md").read_text(), re.DOTALL
+)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=["langchain", "pydantic-ai", "inspect"])

@@ -1,4 +1,4 @@
-"""Says why repeated tokens were not read. The rules are tried in the order of docs/cache.md."""
+"""Says why repeated tokens were not read. The rules are tried in the order of docs/reference/cache.md."""
 
 from dataclasses import dataclass, field
 
