@@ -6,6 +6,7 @@ from typing import Any
 
 from ..model.account import Entry
 from ..model.evidence import Unavailable, labelled
+from ..model.language import msgid
 from ..model.usage import NoUsage
 from ..state.totals import Payer, Row, Totals
 from ..state.turn import Exchange
@@ -15,14 +16,14 @@ from .findings import Fields, change_fields
 from .origins import origin_rows
 
 NO_USAGE: dict[NoUsage, str] = {
-    "not_requested": 'A Chat stream has usage only if it is asked for: stream_options={"include_usage": True}.',
-    "closed_early": "The stream was closed before its usage came.",
-    "failed": "The request failed.",
-    "too_long": "The provider refused the request as too long.",
-    "background": "A background response has its usage only once it is fetched.",
-    "out_of_reach": "The response's usage was not where it could be read.",
+    "not_requested": msgid('A Chat stream has usage only if it is asked for: stream_options={"include_usage": True}.'),
+    "closed_early": msgid("The stream was closed before its usage came."),
+    "failed": msgid("The request failed."),
+    "too_long": msgid("The provider refused the request as too long."),
+    "background": msgid("A background response has its usage only once it is fetched."),
+    "out_of_reach": msgid("The response's usage was not where it could be read."),
 }
-NO_COUNTS = "No request has had cache counts in its usage."
+NO_COUNTS = msgid("No request has had cache counts in its usage.")
 _SOURCE = "usage"
 
 
@@ -39,11 +40,13 @@ def account_fields(totals: Totals, why_none: str) -> Any:
         "readTokens": labelled("Observed", totals.read, _SOURCE),
         "newTokens": labelled("Estimated", totals.new, _SOURCE),
         "paidAgain": labelled("Estimated", [_row_fields(row, totals) for row in rows], _SOURCE),
-        "cost": labelled("Estimated", dollars(totals.cost) if is_priced else None, "prices", "No price is known."),
+        "cost": labelled(
+            "Estimated", dollars(totals.cost) if is_priced else None, "prices", msgid("No price is known.")
+        ),
         "unpricedTokens": labelled("Observed", totals.unpriced, _SOURCE) if is_priced and totals.unpriced else None,
         "overhead": labelled("Estimated", overhead, _SOURCE) if overhead else None,
-        "outputTokens": labelled("Observed", totals.output, _SOURCE, "No usage has counted an answer."),
-        "outputCost": labelled("Estimated", dollars(totals.output_cost), "prices", "No price is known."),
+        "outputTokens": labelled("Observed", totals.output, _SOURCE, msgid("No usage has counted an answer.")),
+        "outputCost": labelled("Estimated", dollars(totals.output_cost), "prices", msgid("No price is known.")),
     }
 
 

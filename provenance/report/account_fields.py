@@ -2,9 +2,10 @@
 
 from ..model.change import Action, Category, Cause, Detail, Kind, Origin, OverheadKind, Pattern, Verdict
 from ..model.evidence import Known, Model, Unavailable, optional
+from ..model.language import msgid
 from ..safety.limits import Reason
 
-_NO_OUTPUT = Unavailable(source="usage", note="The answers were not counted.")
+_NO_OUTPUT = Unavailable(source="usage", note=msgid("The answers were not counted."))
 
 
 class FindingValue(Model):

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from ..model.change import Category, Change
 from ..model.evidence import Unavailable, labelled
 from ..model.kinds import KINDS
+from ..model.language import msgid
 from ..model.observation import Observation
 from ..state.books import Books
 from ..state.compactions import Compactions
@@ -19,11 +20,11 @@ from .findings import Fields, finding_fields
 from .origins import origin_rows
 from .schema import Report
 
-EMPTY_ID = "An empty id names no conversation."
-UNUSABLE_ID = (
+EMPTY_ID = msgid("An empty id names no conversation.")
+UNUSABLE_ID = msgid(
     "That is no conversation id: use a string, a whole number, a UUID or an object that can be weakly referenced."
 )
-SHARED_ID = (
+SHARED_ID = msgid(
     "Unavailable: several runs went on from one history under this id, and may be different users'. "
     "Pass conversation_id= to each run, or see observer.reports()."
 )
@@ -141,9 +142,9 @@ def _no_pair(state: Conversation) -> Unavailable:
     if state.requests and state.latest is None:
         note = f"Request {state.requests} could not be observed."
     elif state.requests > 1:
-        note = "The request before this one could not be observed."
+        note = msgid("The request before this one could not be observed.")
     else:
-        note = "There is no earlier request to compare with."
+        note = msgid("There is no earlier request to compare with.")
     return Unavailable(source="observer", note=note)
 
 
@@ -205,14 +206,14 @@ def _why_no_account(latest: Turn | None) -> str:
 
 def _origins(latest: Turn | None) -> Any:
     if latest is None:
-        return Unavailable(source="observer", note="The latest request was not observed.")
+        return Unavailable(source="observer", note=msgid("The latest request was not observed."))
     request = latest.exchange.request
     if request.usage is None:
         missing = why_no_usage(latest.exchange)
     elif request.tally is None:
-        missing = "The count sums several rounds."
+        missing = msgid("The count sums several rounds.")
     else:
-        missing = "The provider holds a part of the prompt that was never seen here."
+        missing = msgid("The provider holds a part of the prompt that was never seen here.")
     return labelled("Estimated", origin_rows(latest.exchange, latest.makeup.calls), "usage", missing)
 
 
@@ -226,7 +227,7 @@ def _compaction(state: Compactions | None) -> Fields:
             "cost": dollars(state.cost),
         }
     source = "compaction events since the observer was loaded"
-    no_audit = Unavailable(source="host", note="No summary was shown with what it replaced.")
+    no_audit = Unavailable(source="host", note=msgid("No summary was shown with what it replaced."))
     return {
         "ledger": labelled("Observed", state.ledger if state else None, source, "The host has shown no compaction."),
         "last": state.audit if state and state.audit else no_audit,

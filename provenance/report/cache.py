@@ -6,6 +6,7 @@ from ..analysis.account.blame import first_break
 from ..analysis.account.offsets import TokenOffsets, needs_markers
 from ..analysis.account.records import Break, RequestUsage
 from ..model.evidence import Unavailable, labelled
+from ..model.language import msgid
 from ..state.turn import Exchange, Turn
 from .account import NO_USAGE
 from .findings import Fields, change_fields, finding_fields
@@ -31,10 +32,10 @@ def cache_fields(turn: Turn | None, serial: int, no_pair: Unavailable) -> Fields
 
 def why_no_usage(exchange: Exchange | None) -> str:
     if exchange and exchange.no_usage:
-        return NO_USAGE.get(exchange.no_usage, "No usage came.")
+        return NO_USAGE.get(exchange.no_usage, msgid("No usage came."))
     if exchange and exchange.answered:
-        return "The usage has no prompt count that makes sense."
-    return "No usage has arrived for this request."
+        return msgid("The usage has no prompt count that makes sense.")
+    return msgid("No usage has arrived for this request.")
 
 
 def _verdict(turn: Turn | None, no_pair: Unavailable) -> Any:
@@ -42,7 +43,7 @@ def _verdict(turn: Turn | None, no_pair: Unavailable) -> Any:
         return Unavailable(source="usage", note=why_no_usage(turn.exchange if turn else None))
     settled = turn.exchange.settled
     if settled is None:
-        return Unavailable(source="usage", note="The usage has no cache counts.")
+        return Unavailable(source="usage", note=msgid("The usage has no cache counts."))
     if turn.previous is None and turn.exchange.ordinal > 1:
         return no_pair
     return labelled("Estimated", settled.verdict, "usage", settled.no_verdict)

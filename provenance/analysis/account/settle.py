@@ -6,6 +6,7 @@ from math import gcd
 from ...model.account import Entry, Loss
 from ...model.change import Verdict
 from ...model.kinds import CAUSES
+from ...model.language import msgid
 from ...model.usage import Usage
 from ..makeup import ASSISTANT, REASONING
 from ..origins import first_tally, next_tally
@@ -24,8 +25,8 @@ _SHRINKS_BY_ITSELF = 1.05  # a count may wobble this much, as when a provider co
 _ANSWER_ROWS = ASSISTANT, REASONING
 _VERDICT_ORDER: tuple[Verdict, ...] = ("expired", "broken", "uncached", "unexplained")
 
-NO_EARLIER_USAGE = "The previous request has no usage."
-SEVERAL_ROUNDS = "This count, or the one before it, seems to sum several rounds."
+NO_EARLIER_USAGE = msgid("The previous request has no usage.")
+SEVERAL_ROUNDS = msgid("This count, or the one before it, seems to sum several rounds.")
 
 
 @dataclass(slots=True)
