@@ -1,4 +1,4 @@
-"""One observed request, waiting for its usage. Usage goes to `read_usage`, outside the lock, and no further."""
+"""One observed request, waiting for its usage. Usage goes to `read_usage`, and its counts through the gate."""
 
 import math
 import weakref
@@ -6,12 +6,14 @@ from typing import get_args
 
 from .callbacks import Callbacks
 from .formats import read_usage
-from .model.usage import NoUsage
+from .gate import Gate
+from .model.usage import NoUsage, Usage
 from .report.account import request_entry
 from .report.build import report_of
 from .report.findings import change_fields
 from .report.schema import FindingValue, Report
 from .safety.guard import contained
+from .safety.limits import Refused
 from .state.answering import answer, answer_without_usage
 from .state.conversation import Conversation
 from .state.registry import Registry
@@ -23,17 +25,18 @@ _LATEST_TIME = 1e15  # seconds
 class Call:
     """One observed request. It keeps its observer alive, but neither the request nor its conversation."""
 
-    __slots__ = ("_callbacks", "_conversation", "_exchange", "_observer", "_registry")
+    __slots__ = ("_callbacks", "_conversation", "_exchange", "_gate", "_observer", "_registry")
 
     def __init__(
         self,
         observer: object,
+        gate: Gate,
         callbacks: Callbacks,
         registry: Registry,
         conversation: Conversation | None,
         exchange: Exchange | None,
     ) -> None:
-        self._observer, self._callbacks, self._exchange = observer, callbacks, exchange
+        self._observer, self._gate, self._callbacks, self._exchange = observer, gate, callbacks, exchange
         self._registry = weakref.ref(registry)  # so that it goes when the observer is closed
         self._conversation = weakref.ref(conversation) if conversation else None
 
@@ -47,7 +50,7 @@ class Call:
         if usage is None or exchange is None or registry is None:
             return
         with contained():
-            counts = read_usage(usage, response)
+            counts = self._admitted(registry, read_usage(usage, response))
             with registry.lock:
                 if at is not None:
                     exchange.request.answered_at = seconds(at)
@@ -66,7 +69,7 @@ class Call:
             return
         with contained():
             with registry.lock:
-                found = answer_without_usage(exchange, reason, self._live(), registry.process)
+                found = answer_without_usage(exchange, self._gate.admit(reason), self._live(), registry.process)
             if found and self._callbacks.on_finding:
                 self._callbacks.announce(registry, found)
 
@@ -112,6 +115,15 @@ class Call:
         """The report of this request's conversation, as it stands now."""
         return report_of(self._open_registry(), self._live())
 
+    def _admitted(self, registry: Registry, counts: Usage | None) -> Usage | None:
+        try:
+            return self._gate.admit(counts)
+        except Refused as refusal:
+            with registry.lock:
+                _, found = registry.skip(self._live(), refusal.reason, "observer")
+            self._callbacks.announce(registry, [found])
+            return None
+
     def _open_registry(self) -> Registry | None:
         """None once the observer was closed, or in a forked child."""
         registry = self._registry()
@@ -125,4 +137,4 @@ class Call:
 
 def seconds(at: object) -> float:
     """NaN for what is no time, so that no pause is made up."""
-    return at if isinstance(at, int | float) and abs(at) < _LATEST_TIME else math.nan
+    return float(at) if isinstance(at, int | float) and abs(at) < _LATEST_TIME else math.nan

@@ -1,6 +1,7 @@
 """The public entry. Every host enters here, and nothing that goes wrong in here reaches it.
 
-A request's text goes to `Reader.read`, outside the lock, and no further.
+A request's text goes to `Reader.read`, outside the lock, and no further. All that the state is given has passed
+`Gate.admit`, or is a key from `Ids`.
 """
 
 import os
@@ -13,7 +14,10 @@ from typing import Any, Self, get_args
 from .call import Call, seconds
 from .callbacks import Callbacks, check_callback
 from .formats import HostFacts
-from .model.change import Change, Missing, Rewrite
+from .gate import Gate
+from .gate.ids import Ids, branch_key
+from .gate.words import NOT_AUDITED
+from .model.change import Missing, Rewrite
 from .model.compaction import CompactionAudit, CompactionEvent, Failure, loss_of
 from .model.evidence import Unavailable
 from .model.price import Price, PriceFunction
@@ -22,12 +26,12 @@ from .report.build import EMPTY_ID, NO_REQUEST, SHARED_ID, UNUSABLE_ID, empty_re
 from .report.schema import Finding, Report, RequestEntry, Summary
 from .report.summary import summary_of
 from .safety.guard import contained
-from .safety.limits import FINDINGS, Reason
+from .safety.limits import FINDINGS, Reason, Refused
 from .scope import Scopes
 from .state.compactions import Compactions
 from .state.conversation import Conversation
 from .state.matching.family import Family
-from .state.registry import Registry, id_key
+from .state.registry import Registry
 from .state.turn import Sending
 
 __all__ = ["Call", "Finding", "Observer", "Report", "Summary"]
@@ -61,7 +65,8 @@ class Observer:
         self.findings, self.names, self.price = findings, names, price
         self._callbacks = Callbacks(on_finding, on_request, on_forget)
         self._scopes = Scopes()
-        self._registry, self._reader = Registry(findings), Reader(names)
+        self._gate = Gate(names)
+        self._registry, self._reader, self._ids = Registry(findings), Reader(names), Ids()
         _observers.add(self)
 
     def observe(
@@ -76,9 +81,10 @@ class Observer:
             sending = _sending(at, host)
             price = self._price_of if self.price else None
             observation = self._reader.read(body, format, host, latest, price, sending.at)
+            self._gate.admit((observation, sending))
             with registry.lock:
                 target, exchange, found = registry.record(family, named, observation, sending)
-            call = Call(self, self._callbacks, registry, target, exchange)
+            call = Call(self, self._gate, self._callbacks, registry, target, exchange)
         if guard.reason:
             return self._skip(registry, named, guard.reason, host)
         if (found and self._callbacks.on_finding) or registry.dropped or registry.unannounced:
@@ -99,11 +105,11 @@ class Observer:
         registry = self._registry
         owner = self._scopes.current() if conversation is None else conversation
         with registry.lock:
-            family = _family(registry, owner)
+            family = self._family(registry, owner)
             found = registry.latest_unnamed() if owner is None else _member(family, branch)
         if family and family.shared:
             return empty_report(SHARED_ID)
-        return report_of(registry, found) if found else empty_report(_why_unknown(owner))
+        return report_of(registry, found) if found else empty_report(self._why_unknown(owner))
 
     def reports(self) -> list[Report]:
         """One for each live conversation and branch, oldest first."""
@@ -119,13 +125,13 @@ class Observer:
     def knows(self, conversation: object, *, branch: str | None = None) -> bool:
         """Whether a conversation with this id is live, and has had a request."""
         with self._registry.lock:
-            found = _member(_family(self._registry, conversation), branch)
+            found = _member(self._family(self._registry, conversation), branch)
             return found is not None and bool(found.requests or found.books.others)
 
     def forget(self, conversation: object) -> None:
         """Forgets one conversation, with its branches. Its numbers stay in the summary."""
         with contained(), self._registry.lock:
-            self._registry.forget(conversation)
+            self._registry.forget(self._ids.key(conversation))
 
     def close(self) -> None:
         """Forgets everything."""
@@ -138,6 +144,7 @@ class Observer:
         registry, named = self._registry, None
         with contained() as guard:
             _, named = self._open(registry, conversation, host)
+            self._gate.admit(reason)
         return self._skip(registry, named, guard.reason or reason, host)
 
     def note_gap(self) -> None:
@@ -148,13 +155,13 @@ class Observer:
     def note_missing(self, what: Missing, count: int = 1) -> None:
         """Traffic is known to have escaped the observer, so the summary gives no all-clear and passes no gate."""
         if what in get_args(Missing) and type(count) is int and count > 0:
-            with self._registry.lock:
-                self._registry.process.note_missing(what, count)
+            with contained(), self._registry.lock:
+                self._registry.process.note_missing(*self._gate.admit((what, count)))
 
     def note_shared(self, conversation: object) -> None:
         """The id may stand for several users, so `report(id)` no longer answers. `reports()` still has its report."""
         with contained(), self._registry.lock:
-            self._registry.open(conversation).shared = True
+            self._registry.open(self._ids.key(conversation)).shared = True
 
     def note_compaction(
         self,
@@ -171,6 +178,13 @@ class Observer:
             _, named = self._open(registry, conversation, host)
             if named is None:
                 return
+            self._gate.admit((event, failure))
+            try:
+                self._gate.admit(audit)
+            except Refused as refusal:
+                if not isinstance(audit, Unavailable):  # which only had a note of the adapter's own
+                    self._skip(registry, named, refusal.reason, host)
+                audit = NOT_AUDITED
             with registry.lock:
                 named.compactions = named.compactions or Compactions()
                 named.compactions.note(event, audit, failure)
@@ -184,16 +198,16 @@ class Observer:
     def note_rewrite(self, conversation: object, how: Rewrite, indices: Iterable[int]) -> None:
         """What the host did to these messages of the latest request."""
         with contained(), self._registry.lock:
-            found = _member(_family(self._registry, conversation), None)
+            found = _member(self._family(self._registry, conversation), None)
             if found and found.current:
                 leading = found.current.observation.leading_system_count
-                found.rewrites |= {index - leading: how for index in indices if index >= leading}
+                found.rewrites |= self._gate.admit({index - leading: how for index in indices if index >= leading})
 
     def lifetime(self, conversation: object, *, start: bool = True) -> object:
         """An empty object that dies when the conversation is forgotten. None for an unknown one, unless `start`."""
         registry = self._registry
         with registry.lock:
-            family = registry.open(conversation) if start else registry.find(conversation)
+            family = registry.open(self._ids.key(conversation)) if start else self._family(registry, conversation)
         return family.lifetime if family else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -204,13 +218,18 @@ class Observer:
 
     def _start_afresh(self) -> None:
         self._registry.closed = True
-        self._registry, self._reader = Registry(self.findings), Reader(self.names)
+        self._registry, self._reader, self._ids = Registry(self.findings), Reader(self.names), Ids()
 
     def _price_of(self, model: str, provider: str | None, at: float) -> Price | None:
         """A price function that fails costs only the price."""
         with contained():
             price = self.price(model, provider, at) if self.price else None
-            return price if isinstance(price, Price) else None
+            if not isinstance(price, Price):
+                return None
+            try:
+                return self._gate.admit(price)
+            except Refused:
+                return self._gate.admit(price.plain())
         return None
 
     def _open(
@@ -220,51 +239,48 @@ class Observer:
         if owner is None:
             return None, None
         with registry.lock:
-            family = registry.open(owner)
+            family = registry.open(self._ids.key(owner))
             if not _is_no_id(host.parent):
-                family.main.books.report_to(registry.open(host.parent).main.books)
-            return family, registry.branch(family, host.branch)
+                family.main.books.report_to(registry.open(self._ids.key(host.parent)).main.books)
+            return family, registry.branch(family, branch_key(host.branch))
 
     def _skip(self, registry: Registry, named: Conversation | None, reason: Reason, host: HostFacts) -> "Call":
-        call = Call(self, self._callbacks, registry, None, None)
+        call = Call(self, self._gate, self._callbacks, registry, None, None)
         with contained():  # memory may be too short even for this
+            source = self._gate.admit(self._reader.shown_source(host))
             with registry.lock:
-                registry.process.note_missing("request", 1)
-                target = named or registry.strays()
-                found = target.skip(Change("not_observed", reason=reason), host.source)
-            call = Call(self, self._callbacks, registry, target, None)
+                target, found = registry.skip(named, reason, source)
+            call = Call(self, self._gate, self._callbacks, registry, target, None)
             self._callbacks.announce(registry, [found])
         return call
+
+    def _family(self, registry: Registry, owner: object) -> Family | None:
+        with contained():
+            return None if owner is None else registry.find(self._ids.key(owner))
+        return None
+
+    def _why_unknown(self, owner: object) -> str:
+        with contained():
+            if owner is not None and _is_no_id(owner):
+                return EMPTY_ID
+            if owner is None or self._ids.key(owner):
+                return NO_REQUEST
+        return UNUSABLE_ID
 
 
 def _sending(at: float | None, host: HostFacts) -> Sending:
     when = time.time() if at is None else seconds(at)
-    return Sending(when, at is not None, host.may_be_subagent, host.retry, host.earlier, host.purpose)
+    return Sending(when, at is not None, bool(host.may_be_subagent), bool(host.retry), bool(host.earlier), host.purpose)
 
 
 def _is_no_id(conversation: object) -> bool:
     return conversation is None or (isinstance(conversation, str) and not conversation)
 
 
-def _family(registry: Registry, owner: object) -> Family | None:
-    with contained():
-        return None if owner is None else registry.find(owner)
-    return None
-
-
 def _member(family: Family | None, branch: str | None) -> Conversation | None:
     with contained():
-        return family.member(branch) if family else None
+        return family.member(branch_key(branch)) if family else None
     return None
-
-
-def _why_unknown(owner: object) -> str:
-    with contained():
-        if owner is not None and _is_no_id(owner):
-            return EMPTY_ID
-        if owner is None or id_key(owner) or weakref.ref(owner):
-            return NO_REQUEST
-    return UNUSABLE_ID
 
 
 def _start_all_afresh() -> None:

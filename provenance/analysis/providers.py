@@ -118,6 +118,7 @@ _NO_LONGER_LIFETIME = {
 
 # For a model that no pattern knows, such as a deployment's own name, the format is all there is to go by.
 _BY_FORMAT = {"anthropic": replace(_CLAUDE, model_unknown=True), "gemini": _GEMINI, "gemini-interactions": _GEMINI}
+ROWS = (_UNKNOWN, *_BY_PROVIDER.values(), *_BY_MODEL.values(), *_BY_FORMAT.values())
 
 
 def rules_for(provider: str | None, model: str | None, format: str) -> CacheRules:

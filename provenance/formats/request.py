@@ -4,12 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+# Where our own adapters and readers see a request. Any other adapter's `source` counts as a name.
+SOURCES = frozenset(
+    {"request body", "http", "llm/stream", "session log", "Model.request", "on_chat_model_start", "on_chain_end"}
+    | {"Claude Code's transcript", "OpenTelemetry spans", "LiteLLM's log"}
+)
+
 
 @dataclass(slots=True, repr=False)
 class HostFacts:
     """What an adapter knows about a request beyond its body."""
 
-    source: str = "request body"  # the seam, as reports name it: a fixed word, since it is shown as it is
+    source: str = "request body"  # where it was seen; shown under the rules for names, unless it is one of ours
     provider: str | None = None  # shown under the rules for names
     endpoint: str | None = None  # only fingerprinted: a change is a `provider_changed`
     model: str | None = None  # where the URL names it, rather than the body

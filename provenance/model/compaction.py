@@ -1,9 +1,10 @@
 """What is known of compactions: counts and positions, never a value."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
+from ..safety.names import Name
 from .change import Change
 from .evidence import Known, Model, Unavailable, optional
 from .language import msgid
@@ -20,6 +21,10 @@ AUDIT_SOURCE = "compaction-audit"
 AT_INDEX = msgid("an index in the messages as they were before the summary, counted from 0")
 AT_LOG_EVENT = msgid("the seq of an event in the session's log, which /export in the web app downloads")
 AT_POSITION = msgid("one of the positions that were given with the history")
+
+Speaker = Literal["user", "assistant", "tool", "summary"]
+# Pydantic would make a plain string of a name, which the gate refuses.
+_ShownName = Annotated[str, WrapValidator(lambda value, check: value if type(value) is Name else check(value))]
 
 
 class Grades(Model):
@@ -48,8 +53,8 @@ class Locator(Model):
     at: int
     # Where the host shows them.
     turn: int | None = optional()
-    speaker: Literal["user", "assistant", "tool", "summary"] | None = optional()
-    tool: str | None = optional()  # that the message calls, or is the result of
+    speaker: Speaker | None = optional()
+    tool: _ShownName | None = optional()  # that the message calls, or is the result of
 
 
 class CompactionAudit(Model):

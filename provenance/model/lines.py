@@ -4,7 +4,6 @@ A text is cut into *runs*: its lines, with long ones cut again at places that th
 insertion moves no later cut. Each run is kept as one number. A system prompt keeps all of them, and a message a sample.
 """
 
-from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -12,16 +11,15 @@ from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
 
-from ..safety.fingerprint import Sealed
+from ..safety.fingerprint import ENDS_LINE, Row, Sealed
+from ..safety.fingerprint import LENGTH as LENGTH
 
-# A run's number has its length in the lowest byte, then a bit for whether it ends a line, then its fingerprint.
-LENGTH, ENDS_LINE, FINGERPRINT = 0xFF, 0x100, 0xFFFF_FE00
 TELLING = 32  # bytes. Unrelated texts share shorter runs, such as "    return None"
 
 
 @dataclass(slots=True, repr=False, eq=False)
 class Lines(Sealed):
-    runs: "array[int]"
+    runs: Row  # each has its length, whether it ends a line, and a short fingerprint
     size: int  # bytes of the whole text
     halvings: int  # a sample has one run in 2 ** halvings, and the same ones in every text
     block_ends: tuple[int, ...] = ()  # if all runs are here, in order: how many there are up to the end of each block

@@ -4,6 +4,7 @@ A `weight` stands in for a token count: `reduce/weight.py` says how it is taken.
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ..safety.fingerprint import Sealed
 from .change import Detail, Origin
@@ -23,6 +24,7 @@ _DETAILS: list[tuple[slice, Detail]] = [
     (TEXT_ONLY, "media"),
 ]
 CONTENT_SIZE = 8  # bytes of `Piece.content`
+Role = Literal["user", "assistant", "system", "developer", "tool", "call", "reasoning", "summary", "reference", "other"]
 ANSWER_ROLES = frozenset({"assistant", "call", "reasoning", "reference"})
 
 

@@ -1,12 +1,12 @@
 """All that is kept of a request.
 
-A `reuse` field belongs to `reduce/reuse/`: it holds further fingerprints, which only save reducing the same data twice.
+A `reuse` field belongs to `reduce/`: it holds further fingerprints, which save reducing the same data twice.
 """
 
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Generic
 
 from ..safety.fingerprint import Sealed
 from .cache_rules import CacheRules
@@ -14,10 +14,12 @@ from .change import Action, Category
 from .lines import Lines
 from .message import Mark, Message, Tool
 from .price import Price
+from .reuse import CachedBlock, Item
 from .text import Section, Text
 from .usage import ServiceTier
 
-Item = TypeVar("Item", Message, Tool)
+if TYPE_CHECKING:
+    from ..reduce.dsh import Positions
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -25,7 +27,7 @@ class ItemList(Sealed, Generic[Item]):
     items: list[Item]
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
-    reuse: Any = None
+    reuse: list[CachedBlock[Item]] | None = None
     index_keys: "array[int] | None" = None  # of its first items, as far as `state/matching/pool.py` has worked them out
 
 
@@ -44,7 +46,7 @@ class Settings(Sealed):
     lifetime: int | None  # seconds, if the request asks for one
     markers_only: bool  # the request turns automatic caching off
     service_tier: ServiceTier | None
-    reuse: object = None
+    reuse: bytes | None = None  # the raw digest of all that it was made from
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -85,7 +87,7 @@ class Observation(Sealed):
     just_injected: Sequence[tuple[str, int]] = ()  # since the last answer: the weight that each name brought
     injected: dict[bytes, Section] | None = None  # the context that the host injects, as it now stands
     breakdown: dict[str, int] | None = None
-    reuse: Any = None
+    reuse: "Positions | None" = None  # what the next request may refer to by position
 
     @property
     def tools_in_prefix(self) -> Iterator[tuple[int, Tool]]:

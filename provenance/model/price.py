@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import get_args
+
+from .usage import ServiceTier
 
 _BATCH_SHARE = 0.5  # of the usual price, at every provider that has batches
 
@@ -17,6 +20,14 @@ class Price:
     tiers: tuple[tuple[int, "Price"], ...] = ()  # rising: a prompt longer than this many tokens has that price
     output: float | None = None  # None if it is not known
     services: tuple[tuple[str, "Price"], ...] = ()  # by service tier, such as "priority"
+
+    def plain(self) -> "Price":
+        """A user's own may be a subclass, hold NumPy's numbers or name a tier that is never asked for."""
+        rates = self.write, self.write_for_an_hour, self.output
+        write, hour, output = (None if rate is None else float(rate) for rate in rates)
+        tiers = tuple((int(longer_than), tier.plain()) for longer_than, tier in self.tiers)
+        services = tuple((name, price.plain()) for name, price in self.services if name in get_args(ServiceTier))
+        return Price(float(self.input), float(self.read), write, hour, tiers, output, services)
 
     def for_prompt(self, tokens: int) -> "Price":
         price = self

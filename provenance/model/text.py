@@ -1,11 +1,11 @@
 """What is kept of a system prompt, and of a first message: enough to say where and how two versions part."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from ..safety.fingerprint import SIZE, Sealed
+from ..safety.fingerprint import SIZE, Joined, Sealed
 from .lines import Lines
 from .message import Mark
+from .reuse import TextReuse
 
 CHUNK = 256  # characters under one fingerprint, and so the precision of an offset
 SHORT = 8  # bytes kept of each fingerprint in `starts` and `samples`
@@ -44,12 +44,12 @@ class Text(Sealed):
     ignoring_digits: bytes
     digits: bytes  # of the digits alone
     likeness: Likeness
-    chunks: bytes  # one fingerprint for each chunk
+    chunks: Joined  # one fingerprint for each chunk
     lines: Lines
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and characters
     block_ends: list[tuple[int, int]]  # the characters and the weight up to the end of each
     sections: dict[bytes, Section] | None  # by their name's fingerprint
-    reuse: Any
+    reuse: TextReuse
 
     def common_chunks(self, other: "Text") -> int:
         """Characters in the whole chunks that both begin with."""

@@ -11,6 +11,7 @@ USUAL_RATE = 0.19  # tokens for a unit of weight, where no usage has shown bette
 REFUSED = ("failed", "too_long")  # such a request is not billed, and leaves nothing in the cache
 # How a request was served, where that sets its price.
 ServiceTier = Literal["standard", "batch", "flex", "priority", "fast", "ultrafast"]
+TellingProvider = Literal["deepseek"]  # the shape of its usage gives it away
 
 
 @dataclass(slots=True, repr=False)
@@ -21,7 +22,7 @@ class Usage(Sealed):
     write_for_an_hour: int | None = None  # the part of `write` that is kept that long or longer, if the provider says
     contradictory: bool = False  # it had cache counts, but they made no sense
     sums_rounds: bool = False  # the counts cover several rounds of a server-side tool
-    provider: str | None = None  # a fixed word, if the shape of the usage gives it away
+    provider: TellingProvider | None = None
     serving_host: bytes | None = None
     edited_by_server: bool = False
     output: int | None = None  # reasoning included

@@ -4,7 +4,7 @@ import re
 from zlib import crc32
 
 from ..model.text import SHORT, Likeness
-from ..safety.fingerprint import digest
+from ..safety.fingerprint import digest, joined
 
 _DAYS = "Mon(?:day)?|Tue(?:sday)?|Wed(?:nesday)?|Thu(?:rsday)?|Fri(?:day)?|Sat(?:urday)?|Sun(?:day)?"
 _MONTHS = (
@@ -31,6 +31,6 @@ def likeness_of(letters: bytes, rest: bytes) -> Likeness:
     return Likeness(
         ignoring_dates=digest(dateless + rest),
         ignoring_hex=digest(dateless.translate(None, _HEX_LETTERS) + rest),
-        starts=b"".join([digest(letters[:length])[:SHORT] for length in _START_LENGTHS if length <= len(letters)]),
-        samples=b"".join([digest(each)[:SHORT] for each in stretches]),
+        starts=joined([digest(letters[:length])[:SHORT] for length in _START_LENGTHS if length <= len(letters)]),
+        samples=joined([digest(each)[:SHORT] for each in stretches]),
     )

@@ -6,7 +6,7 @@ from typing import Any
 from ..model.change import Origin
 from ..model.lines import Lines
 from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
-from ..safety.fingerprint import as_number, fingerprint, short_fingerprints
+from ..safety.fingerprint import ZEROS, as_number, fingerprint, joined, quick_fingerprint
 from ..safety.limits import Budget, Refused
 from .data import LONG_TEXT, Json
 from .lines import all_lines, sampled_lines
@@ -27,7 +27,7 @@ _ORIGINS: dict[str, Origin] = {
 }
 _WITHOUT_TEXT = ("reasoning", "reference")  # all of these look alike
 _OUTLINED = 1_024  # bytes that are looked at, of which half count: digits may have grown or shrunk
-_NOTHING_ASIDE = bytes(ASIDE_SIZE)
+_NOTHING_ASIDE = ZEROS[:ASIDE_SIZE]
 
 
 def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, budget: Budget, given: Any) -> Message:
@@ -36,10 +36,10 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         raise Refused("malformed")
     role = _role(message)
     splitter = MessageSplitter(_ORIGINS.get(role, "assistant"), names, budget)
-    ladder = fingerprint(splitter.split(message))[:TEXT_SIZE]
-    identity = 0 if role in _WITHOUT_TEXT else as_number(ladder)
+    ladder = [fingerprint(splitter.split(message))[:TEXT_SIZE]]
+    identity = 0 if role in _WITHOUT_TEXT else as_number(ladder[0])
     for aside in (splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order):
-        ladder += fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE
+        ladder.append(fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE)
     main = splitter.pieces[-1]
     item = message.get("id")
     text = utf8("\n".join(splitter.texts))
@@ -50,7 +50,7 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         main.call,
         main.content,
         role,
-        ladder,
+        joined(ladder),
         identity,
         tuple(splitter.marks),
         _details(splitter),
@@ -76,8 +76,7 @@ def _longest_text(block: Any, names: NameFilter) -> bytes:
 
 
 def _outline(text: bytes) -> int:
-    (found,) = short_fingerprints([text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2]])
-    return found & 0x3FFF_FFFF  # Python keeps 30 bits in its smallest int
+    return quick_fingerprint(text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2])
 
 
 def _details(splitter: MessageSplitter) -> Details:

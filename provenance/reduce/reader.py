@@ -7,13 +7,14 @@ from typing import Any
 
 from ..formats import Format, HostFacts, Request, read_body
 from ..formats.builtin import to_builtins
+from ..formats.request import SOURCES
 from ..formats.table import format_named
 from ..model.message import TEXT_ONLY, Message
 from ..model.observation import ItemList, Observation
 from ..model.price import PriceFunction
 from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
-from ..safety.limits import MAX_MESSAGES, Budget, Refused
+from ..safety.limits import MAX_MESSAGES, MAX_NUMBER, Budget, Refused
 from . import dsh
 from .messages import lines_of_message, reduce_message
 from .reuse.blocks import reduce_list
@@ -51,11 +52,18 @@ class Reader(Sealed):
                 request.settings["model"] = host.model
             observation = self._reduce(request, known, host, latest)
             settings = request.settings
+        observation.source = self.shown_source(host)
+        observation.context_window = _count(observation.context_window)
+        if observation.breakdown:
+            observation.breakdown = {key: n for key, n in observation.breakdown.items() if _count(n) is not None}
         if host.agent is not None:
             observation.agent = self._names.safe(host.agent)
         if price and isinstance(model := settings.get("model"), str):
             observation.price = price(model, host.provider, at)
         return observation
+
+    def shown_source(self, host: HostFacts) -> str:
+        return host.source if type(host.source) is str and host.source in SOURCES else self._names.safe(host.source)
 
     def _reduce(self, request: Request, format: Format, host: HostFacts, latest: Observation | None) -> Observation:
         if len(request.messages) + request.leading_system_count > MAX_MESSAGES:
@@ -77,8 +85,8 @@ class Reader(Sealed):
             given = to_builtins(request.messages[index], Budget())
             observation.edited = messages.items[index], lines_of_message(format.to_common, names, given)
         observation.context_window = host.context_window
-        observation.on_wire = host.on_wire
-        observation.server_prefix = request.server_prefix or host.unseen_prefix
+        observation.on_wire = bool(host.on_wire)
+        observation.server_prefix = bool(request.server_prefix or host.unseen_prefix)
         if request.server_history is not None:
             observation.server_history = fingerprint(to_builtins(request.server_history, budget))
         if request.system_field is not None:
@@ -101,6 +109,11 @@ class Reader(Sealed):
         if not isinstance(first.get("content"), str | list):
             return None
         return reduce_text([first], None, earlier.opening if earlier else None, self._names, Budget(), strict=False)
+
+
+def _count(given: object) -> int | None:
+    """A host's own figure. One that makes no sense is left out, as the gate would refuse the request for it."""
+    return int(given) if isinstance(given, int | float) and abs(given) < MAX_NUMBER else None
 
 
 def _first_edited(old: list[Message], new: list[Message]) -> int | None:

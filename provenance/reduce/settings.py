@@ -8,7 +8,7 @@ from ..formats import HostFacts
 from ..formats.response import service_tier
 from ..formats.table import VOCABULARY
 from ..model.observation import Settings
-from ..safety.fingerprint import fingerprint
+from ..safety.fingerprint import fingerprint, joined
 from ..safety.limits import Budget
 from .data import DataSplitter, Json
 from .markers import lifetime, read_marker
@@ -20,7 +20,7 @@ Flags = dict[str, bool | int | float | str]
 SETTINGS = {*VOCABULARY.settings, *(flag.partition(".")[0] for flag in VOCABULARY.flags)}
 # Models read the key order of these.
 _SCHEMAS = {"response_format", "text", "output_config", "output_format", "responseSchema", "responseJsonSchema"}
-_WORDS = frozenset(
+FLAG_WORDS = frozenset(
     """none off minimal low medium high xhigh max auto any required tool function allowed_tools enabled disabled
     adaptive between_tools default flex scale priority standard standard_only fast ultrafast concise detailed text
     json_object json_schema in_memory 24h""".split()
@@ -58,7 +58,7 @@ def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings
         provider_identity=provider_identity,
         model=None if model is None else names.safe_model(model),
         model_identity=model_identity,
-        route=provider_identity + model_identity,
+        route=joined([provider_identity, model_identity]),
         rules=rules,
         values=values,
         flags=flags,
@@ -114,4 +114,4 @@ def _flags(key: str, value: Any) -> Flags:
 def _is_flag(value: object) -> bool:
     if isinstance(value, int | float):
         return abs(value) < _LARGEST_FLAG  # also keeps out NaN
-    return type(value) is str and value in _WORDS
+    return type(value) is str and value in FLAG_WORDS

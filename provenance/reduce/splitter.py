@@ -7,6 +7,7 @@ from ..formats.builtin import parse_json
 from ..formats.table import VOCABULARY
 from ..model.change import Origin
 from ..model.message import Mark
+from ..safety.fingerprint import Digest
 from ..safety.limits import Budget, Refused
 from .data import DataSplitter, Json
 from .markers import MARKER_KEYS, is_only_marker, marker_of, read_marker
@@ -15,7 +16,7 @@ from .weight import MEDIA_WEIGHT, utf8, weigh
 _OWN_BLOCKS = 1  # the depth of the list that holds a message's own blocks
 _SET_ASIDE = {*VOCABULARY.media, *VOCABULARY.reasoning}
 _EMPTY_WORDS = {"message", "completed", "input_text", "output_text"}  # say nothing about content
-_TEXT_OR_FINGERPRINT = {str, bytes}
+_TEXT_OR_FINGERPRINT = {str, Digest}
 _CAN_BE_EMPTY = {str, list, tuple, type(None)}
 
 # What a key of a message or block holds. Inside tool arguments and schemas, no key is special.

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..model.message import Mark
+from ..model.reuse import TextReuse
 from ..model.text import Section, Text
 from ..safety.fingerprint import digest, fingerprint
 from ..safety.limits import Budget, Refused
@@ -11,7 +12,7 @@ from .data import DataSplitter, Json
 from .likeness import likeness_of
 from .lines import all_lines
 from .markers import is_only_marker, marker_of, unmarked
-from .reuse.chunks import TextReuse, chunks_of
+from .reuse.chunks import chunks_of
 from .reuse.json_spans import remember
 from .reuse.names import NameFilter
 from .reuse.raw_digest import raw_digest

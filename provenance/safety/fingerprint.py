@@ -1,7 +1,10 @@
-"""The keys, and the only code that uses them. Nothing here or elsewhere returns a fingerprint to a caller."""
+"""The keys, and the only code that uses them. Nothing here or elsewhere returns a fingerprint to a caller.
+
+Fingerprints have types of their own, which only this file makes. That is how the gate tells one from text.
+"""
 
 import os
-from collections.abc import Iterable, Iterator
+from array import array
 from hashlib import blake2b
 from marshal import dumps
 from typing import Any, NoReturn
@@ -9,6 +12,9 @@ from typing import Any, NoReturn
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 SIZE = 16
+# A line's number has its length in the lowest byte, then a bit for whether it ends in a newline, then its fingerprint.
+LENGTH, ENDS_LINE, _OF_THE_LINE = 0xFF, 0x100, 0xFFFF_FE00
+_NEWLINE = ord("\n")
 _NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, and its tags are never seen
 # GMAC reads faster than BLAKE2 and costs more to start, so only input of this many bytes goes through it.
 _LONG = 768
@@ -16,6 +22,41 @@ _LONG_VALUE = 4_096  # for one value on its own, which finds GMAC's tables gone 
 _gmac: AESGCM
 _keyed: blake2b
 _prefix: bytes
+
+
+class Digest(bytes):
+    """One fingerprint. A slice of it is one too."""
+
+    __slots__ = ()
+
+    def __getitem__(self, part: slice) -> "Digest":  # type: ignore[override]
+        return Digest(bytes.__getitem__(self, part))
+
+
+class Joined(bytes):
+    """Several side by side, which takes less memory. Its slices are plain bytes, as they are only compared."""
+
+    __slots__ = ()
+
+    def part(self, start: int, end: int) -> "Joined":
+        return Joined(self[start:end])
+
+
+class Short(int):
+    """The first 56 bits of one."""
+
+    __slots__ = ()
+
+
+class Row(array):  # type: ignore[type-arg]
+    """Short fingerprints in an array."""
+
+    __slots__ = ()
+
+
+EMPTY = Digest()
+ZEROS = Digest(bytes(SIZE))
+_BYTES_OF_OURS = {Digest, Joined}
 
 
 def draw_keys() -> None:
@@ -31,14 +72,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=draw_keys)
 
 
-def digest(data: bytes | memoryview, long: int = _LONG) -> bytes:
+def digest(data: bytes | memoryview, long: int = _LONG) -> Digest:
     """128 bits of keyed BLAKE2b. Long data enters as its GMAC tag, which is linear and never leaves this function."""
     if len(data) >= long:
         # Associated data is read in place. That matters: Rust code aborts the process if it cannot allocate.
         data = _gmac.encrypt(_NONCE, b"", data)
     mac = _keyed.copy()
     mac.update(data)
-    return mac.digest()
+    return Digest(mac.digest())
 
 
 def fingerprint(value: Any) -> bytes:
@@ -46,20 +87,45 @@ def fingerprint(value: Any) -> bytes:
     return digest(dumps(value, 2), _LONG_VALUE)
 
 
-def short_fingerprints(texts: Iterable[bytes]) -> Iterator[int]:
-    """For many short texts, at a fifth of the cost: Python's own SipHash of a secret prefix and the text."""
-    return map(hash, map(_prefix.__add__, texts))
+def joined(parts: list[Any]) -> Joined:
+    if not _BYTES_OF_OURS.issuperset(map(type, parts)):
+        raise TypeError("only fingerprints can be joined")
+    return Joined(b"".join(parts))
 
 
-def as_number(found: bytes) -> int:
-    """56 bits of a fingerprint, which take less memory."""
-    return int.from_bytes(found[:7])
+def as_number(found: bytes) -> Short:
+    """It takes less memory so."""
+    if type(found) not in _BYTES_OF_OURS:
+        raise TypeError("only a fingerprint can be shortened")
+    return Short(int.from_bytes(found) >> 8 * max(0, len(found) - 7))
+
+
+def row_of(*rows: Row, typecode: str = "Q") -> Row:
+    """A new one, with all that these hold."""
+    row = Row(typecode)
+    for each in rows:
+        if type(each) is not Row:
+            raise TypeError("only fingerprints can be joined")
+        row.extend(each)
+    return row
+
+
+def quick_fingerprint(text: bytes) -> int:
+    """At a fifth of the cost: Python's own SipHash of a secret prefix and the text. 30 bits fit its smallest int."""
+    return hash(_prefix + text) & 0x3FFF_FFFF
+
+
+def line_numbers(lines: list[bytes]) -> Row:
+    """Likewise, 23 bits for each of many lines of under 256 bytes."""
+    pairs = zip(map(hash, map(_prefix.__add__, lines)), lines, strict=True)
+    return Row("I", [found & _OF_THE_LINE | (line[-1] == _NEWLINE) * ENDS_LINE | len(line) for found, line in pairs])
 
 
 class Sealed:
     """Base of whatever holds a fingerprint: it shows none in its repr, and cannot be pickled."""
 
-    __slots__ = ()
+    __slots__ = ("admitted",)
+    admitted: object  # set by the gate, and by nothing else
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

@@ -7,6 +7,7 @@ MAX_CHARACTERS = 128_000_000
 MAX_BYTES = 4 * MAX_CHARACTERS
 MAX_VALUES = 1_000_000  # list items and object members that are new in one request
 MAX_DEPTH = 200
+MAX_NUMBER = 10**12  # no count is larger, and six letters read as a number are
 MAX_MESSAGES = 50_000
 MAX_TOOLS = 4_096
 MAX_CONVERSATIONS = 4_096  # with a string id, and as many again without one

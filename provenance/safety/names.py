@@ -55,6 +55,12 @@ _NUMBER = re.compile(r"\d{2,}(?:[._-]\d{2,})*")
 _DIGIT = re.compile(r"\d")
 
 
+class Name(str):
+    """One that may be shown. Only this file makes them, which is how the gate tells one from text."""
+
+    __slots__ = ()
+
+
 def _is_private(name: str) -> bool:
     if _PLACE.search(name) or _CREDENTIAL.search(name):
         return True
@@ -76,7 +82,7 @@ def _has_personal_number(name: str) -> bool:
 def safe_name(name: object, allowed: bool, form: re.Pattern[str] = NAME) -> str:
     """The name itself, or `<withheld>`."""
     if allowed and type(name) is str and len(name) <= MAX_LENGTH and form.fullmatch(name) and not _is_private(name):
-        return name.encode().decode()  # a copy, so that nothing of the request is referred to
+        return Name(name)  # a copy, so that nothing of the request is referred to
     return WITHHELD
 
 
@@ -89,4 +95,4 @@ def safe_in_any_script(name: object, allowed: bool, form: re.Pattern[str] = NAME
     hides_private = any(map(_is_private, re.findall(r"[!-~]++", name)))
     if is_sentence or hides_private or safe_name(stand_in, allowed, form) == WITHHELD:
         return WITHHELD
-    return name.encode().decode()
+    return Name(name)

@@ -1,21 +1,21 @@
 """Holds the live conversations, each for as long as its owner lives and there is room for it."""
 
-import weakref
 from collections import OrderedDict
 from itertools import count
 from threading import RLock
-from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from ..model.change import Change
 from ..model.evidence import Status
+from ..model.key import Key, Owner
 from ..model.observation import Observation
-from ..safety.fingerprint import Sealed, fingerprint
-from ..safety.limits import MAX_BRANCHES, MAX_CONVERSATIONS, MAX_MEMORY, Refused
+from ..safety.fingerprint import Sealed
+from ..safety.limits import MAX_BRANCHES, MAX_CONVERSATIONS, MAX_MEMORY, Reason
 from .books import Books
 from .conversation import Conversation
 from .findings import StoredFinding
 from .matching.basis import basis_for
-from .matching.family import Family, branch_key
+from .matching.family import Family
 from .matching.pool import Pool, Signature
 from .matching.unnamed import has_answer, match
 from .process import ProcessBooks
@@ -26,7 +26,7 @@ _BYTES_A_REQUEST = 20_000  # that a request may add to the memory, besides its m
 
 
 class Registry(Sealed):
-    """Callers hold `lock`. Only an owner's death changes anything without it, in one atomic step."""
+    """Callers hold `lock`. Only an owner's death changes anything without it."""
 
     def __init__(self, capacity: int) -> None:
         self.lock = RLock()  # re-entrant, as a signal handler or a finaliser may observe
@@ -39,23 +39,20 @@ class Registry(Sealed):
         self.unannounced: list[StoredFinding] = []
 
         self._named = OrderedDict[bytes, Family]()  # by the id's fingerprint; the least recently used comes first
-        self._owned: dict[int, tuple[weakref.ref[object], Family | None]] = {}  # None once it was dropped
+        self._owned = WeakKeyDictionary[Owner, Family | None]()  # None once it was dropped
         self._strays: Conversation | None = None  # collects requests too broken to place
         self._forgotten = OrderedDict[bytes, None]()
         self._serials, self._capacity = count(1), capacity
         self._clock = 0
         self._memory = 0  # at most: it is counted exactly only when it passes the limit
 
-    def find(self, owner: object) -> Family | None:
-        if key := id_key(owner):
-            return self._named.get(key)
-        reference, family = self._owned.get(id(owner), (None, None))
-        return family if reference and reference() is owner else None
+    def find(self, key: Key) -> Family | None:
+        return self._owned.get(key) if isinstance(key, Owner) else self._named.get(key)
 
-    def open(self, owner: object) -> Family:
-        key = id_key(owner)
-        if key is None:
-            return self.find(owner) or self._own(owner)
+    def open(self, key: Key) -> Family:
+        if isinstance(key, Owner):
+            owned = self._owned[key] = self._owned.get(key) or self._new_family(was_dropped=key in self._owned)
+            return owned
         if family := self._named.get(key):
             self._named.move_to_end(key)
             return family
@@ -65,10 +62,9 @@ class Registry(Sealed):
             self._drop_oldest_named()
         return family
 
-    def branch(self, family: Family, name: str | None) -> Conversation:
-        if name is None:
+    def branch(self, family: Family, key: bytes | None) -> Conversation:
+        if key is None:
             return family.main
-        key = branch_key(name)
         if key not in family.named:
             family.named[key] = self._new("Observed", family)
             if len(family.named) > MAX_BRANCHES:
@@ -108,12 +104,18 @@ class Registry(Sealed):
             self._make_room()
         return target, exchange, found
 
-    def forget(self, owner: object) -> None:
-        if key := id_key(owner):
+    def skip(self, named: Conversation | None, reason: Reason, source: str) -> tuple[Conversation, StoredFinding]:
+        """Counts a request that could not be observed."""
+        self.process.note_missing("request", 1)
+        target = named or self.strays()
+        return target, target.skip(Change("not_observed", reason=reason), source)
+
+    def forget(self, key: Key) -> None:
+        if isinstance(key, Owner):
+            self._owned.pop(key, None)
+        else:
             self._named.pop(key, None)
             self._forgotten.pop(key, None)
-        elif self.find(owner):
-            del self._owned[id(owner)]
 
     def live(self) -> list[Conversation]:
         """Oldest first."""
@@ -130,8 +132,7 @@ class Registry(Sealed):
         return began_later + sum(family.doubtful_branches() for family in self._families() if family.matched)
 
     def _families(self) -> list[Family]:
-        owned = [family for _, family in self._owned.copy().values() if family]
-        return [*self._named.values(), *owned]
+        return [*self._named.values(), *filter(None, self._owned.values())]
 
     def _new(self, status: Status, family: Family | None) -> Conversation:
         conversation = Conversation(next(self._serials), status, Books(self._capacity), self.process.findings)
@@ -147,21 +148,6 @@ class Registry(Sealed):
             self.unannounced.append(family.main.skip(Change("not_observed", reason="forgotten"), "observer"))
         else:
             self.process.conversations += 1
-        return family
-
-    def _own(self, owner: object) -> Family:
-        registry, address = weakref.ref(self), id(owner)
-
-        def forget(_: object) -> None:
-            if alive := registry():
-                alive._owned.pop(address, None)
-
-        try:
-            reference = weakref.ref(owner, forget)
-        except TypeError:
-            raise Refused("bad_conversation") from None
-        family = self._new_family(was_dropped=address in self._owned)
-        self._owned[address] = reference, family
         return family
 
     def _set_aside(self, family: Family, new: Observation, sending: Sending) -> Conversation:
@@ -208,8 +194,7 @@ class Registry(Sealed):
         sizes: list[tuple[int, int, object]] = [
             (each.last_used, each.memory, None) for each in self.unnamed.conversations()
         ]
-        keys: list[tuple[object, Family | None]] = [*self._named.items()]
-        keys += [(address, family) for address, (_, family) in self._owned.copy().items()]
+        keys: list[tuple[object, Family | None]] = [*self._named.items(), *self._owned.items()]
         sizes += [(each.last_used, sum(one.memory for one in each.conversations()), key) for key, each in keys if each]
         self._memory = sum(size for _, size, _ in sizes)
         if self._memory <= _AFTER_MAKING_ROOM * MAX_MEMORY:
@@ -224,17 +209,8 @@ class Registry(Sealed):
         if isinstance(key, bytes):
             self._named.move_to_end(key, last=False)
             self._drop_oldest_named()
-        elif not isinstance(key, int):
+        elif not isinstance(key, Owner):
             self._let_go([self.unnamed.drop_oldest()])
-        elif (entry := self._owned.get(key)) and entry[1]:
-            self._let_go(entry[1].conversations())
-            self._owned[key] = entry[0], None
-
-
-def id_key(owner: object) -> bytes | None:
-    """An id's fingerprint, or None for an object that is held by identity."""
-    if isinstance(owner, str):
-        return fingerprint(str.__str__(owner))
-    if type(owner) is int or isinstance(owner, UUID):
-        return fingerprint(str(owner))
-    return None
+        elif family := self._owned.get(key):
+            self._let_go(family.conversations())
+            self._owned[key] = None

@@ -1,14 +1,13 @@
 """Reduces a list of messages or tools, reading closely only what an earlier request did not have."""
 
-from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Generic
 
-from ...model.observation import Item, ItemList
-from ...safety.fingerprint import Sealed
-from .json_spans import JsonSpan, remember
+from ...model.observation import ItemList
+from ...model.reuse import CachedBlock, Item
+from ...safety.fingerprint import Row, row_of
+from .json_spans import remember
 from .raw_digest import item_digest, raw_digest
 
 _MAX_ITEMS = 64
@@ -16,32 +15,6 @@ _MAX_BYTES = 100_000  # keeps the buffer in the processor's cache
 _MOVED_ITEMS = 10
 _SMALL_BYTES = 16_000
 _NOTHING = 0  # in place of the digest of the item before a block
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class CachedBlock(Sealed, Generic[Item]):
-    """Neighbours under one digest, so that an unchanged stretch costs one check.
-
-    Only the first can have a cache marker, so that a marker which moves on spoils little.
-    """
-
-    items: list[Item]
-    item_digests: "array[int]"
-    weight: int
-    bytes_read: int
-    finished: bool = False  # from then on it never changes, as requests share it
-    restless: bool = False  # its items have new neighbours, and likely will again, so it gets no digest
-    digest: bytes | None = None
-    span: JsonSpan | None = None  # if they came as JSON: kept here so that it goes with the request
-
-    def add(self, item: Item, digest: int, bytes_read: int) -> None:
-        self.items.append(item)
-        self.item_digests.append(digest)
-        self.weight += item.weight
-        self.bytes_read += bytes_read
-
-    def has_room(self, items: int, bytes_read: int) -> bool:
-        return len(self.items) + items <= _MAX_ITEMS and self.bytes_read + bytes_read <= _MAX_BYTES
 
 
 Blocks = list[CachedBlock[Item]]
@@ -60,13 +33,14 @@ def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: C
             alone, digest, bytes_read = item_digest(values, index)
             _add_new(blocks, reduce(alone[0]), digest, bytes_read)
     reduced = _finished(blocks, values)
-    if earlier and earlier.index_keys:
-        reduced.index_keys = earlier.index_keys[:start]
+    if earlier and type(earlier.index_keys) is Row:
+        reduced.index_keys = row_of(earlier.index_keys, typecode="I")
+        del reduced.index_keys[start:]
     return reduced
 
 
 def last_but_one_digest(reduced: ItemList[Any]) -> int | None:
-    digests = [digest for block in reduced.reuse[-2:] for digest in block.item_digests[-2:]]
+    digests = [digest for block in (reduced.reuse or [])[-2:] for digest in block.item_digests[-2:]]
     return digests[-2] if len(digests) > 1 else None
 
 
@@ -127,19 +101,30 @@ class _Known(Generic[Item]):
 def _add_moved(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
     """What has moved will likely move again, as at the start of a sliding window, and a short block spoils less."""
     if not blocks or blocks[-1].finished or len(blocks[-1].items) >= _MOVED_ITEMS or item.marks:
-        blocks.append(CachedBlock([], array("Q"), 0, 0))
-    blocks[-1].add(item, digest, bytes_read)
+        blocks.append(CachedBlock([], row_of(), 0, 0))
+    _add(blocks[-1], item, digest, bytes_read)
 
 
 def _add_new(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
     """A block that gains an item has to be read again, so one that is finished and large gains none."""
     last = blocks[-1] if blocks and not item.marks else None
-    if last is None or not last.has_room(1, bytes_read) or (last.finished and last.bytes_read > _SMALL_BYTES):
+    if last is None or not _has_room(last, 1, bytes_read) or (last.finished and last.bytes_read > _SMALL_BYTES):
         _join_last_two(blocks)
-        blocks.append(CachedBlock([], array("Q"), 0, 0))
+        blocks.append(CachedBlock([], row_of(), 0, 0))
     elif last.finished:  # an earlier request still uses it
-        blocks[-1] = CachedBlock(last.items.copy(), last.item_digests[:], last.weight, last.bytes_read)
-    blocks[-1].add(item, digest, bytes_read)
+        blocks[-1] = CachedBlock(last.items.copy(), row_of(last.item_digests), last.weight, last.bytes_read)
+    _add(blocks[-1], item, digest, bytes_read)
+
+
+def _add(block: CachedBlock[Item], item: Item, digest: int, bytes_read: int) -> None:
+    block.items.append(item)
+    block.item_digests.append(digest)
+    block.weight += item.weight
+    block.bytes_read += bytes_read
+
+
+def _has_room(block: CachedBlock[Item], items: int, bytes_read: int) -> bool:
+    return len(block.items) + items <= _MAX_ITEMS and block.bytes_read + bytes_read <= _MAX_BYTES
 
 
 def _join_last_two(blocks: Blocks[Item]) -> None:
@@ -147,9 +132,10 @@ def _join_last_two(blocks: Blocks[Item]) -> None:
     if len(blocks) < 2:
         return
     first, second = blocks[-2:]
-    if not second.items[0].marks and first.has_room(len(second.items), second.bytes_read):
+    if not second.items[0].marks and _has_room(first, len(second.items), second.bytes_read):
         sums = first.weight + second.weight, first.bytes_read + second.bytes_read
-        blocks[-2:] = [CachedBlock(first.items + second.items, first.item_digests + second.item_digests, *sums)]
+        digests = row_of(first.item_digests, second.item_digests)
+        blocks[-2:] = [CachedBlock(first.items + second.items, digests, *sums)]
 
 
 def _finished(blocks: Blocks[Item], values: Sequence[Any]) -> ItemList[Item]:

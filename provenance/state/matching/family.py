@@ -4,7 +4,7 @@ from collections import OrderedDict
 
 from ...analysis.agents import has_same_tools
 from ...model.observation import Observation
-from ...safety.fingerprint import Sealed, fingerprint
+from ...safety.fingerprint import Sealed
 from ..conversation import Conversation
 from .pool import Pool
 from .unnamed import has_answer
@@ -30,8 +30,8 @@ class Family(Sealed):
     def conversations(self) -> list[Conversation]:
         return [self.main, *self.named.values(), *(self.matched.conversations() if self.matched else ())]
 
-    def member(self, branch: str | None) -> Conversation | None:
-        return self.main if branch is None else self.named.get(branch_key(branch))
+    def member(self, branch: bytes | None) -> Conversation | None:
+        return self.main if branch is None else self.named.get(branch)
 
     def is_other_agent(self, new: Observation) -> bool:
         """Whether a request is a subagent's or a side call, where the seam does not say."""
@@ -68,10 +68,6 @@ class Family(Sealed):
         later = [each.current for each in self.matched.conversations() if each.started > self.main.last_used]
         requests = [turn.observation for turn in later if turn]
         return sum(_may_have_folded(main, each) for each in requests)
-
-
-def branch_key(name: str) -> bytes:
-    return fingerprint(str(name))
 
 
 def _may_have_folded(main: Observation, new: Observation) -> bool:

@@ -1,0 +1,84 @@
+"""The one way from the code that sees text to the code that keeps or emits. PRIVACY.md rests on it.
+
+Request data is `Any`, so no type checker can say that a field holds no text. The gate looks at run time instead. It
+goes by each value's exact type, and not by the field's name, so a new field is checked without being listed.
+
+It stops mistakes. It cannot stop an author who spells text out in small numbers, or changes a record that has passed:
+`provenance audit` looks for those.
+"""
+
+from array import array
+from collections.abc import Callable, Iterable
+from dataclasses import fields, is_dataclass
+from functools import cache
+from itertools import islice
+from operator import attrgetter, le
+from typing import Any, TypeVar
+
+from ..model.evidence import Model
+from ..safety.fingerprint import Digest, Joined, Row, Sealed, Short
+from ..safety.limits import MAX_NUMBER, Refused
+from ..safety.names import Name
+from .words import WORDS
+
+T = TypeVar("T")
+_ALWAYS = frozenset({type(None), bool, float, Digest, Joined, Short, Row})
+
+
+class Gate:
+    """Admits numbers, fixed words, our own fingerprints and, if `names` allows it, names that may be shown."""
+
+    def __init__(self, names: bool) -> None:
+        self._harmless = _ALWAYS | {Name} if names else _ALWAYS
+        self._stamp = object()  # on each record that has passed, since most of a request was in the one before
+
+    def admit(self, value: T) -> T:
+        """Gives the value back, or raises `Refused`."""
+        self._check((value,))
+        return value
+
+    def _check(self, values: Iterable[Any]) -> None:
+        harmless = self._harmless
+        for value in values:
+            kind = type(value)
+            if kind in harmless:
+                continue
+            if kind is int:
+                passes = -MAX_NUMBER < value < MAX_NUMBER
+            elif kind is str:
+                passes = value in WORDS
+            else:
+                passes = self._check_inside(value, kind)
+            if not passes:
+                raise Refused("error")
+
+    def _check_inside(self, value: Any, kind: type) -> bool:
+        """False if it is no container that we know."""
+        stamp = self._stamp
+        if kind is tuple:
+            self._check(value)
+        elif kind is list:
+            self._check([each for each in value if getattr(each, "admitted", None) is not stamp])
+        elif kind is dict:
+            self._check(value)
+            self._check([each for each in value.values() if getattr(each, "admitted", None) is not stamp])
+        elif kind is array:  # positions in a body. They rise, as the bytes of a text would not
+            return value.typecode == "I" and all(map(le, value, islice(value, 1, None)))
+        elif (read := _reader_of(kind)) is None:
+            return kind is bytes and not value
+        elif getattr(value, "admitted", None) is not stamp:
+            self._check(read(value))
+            if isinstance(value, Sealed):
+                value.admitted = stamp
+        return True
+
+
+@cache
+def _reader_of(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+    """What gives all that one of our own records holds. None for any other class."""
+    if not kind.__module__.startswith("provenance.") or not (is_dataclass(kind) or issubclass(kind, Model)):
+        return None
+    if kind.__dictoffset__:
+        return lambda record: vars(record).values()
+    names = [field.name for field in fields(kind)]
+    return attrgetter(*names, names[0])  # one name alone would not give a tuple
