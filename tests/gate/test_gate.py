@@ -129,8 +129,8 @@ def test_a_compaction_counts_whatever_becomes_of_its_audit(audit, refused):
 
 @pytest.mark.parametrize(
     ("history", "summary"),
-    [([], "A"), ([user("A")], ""), ([user("A")], "A" * (limits.MAX_SUMMARY + 1)), ([user("A" * 16_000_001)], "A")],
-    ids=["no history", "no summary", "long summary", "long history"],
+    [([user("A")], "A" * (limits.MAX_SUMMARY + 1)), ([user("A" * (limits.MAX_CHARACTERS + 1))], "A"), ([1], "A")],
+    ids=["long summary", "long history", "unreadable"],
 )
 def test_the_reasons_for_no_audit_are_fixed_words(history, summary):
     assert Gate(False).admit(audit_compaction(history, summary, format="anthropic")).note.startswith("Not audited: ")

@@ -63,9 +63,9 @@ def test_no_reference_to_the_request_survives():
 def test_what_a_new_conversation_borrows_does_not_keep_the_lender_alive():
     observer, lender = Observer(), Agent()
     send(observer, lender)
-    lent = weakref.ref(observer._registry.find(lender).main.current.observation)
+    lent = weakref.ref(observer._registry.find(observer._ids.key(lender)).main.current.observation)
     send(observer, "new", own("new", 3))
-    assert observer._registry.find("new").main.current.observation.tools is lent().tools
+    assert observer._registry.find(observer._ids.key("new")).main.current.observation.tools is lent().tools
     del lender
     assert lent() is None
     assert observer.report("new").requests.current.messageCount.value == 3
