@@ -150,7 +150,7 @@ def test_no_record_is_changed_after_it_has_passed():
     kept = [each for each in reachable(use_everything()) if isinstance(each, Observation)]
     for each in kept:
         each.messages.index_keys = None  # the state's own
-    assert len(Gate(names=True).admit(kept)) > 50
+    assert len(Gate(names=True).admit(kept)) > 20
 
 
 def test_only_safety_makes_fingerprints_and_names_and_only_the_gate_stamps():

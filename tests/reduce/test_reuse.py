@@ -15,6 +15,7 @@ from provenance.reduce.reuse import blocks, names
 from provenance.reduce.reuse import raw_digest as digests
 from provenance.reduce.reuse.json_spans import read_request
 from provenance.reduce.reuse.raw_digest import raw_digest
+from provenance.safety.fingerprint import fingerprint
 
 from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool_step, usage, user
 from ..builders.bodies import text as block
@@ -30,7 +31,7 @@ def switch_off(patch):
     numbers = count()
 
     def never_equal(value):
-        return raw_digest(value)[0], next(numbers).to_bytes(16, "little"), 1
+        return raw_digest(value)[0], fingerprint(next(numbers)), 1
 
     for module in (blocks, digests, text, settings_module):
         patch.setattr(module, "raw_digest", never_equal)
