@@ -11,18 +11,18 @@ from array import array
 from collections.abc import Callable, Iterable
 from dataclasses import fields, is_dataclass
 from functools import cache
-from itertools import islice
-from operator import attrgetter, le
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from ..model.evidence import Model
-from ..safety.fingerprint import Digest, Joined, Row, Sealed, Short
+from ..model.price import Price
+from ..safety.fingerprint import Digest, Joined, Row, Sealed
 from ..safety.limits import MAX_NUMBER, Refused
 from ..safety.names import Name
 from .words import WORDS
 
 T = TypeVar("T")
-_ALWAYS = frozenset({type(None), bool, float, Digest, Joined, Short, Row})
+_ALWAYS = frozenset({type(None), bool, float, Digest, Joined, Row})
 
 
 class Gate:
@@ -31,6 +31,7 @@ class Gate:
     def __init__(self, names: bool) -> None:
         self._harmless = _ALWAYS | {Name} if names else _ALWAYS
         self._stamp = object()  # on each record that has passed, since most of a request was in the one before
+        self._price: Price | None = None  # the last that passed. It is frozen, so it takes no stamp
 
     def admit(self, value: T) -> T:
         """Gives the value back, or raises `Refused`."""
@@ -38,39 +39,52 @@ class Gate:
         return value
 
     def _check(self, values: Iterable[Any]) -> None:
-        harmless = self._harmless
+        harmless, stamp = self._harmless, self._stamp
         for value in values:
             kind = type(value)
             if kind in harmless:
                 continue
             if kind is int:
-                passes = -MAX_NUMBER < value < MAX_NUMBER
+                if -MAX_NUMBER < value < MAX_NUMBER:
+                    continue
             elif kind is str:
-                passes = value in WORDS
-            else:
-                passes = self._check_inside(value, kind)
-            if not passes:
-                raise Refused("error")
+                if value in WORDS:
+                    continue
+            elif getattr(value, "admitted", None) is stamp or self._check_inside(value, kind):
+                continue
+            raise Refused("error")
 
     def _check_inside(self, value: Any, kind: type) -> bool:
         """False if it is no container that we know."""
-        stamp = self._stamp
         if kind is tuple:
             self._check(value)
         elif kind is list:
-            self._check([each for each in value if getattr(each, "admitted", None) is not stamp])
+            self._check(self._unstamped(value))
         elif kind is dict:
-            self._check(value)
-            self._check([each for each in value.values() if getattr(each, "admitted", None) is not stamp])
+            self._check([*value, *value.values()])
         elif kind is array:  # positions in a body. They rise, as the bytes of a text would not
-            return value.typecode == "I" and all(map(le, value, islice(value, 1, None)))
+            return value.typecode == "I" and (positions := value.tolist()) == sorted(positions)
         elif (read := _reader_of(kind)) is None:
             return kind is bytes and not value
-        elif getattr(value, "admitted", None) is not stamp:
+        elif value is not self._price:
             self._check(read(value))
             if isinstance(value, Sealed):
-                value.admitted = stamp
+                value.admitted = self._stamp
+            elif kind is Price:
+                self._price = value
         return True
+
+    def _unstamped(self, values: list[Any]) -> list[Any]:
+        """All from the first that has not passed. This is the quickest way through a long history."""
+        stamp, passed = self._stamp, 0
+        try:
+            for value in values:
+                if value.admitted is not stamp:
+                    break
+                passed += 1
+        except AttributeError:
+            pass
+        return values[passed:]
 
 
 @cache

@@ -11,7 +11,7 @@ from .change import Detail, Origin
 from .lines import Lines
 
 # A message's `fingerprints` stand side by side: of its text, then a short one each of its media, reasoning, ids, shape
-# and key order. So they are a ladder, on which each shorter start ignores one more thing.
+# and key order. So they are a ladder, on which each shorter start ignores one more thing. Last comes its `outline`.
 TEXT_SIZE, ASIDE_SIZE = 12, 4
 TEXT_ONLY, IGNORING_REASONING, IGNORING_IDS, IGNORING_SHAPE, IGNORING_KEY_ORDER = (
     slice(TEXT_SIZE + parts * ASIDE_SIZE) for parts in range(5)
@@ -71,12 +71,20 @@ class Message(Piece):
 
     role: str
     fingerprints: bytes  # the ladder, in one object
-    identity: int  # the start of the fingerprint by which it is known in another request; 0 if it has no text
     marks: tuple[Mark, ...]
     details: Details
     item: int  # the start of the fingerprint of its `id`, by which a reference can stand for it; or 0
-    outline: int  # the fingerprint of the start of its text without digits, by which it is known under a new time stamp
     lines: Lines | None  # None if its text is short
+
+    @property
+    def identity(self) -> int:
+        """By which it is known in another request. 0 if it has no text, as all such messages look alike."""
+        return 0 if self.role in ("reasoning", "reference") else int.from_bytes(self.fingerprints[:7])
+
+    @property
+    def outline(self) -> int:
+        """Of the start of its text without digits, by which it is known under a new time stamp."""
+        return int.from_bytes(self.fingerprints[-ASIDE_SIZE:])
 
     @property
     def pieces(self) -> tuple[Piece, ...]:

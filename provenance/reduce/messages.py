@@ -6,7 +6,7 @@ from typing import Any
 from ..model.change import Origin
 from ..model.lines import Lines
 from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
-from ..safety.fingerprint import ZEROS, as_number, fingerprint, joined, quick_fingerprint
+from ..safety.fingerprint import ZEROS, as_number, digest, fingerprint, joined
 from ..safety.limits import Budget, Refused
 from .data import LONG_TEXT, Json
 from .lines import all_lines, sampled_lines
@@ -25,7 +25,6 @@ _ORIGINS: dict[str, Origin] = {
     "reasoning": "reasoning",
     "summary": "summary",
 }
-_WITHOUT_TEXT = ("reasoning", "reference")  # all of these look alike
 _OUTLINED = 1_024  # bytes that are looked at, of which half count: digits may have grown or shrunk
 _NOTHING_ASIDE = ZEROS[:ASIDE_SIZE]
 
@@ -37,7 +36,6 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
     role = _role(message)
     splitter = MessageSplitter(_ORIGINS.get(role, "assistant"), names, budget)
     ladder = [fingerprint(splitter.split(message))[:TEXT_SIZE]]
-    identity = 0 if role in _WITHOUT_TEXT else as_number(ladder[0])
     for aside in (splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order):
         ladder.append(fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE)
     main = splitter.pieces[-1]
@@ -50,12 +48,10 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         main.call,
         main.content,
         role,
-        joined(ladder),
-        identity,
+        joined([*ladder, _outline(text)]),
         tuple(splitter.marks),
         _details(splitter),
         as_number(fingerprint(item)) if type(item) is str else 0,
-        _outline(text),
         sampled_lines(text) if len(text) >= LONG_TEXT else None,
         tool=main.tool,
     )
@@ -75,8 +71,8 @@ def _longest_text(block: Any, names: NameFilter) -> bytes:
     return utf8(max(splitter.texts, key=len, default=""))
 
 
-def _outline(text: bytes) -> int:
-    return quick_fingerprint(text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2])
+def _outline(text: bytes) -> bytes:
+    return digest(text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2])[:ASIDE_SIZE]
 
 
 def _details(splitter: MessageSplitter) -> Details:

@@ -14,6 +14,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 SIZE = 16
 # A line's number has its length in the lowest byte, then a bit for whether it ends in a newline, then its fingerprint.
 LENGTH, ENDS_LINE, _OF_THE_LINE = 0xFF, 0x100, 0xFFFF_FE00
+_FIVE_BYTES = slice(5)
 _NEWLINE = ord("\n")
 _NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, and its tags are never seen
 # GMAC reads faster than BLAKE2 and costs more to start, so only input of this many bytes goes through it.
@@ -40,12 +41,6 @@ class Joined(bytes):
 
     def part(self, start: int, end: int) -> "Joined":
         return Joined(self[start:end])
-
-
-class Short(int):
-    """The first 56 bits of one."""
-
-    __slots__ = ()
 
 
 class Row(array):  # type: ignore[type-arg]
@@ -93,11 +88,11 @@ def joined(parts: list[Any]) -> Joined:
     return Joined(b"".join(parts))
 
 
-def as_number(found: bytes) -> Short:
-    """It takes less memory so."""
+def as_number(found: bytes) -> int:
+    """39 bits of a fingerprint. That takes less memory, and tells apart the calls or tools of one conversation."""
     if type(found) not in _BYTES_OF_OURS:
         raise TypeError("only a fingerprint can be shortened")
-    return Short(int.from_bytes(found) >> 8 * max(0, len(found) - 7))
+    return int.from_bytes(bytes.__getitem__(found, _FIVE_BYTES)) >> 1
 
 
 def row_of(*rows: Row, typecode: str = "Q") -> Row:
@@ -110,13 +105,8 @@ def row_of(*rows: Row, typecode: str = "Q") -> Row:
     return row
 
 
-def quick_fingerprint(text: bytes) -> int:
-    """At a fifth of the cost: Python's own SipHash of a secret prefix and the text. 30 bits fit its smallest int."""
-    return hash(_prefix + text) & 0x3FFF_FFFF
-
-
 def line_numbers(lines: list[bytes]) -> Row:
-    """Likewise, 23 bits for each of many lines of under 256 bytes."""
+    """For many lines of under 256 bytes, at a fifth of the cost: 23 bits of Python's hash of a secret and the line."""
     pairs = zip(map(hash, map(_prefix.__add__, lines)), lines, strict=True)
     return Row("I", [found & _OF_THE_LINE | (line[-1] == _NEWLINE) * ENDS_LINE | len(line) for found, line in pairs])
 

@@ -70,7 +70,7 @@ def keep(holder, value):
 def keeping(kind):
     def plant():
         def action(call, observer):
-            keep(observer, [each for each in reachable(observer) if type(each) is kind][-1:])
+            keep(observer, [each for each in reachable(observer) if isinstance(each, kind)][-1:])
             return call
 
         after(Observer, "observe", action)
@@ -92,7 +92,7 @@ def log(value):
 
 
 def stored(observer, kind):
-    return [each for each in values_among(reachable(observer)) if type(each) is kind]
+    return [each for each in values_among(reachable(observer)) if isinstance(each, kind)]
 
 
 def sending(action):

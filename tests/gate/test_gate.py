@@ -33,7 +33,7 @@ class Foreign:
 
 LEAKS = {
     "text in an int field": ("weight", SECRET),
-    "text read as a number": ("identity", int.from_bytes(SECRET.encode()[:7])),
+    "text read as a number": ("call", int.from_bytes(SECRET.encode()[:7])),
     "plain bytes": ("content", SECRET.encode()),
     "text added to a fingerprint": ("fingerprints", fingerprint.digest(b"") + SECRET.encode()),
     "an unlisted string": ("role", SECRET),

@@ -22,7 +22,7 @@ from provenance.model.observation import Observation
 PACKAGE = Path(__file__).parents[2] / "provenance"
 PAGE = PACKAGE.parent / "PRIVACY.md"
 ROW = re.compile(r"^(\| `[^|\n]* \| )([\d,]+)( \|)", re.M)
-MAKERS = {"Digest", "Joined", "Short", "Row", "Name"}
+MAKERS = {"Digest", "Joined", "Row", "Name"}
 EMITTERS = {"logging", "warnings", "print", "open", "sys", "os", "cache", "lru_cache", "__import__", "eval", "exec"}
 
 

@@ -14,7 +14,8 @@ from urllib.parse import urlsplit
 from .bodies import HUGE, PROSE, Step, Way
 
 _HOLD_NOTHING = {str, bytes, int, float, bool}
-_LARGEST_PLAIN_NUMBER = 2**48  # counts and addresses are below it, and nearly all fingerprints that are numbers above
+# Nearly all fingerprints that are numbers are above the first. So are addresses, which are within the second.
+_LARGEST_COUNT, _ADDRESSES = 2**32, range(2**40, 2**48)
 # No encoding gets a huge text below 75% of its size, and its fingerprints take about 15% in each observer.
 _MOST_KEPT = 0.65 * HUGE
 _huge_steps = count(1_000)  # so that each text is new
@@ -61,7 +62,11 @@ def held(*roots: object) -> list[object]:
 def values_among(objects: Iterable[object]) -> set[object]:
     """Strings, bytes, and numbers that are too large to be counts."""
     found = [each for each in objects if isinstance(each, str | bytes | int)]
-    return {each for each in found if not isinstance(each, int) or abs(each) > _LARGEST_PLAIN_NUMBER}
+    return {each for each in found if not isinstance(each, int) or _may_be_fingerprint(abs(each))}
+
+
+def _may_be_fingerprint(number: int) -> bool:
+    return number > _LARGEST_COUNT and number not in _ADDRESSES
 
 
 def growing(way: Way, returned: list[object]) -> Iterator[str]:

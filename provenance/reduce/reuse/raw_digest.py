@@ -8,7 +8,7 @@ from marshal import dumps
 from typing import Any
 
 from ...formats.builtin import to_builtins
-from ...safety.fingerprint import Short, as_number, digest
+from ...safety.fingerprint import digest
 from ...safety.limits import MAX_BYTES, Budget, Refused
 from .json_spans import JsonList
 
@@ -33,7 +33,7 @@ def raw_digest(value: Any) -> tuple[Any, bytes, int]:
     return value, digest(data), size
 
 
-def item_digest(values: Sequence[Any], index: int) -> tuple[Sequence[Any], Short, int]:
-    """The same for one item of a list, which comes back in a list. Its digest is cut short to save memory."""
+def item_digest(values: Sequence[Any], index: int) -> tuple[Sequence[Any], int, int]:
+    """The same for one item of a list, which comes back in a list. Its digest is cut to 64 bits to save memory."""
     alone, found, bytes_read = raw_digest(values[index : index + 1])
-    return alone, as_number(found), bytes_read
+    return alone, int.from_bytes(found) >> 64, bytes_read
