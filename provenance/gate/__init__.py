@@ -63,7 +63,8 @@ class Gate:
         elif kind is dict:
             self._check([*value, *value.values()])
         elif kind is array:  # positions in a body. They rise, as the bytes of a text would not
-            return value.typecode == "I" and (positions := value.tolist()) == sorted(positions)
+            positions: list[int] = value.tolist()
+            return positions == sorted(positions) and value.typecode == "I"
         elif (read := _reader_of(kind)) is None:
             return kind is bytes and not value
         elif value is not self._price:

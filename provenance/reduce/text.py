@@ -46,7 +46,8 @@ def reduce_text(
     text = "".join(blocks.texts)
     rest = fingerprint(blocks.other) if blocks.other else b""
     chunks, stretches = chunks_of(text, earlier)
-    exact = ignoring_shape = digest(chunks + rest)
+    ignoring_shape = digest(chunks + rest)
+    exact: bytes = ignoring_shape
     if text or rest:
         exact = fingerprint((ignoring_shape, blocks.shape, blocks.splitter.key_order))
     spaceless = _spaceless(text)
