@@ -251,7 +251,7 @@ CAUSES: dict[Cause, CauseRow] = {
         msgid("give the server more cache slots or memory."),
     ),
     "unexplained": CauseRow(
-        msgid("The cache missed, though the request only appended to the one before."),
+        msgid("The cache missed, though no change was seen in the request."),
         msgid("look for a proxy that edits requests, or a change of API key; a rare miss is normal."),
         "unexplained",
     ),

@@ -1,6 +1,7 @@
 """The blocks of text that a report and the summary share. A block is a list of lines, with its label once."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..model.change import HISTORY_KINDS, Origin
 from ..model.evidence import Known, Unavailable
@@ -12,16 +13,26 @@ from .fields import ReportFields, SummaryFields
 from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
 from .phrases import CENT, RUNS, commas, counted, dollars, in_short, joined, money, percent
-from .wording import When, cure, finding_text, row_clause, row_cure, row_line, row_place
+from .wording import When, cure, finding_text, row_clause, row_cure, row_place
 
 SMALL = 0.01  # a row with less than this share is left out, unless everything is asked for
 _CAUSES_SHOWN = 3
+_LABEL = re.compile(r" ?\[(Observed|Estimated|Unavailable)]$")
 _NO_CACHE = ("no_marker", "marker_ignored", "cache_off")
 _WORTH_A_REMARK = 0.05  # of the prompt tokens
 
 
 def paragraphs(blocks: Iterable[Sequence[str]]) -> str:
-    return "\n\n".join("\n".join(lines) for lines in blocks if lines)
+    return "\n\n".join("\n".join(_labelled_once(lines)) for lines in blocks if lines)
+
+
+def _labelled_once(lines: Sequence[str]) -> Iterator[str]:
+    """A label holds for the lines after it, up to another label or the block's end."""
+    in_force = None
+    for line in lines:
+        found = _LABEL.search(line)
+        yield line[: found.start()] if found and found[1] == in_force else line
+        in_force = found[1] if found else in_force
 
 
 def estimated(*sentences: str | None) -> str:
@@ -107,7 +118,7 @@ def totals_lines(account: Account) -> list[str]:
         prompt=prompt,
         read=percent(account.readTokens.value, prompt),
     )
-    shares = [tr("{share} were new.", share=percent(account.newTokens.value, prompt))]
+    shares = [tr("{share} of all prompt tokens were new.", share=percent(account.newTokens.value, prompt))]
     too_short = sum(row.tokens for row in account.paidAgain.value if row.cause == "below_minimum" and row.is_harmless)
     if too_short >= _WORTH_A_REMARK * prompt > 0:
         shares.append(tr("{share} were repeated in prompts too short to cache.", share=percent(too_short, prompt)))
@@ -194,12 +205,8 @@ def by_origin(rows: Sequence[OriginRow], everything: bool = True) -> list[tuple[
 
 def named_shares(rows: Sequence[OriginRow], total: int) -> list[str]:
     """Such as "read 44%" and "mcp__jira 11%, never called"."""
-    return [named_share(row, total) for row in rows if row.name]
-
-
-def named_share(row: OriginRow, total: int) -> str:
-    return commas(f"{row.name} {percent(row.tokens, total)}", tr("never called") if row.called is False else None)
-
-
-def row_lines(rows: Sequence[PaidAgain], most: int, own: int | None) -> list[str]:
-    return [line for row in rows[:most] for line in (row_line(row, own), *NO_HINTS.under(row, row_cure(row)))]
+    return [
+        commas(f"{row.name} {percent(row.tokens, total)}", tr("never called") if row.called is False else None)
+        for row in rows
+        if row.name
+    ]

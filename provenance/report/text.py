@@ -31,7 +31,10 @@ _FINDINGS, _ORIGINS = 12, 3  # that are shown unless everything is asked for
 def report_text(report: ReportFields, *, when: When = str, everything: bool = False, hints: Hints = NO_HINTS) -> str:
     """`when` shows a request's number, as with its time."""
     causes = cause_blocks(report.account, report.conversation, when, hints, everything)
-    findings = other_findings(findings_to_show(report), main_rows(report.account, everything))
+    rows = main_rows(report.account, everything)
+    if any(row.cause == "unexplained" for row in rows):
+        causes.append([tr("Only the summary can tell whether other conversations pushed this one out of the cache.")])
+    findings = other_findings(findings_to_show(report), rows)
     found = latest_findings(report, findings, when, hints, everything)
     return paragraphs([[headline(report, when)], *causes, found, figure_lines(report, when, everything)])
 
@@ -46,20 +49,19 @@ def latest_findings(
     return lines
 
 
-def figure_lines(report: ReportFields, when: When = str, everything: bool = False, with_bar: bool = False) -> list[str]:
+def figure_lines(report: ReportFields, when: When = str, everything: bool = False) -> list[str]:
     """What follows the causes and findings: the totals, the latest request and the compactions."""
-    lines = []
-    if isinstance(report.account, Account) and report.account.requests.value > 1:
-        lines += totals_lines(report.account)
+    account = report.account
+    totals = totals_lines(account) if isinstance(account, Account) and account.requests.value > 1 else []
     if requests := report.branches.value.requests:
-        lines.append(
-            trn(
-                "This includes {n:,} request of subagents and side calls.",
-                "This includes {n:,} requests of subagents and side calls.",
-                requests,
-            )
+        others = trn(
+            "This includes {n:,} request of subagents and side calls.",
+            "This includes {n:,} requests of subagents and side calls.",
+            requests,
         )
-    lines += latest_lines(report, when) + (bar(report.cache) if everything else [])
+        totals.insert(1, others)
+    lines = sorted(totals + _latest_request(report, when), key=lambda line: line.endswith("[Estimated]"))
+    lines += _compactions(report) + (bar(report.cache) if everything else [])
     if report.findingCounts.status == "Estimated" and _number(report):
         lines.append(
             tr(
@@ -184,7 +186,11 @@ def _only_appended(report: ReportFields, when: When) -> list[str]:
 
 def latest_lines(report: ReportFields, when: When = str) -> list[str]:
     """On the latest request, and the compactions before it."""
-    lines = _latest_request(report, when) + compaction_lines(report.compaction.ledger, report.compaction.last)
+    return _latest_request(report, when) + _compactions(report)
+
+
+def _compactions(report: ReportFields) -> list[str]:
+    lines = compaction_lines(report.compaction.ledger, report.compaction.last)
     if isinstance(report.compaction.summariser, Known):
         value = report.compaction.summariser.value
         took = trn(
@@ -220,7 +226,7 @@ def _latest_request(report: ReportFields, when: When) -> list[str]:
         for origin, tokens, rows in by_origin(report.origins.value, everything=False)[:_ORIGINS]:
             names = named_shares(rows, total)
             parts.append(f"{origin_words(origin)} {percent(tokens, total)}{f' ({names[0]})' if names else ''}")
-        lines.append(estimated(tr("Its largest parts are: {parts}.", parts=commas(*parts))))
+        lines.append(estimated(tr("The largest parts of the latest request are: {parts}.", parts=commas(*parts))))
     return lines
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from ..model.change import HISTORY_KINDS
+from ..model.change import HISTORY_KINDS, Category
 from ..model.evidence import Known
 from ..model.kinds import CAUSES, DETAILS, KINDS, OTHER_SETTINGS, PATTERNS, VARIANTS, KindRow
 from ..model.language import msgid, tr, trn
 from ..safety.limits import Reason
 from ..safety.names import WITHHELD
 from .account_fields import FindingValue, PaidAgain
-from .phrases import capitalised, commas, counted, duration, in_short, joined, listed, money, origin_words, percent
-
-__all__ = ["counted", "duration", "in_short", "listed", "money", "origin_words", "percent"]
+from .phrases import capitalised, commas, counted, duration, joined, listed, money, origin_words
 
 When = Callable[[int], str]  # a request's number, as a host wants it shown
 
@@ -30,6 +28,11 @@ _REASONS: dict[Reason, str] = {
     "forgotten": msgid("Earlier requests were forgotten to make room for other conversations."),
     "busy": msgid("The observer was busy."),
     "error": msgid("Reading it raised an error."),
+}
+_CATEGORIES: dict[Category, str] = {
+    "workspace-root": msgid("in the project's root"),
+    "workspace-nested": msgid("in a subfolder"),
+    "outside-workspace": msgid("outside the project"),
 }
 _NOT_SHARED = {
     "system": msgid("Conversations differ in the system prompt{at}, so the {n:,} tokens after that are not shared."),
@@ -52,6 +55,7 @@ def what_happened(value: FindingValue) -> str:
         "at": _address(value),
         "names": listed(value.names or []),
         "origin": _whose(value),
+        "category": value.category and tr(_CATEGORIES[value.category]),
     }
     return tr(variant or several or row.sentence, **blanks)
 

@@ -28,8 +28,8 @@ def test_a_break_gives_its_cause_place_count_cost_and_cure():
         "   Do: move the time or counter to the end of the latest message, and leave it there in later requests.",
         "",
         "4 requests had 16,600 prompt tokens, of which 25% were read from the cache. [Observed]",
-        "26% were new. [Estimated]",
-        "The latest is request 4, to model-1. It read 1,400 of its 4,300 tokens from the cache. [Observed]",
+        "The latest is request 4, to model-1. It read 1,400 of its 4,300 tokens from the cache.",
+        "26% of all prompt tokens were new. [Estimated]",
     ]
 
 
@@ -125,7 +125,7 @@ def test_an_expiry_says_what_the_longer_lifetime_would_really_have_saved(pauses)
 
 def test_origins_in_words():
     report = claude_session([0, 5, 5]).report("c")
-    assert "Its largest parts are: tool results " in str(report)
+    assert "The largest parts of the latest request are: tool results " in str(report)
     lines = origins_text(report).splitlines()
     assert any(line.endswith("mcp__jira, never called") for line in lines)
     assert any(line.endswith("read, 3 calls") for line in lines)

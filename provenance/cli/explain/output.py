@@ -120,7 +120,7 @@ class Ranked:
         if shown:
             yield [_why_they_differ(summary, count)]
         for report, start in shown:
-            yield [_heading(report, start, self._sources), coloured(str(report))]
+            yield [f"{_heading(report, start, self._sources)}\n{coloured(str(report))}"]
         if is_joined and not shown:
             yield [joined(_why_they_differ(summary, count), tr("--all prints them."))]
         elif rest := count - len(shown):

@@ -11,8 +11,8 @@ from ...model.change import Cause, Origin
 from ...model.evidence import Known
 from ...model.language import msgid, tr
 from ...report.account_text import by_origin, costly_rows
+from ...report.phrases import origin_words
 from ...report.schema import Summary
-from ...report.wording import origin_words
 from .tracks import Bar
 
 Key = TypeVar("Key", Cause, Origin)
