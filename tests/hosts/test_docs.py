@@ -1,4 +1,4 @@
-"""Runs the examples in docs/python-hosts.md, and checks what importing an adapter does."""
+"""Runs the examples in docs/reference/python-hosts.md, and checks what importing an adapter does."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs" / "python-hosts.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/reference/python-hosts.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 
