@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ...model.language import msgid, tr
 from .. import CommandError, baseline, money, page, printable, say
 from .listener import Listener
 from .missed import Missed
@@ -23,7 +24,7 @@ Result = TypeVar("Result")
 
 _TURN = 0.0005  # seconds after which the observer's thread lets the socket be read. A hook may be waiting for that
 _LAST_WORDS = 0.5  # seconds for a process that is ending along with the program
-_NOTHING_SEEN = (
+_NOTHING_SEEN = msgid(
     "provenance: no model request was seen. A request is seen when Python or Node sends it over HTTP, in the format of "
     "Anthropic, OpenAI, Gemini or Bedrock. For any other program, give a log of its requests to `provenance explain`."
 )
@@ -127,9 +128,9 @@ class Account:
         if summary.requests.value or summary.findings:
             say(f"\n{self._advice.text(summary)}")
             if self._observer.price is None:
-                say(money.NO_PRICES)
+                say(tr(money.NO_PRICES))
         elif not self._missed:
-            say(_NOTHING_SEEN)
+            say(tr(_NOTHING_SEEN))
         try:
             self._write_files(summary)
         except (CommandError, OSError) as error:

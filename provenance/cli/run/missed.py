@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from typing import Literal
 
+from ...model.language import tr
 from .. import printable, say
 
 What = Literal["process", "connection", "record", "unread"]
@@ -89,7 +90,7 @@ class Missed:
             if subject in named or len(named) >= _MAX_NAMED:
                 return
             named.add(subject)
-        say("provenance: " + sentence.format(printable(subject)))
+        say("provenance: " + tr(sentence).format(printable(subject)))
 
     def collect(self) -> Counter[What]:
         """What has been missed since the last call."""
