@@ -95,6 +95,13 @@ def is_from_host(message: dict[str, Any]) -> bool:
     return source_kind(message) not in _CONVERSATION
 
 
+def is_plain(message: dict[str, Any]) -> bool:
+    """Whether it is an answer, or a tool's result that holds no skill. Nearly all are, so this is quick."""
+    source = message.get("source")
+    kind = source.get("kind") if type(source) is dict else None
+    return kind == "model" or (kind == "tool" and not next(_texts(message.get("content")), "").startswith("<skill"))
+
+
 def is_overhead(message: dict[str, Any]) -> bool:
     source = _source(message)
     owner = str(source.get("plugin") or source.get("kind")).removeprefix("plugin:")

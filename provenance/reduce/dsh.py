@@ -81,6 +81,8 @@ class _Reading:
             if prompt.sections:
                 split_by_section(message, prompt.sections.values())
             return Notes(system=prompt)
+        if dsh.is_plain(given):
+            return None
         if dsh.is_from_host(given):
             return read_host_message(given, message, self._names)
         skill = read_skill(given, self._names)

@@ -100,6 +100,7 @@ class Agent:
 
     observer: Observer
     call: Call | None = None  # the request that the next usage belongs to
+    answered: bool = False  # that request
     times: RequestTimes = field(default_factory=RequestTimes)
     before: Usage | None = None  # the host's totals from before the plugin saw this session
     told: deque[object] = field(default_factory=lambda: deque(maxlen=256))  # causes that have had their notice

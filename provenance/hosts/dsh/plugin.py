@@ -105,8 +105,9 @@ def _child(agent: Agent, op: Op) -> None:
 
 
 def _observe(agent: Agent, op: Op) -> object:
-    if agent.call:  # ignored if it has its usage; the host gives none for a request that failed
+    if agent.call and not agent.answered:  # the host tells of every answer
         agent.call.no_usage("failed")
+    agent.answered = False
     now = time.time()  # given, as the observer measures no pause between a given time and one of its own
     agent.call = agent.observer.observe(agent, op, "dsh", at=now, host=_facts(agent, op))
     request = agent.call.request
@@ -152,6 +153,7 @@ def _skip(agent: Agent, op: Op) -> None:
 def _usage(agent: Agent, op: Op) -> None:
     if agent.call:
         agent.call.usage(dsh.with_zeros(op.get("usage"), op.get("adapter")))
+        agent.answered = True
 
 
 def _compaction(agent: Agent, op: Op) -> None:

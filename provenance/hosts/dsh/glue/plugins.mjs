@@ -4,6 +4,7 @@ import { attempt } from './link.mjs';
 const HOSTS_OWN = /^(?:@deepseek-ai\/|cordis:)/;
 const REGISTERS = /^systemPrompt\.(?:section|context)\(/;
 const ASSEMBLE = 'system-prompt/assemble';
+const EDITS = `ctx.on("${ASSEMBLE}")`;
 const MAX_NAMES = 1024;
 const original = (service) => service?.[Symbol.for('cordis.original')] ?? service;
 
@@ -14,6 +15,7 @@ export class Plugins {
   #unmatched = new WeakSet(); // rows that registered a section before this plugin was there to hear of it
   #present = new Set(); // the sections at the last announcement
   #names = new Set(); // of sections and of messages' sources
+  #hasEditors; // whether any of the user's plugins listens. If none does, a step is spared the comparison
   #edited = new Set(); // sections that a listener has changed
   #unedited = new WeakMap(); // for an assembly, those sections as their owners gave them
 
@@ -27,9 +29,10 @@ export class Plugins {
   /** Stays the outermost listener, and so sees a prompt both before and after the others have had it. */
   watchAssemblies(take) {
     const listener = async (assembly, context, next) => {
-      const before = attempt(() => textsOf(assembly));
+      this.#hasEditors ??= attempt(() => this.describe().some(({ effects }) => effects.includes(EDITS)));
+      const before = this.#hasEditors && attempt(() => textsOf(assembly));
       const after = await next();
-      attempt(() => this.#noteEdits(before, after));
+      if (before) attempt(() => this.#noteEdits(before, after));
       attempt(() => take(context.agent.session, after));
       return after;
     };
@@ -40,7 +43,9 @@ export class Plugins {
       stop = this.#ctx.on(ASSEMBLE, listener, { prepend: true });
     };
     this.#ctx.on('internal/listener', (event, _, options) => {
-      if (event !== ASSEMBLE || !options?.prepend || moving) return;
+      if (event !== ASSEMBLE) return;
+      this.#hasEditors = undefined;
+      if (!options?.prepend || moving) return;
       moving = true;
       queueMicrotask(() => {
         attempt(moveToFront);
