@@ -46,7 +46,7 @@ def test_the_published_schema_is_the_models(name):
 def test_privacy_lists_every_field():
     models = [model for schema in SCHEMAS.values() for model in (schema, *schema["$defs"].values())]
     fields = {name for model in models for name in model.get("properties", ())}
-    assert len(fields) > 90 and fields - quoted("PRIVACY.md") == set()
+    assert len(fields) > 90 and fields - quoted("docs/reference/fields.md") == set()
 
 
 def test_every_fixed_word_is_explained():
