@@ -12,7 +12,7 @@ from .built_in_tools import idle_built_ins
 from .fields import ReportFields, SummaryFields
 from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
-from .phrases import CENT, RUNS, commas, counted, dollars, in_short, joined, money, percent
+from .phrases import CENT, RUNS, commas, counted, dollars, in_short, joined, money, percent, scaled_up
 from .wording import When, cure, finding_text, row_clause, row_cure, row_place
 
 SMALL = 0.01  # a row with less than this share is left out, unless everything is asked for
@@ -79,8 +79,7 @@ def account_headline(view: SummaryFields | ReportFields) -> str | None:
         answer = tr(
             "Paid twice: {share} of {whole} prompt tokens ({lost} of {bill}).", share=share, whole=whole, **amounts
         )
-        if 0 < lost < CENT:
-            answer = joined(answer, tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * lost)))
+        answer = joined(answer, scaled_up(lost))
     return joined(answer, doubt and joined(tr("It may be more."), doubt))
 
 
@@ -204,9 +203,12 @@ def by_origin(rows: Sequence[OriginRow], everything: bool = True) -> list[tuple[
 
 
 def named_shares(rows: Sequence[OriginRow], total: int) -> list[str]:
-    """Such as "read 44%" and "mcp__jira 11%, never called"."""
+    """Such as "read at 44%" and "mcp__jira at 11%, never called"."""
     return [
-        commas(f"{row.name} {percent(row.tokens, total)}", tr("never called") if row.called is False else None)
+        commas(
+            tr("{name} at {share}", name=row.name, share=percent(row.tokens, total)),
+            tr("never called") if row.called is False else None,
+        )
         for row in rows
         if row.name
     ]

@@ -73,6 +73,11 @@ def money(cost: float) -> str:
     return dollars(cost)
 
 
+def scaled_up(cost: float | None) -> str | None:
+    """The same as a sentence, to follow one with the bare amount."""
+    return tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * cost)) if cost and cost < CENT else None
+
+
 def duration(seconds: int) -> str:
     if seconds < 120:
         return counted(seconds, "second")

@@ -11,7 +11,16 @@ from ...model.evidence import Known
 from ...model.kinds import KINDS
 from ...model.language import tr, trn
 from ...report.account_text import by_origin, costly_rows, hides_costs, named_shares
-from ...report.phrases import CENT, RUNS, capitalised, counted, dollars, in_short, joined, origin_words, percent
+from ...report.phrases import (
+    capitalised,
+    counted,
+    dollars,
+    in_short,
+    joined,
+    origin_words,
+    percent,
+    scaled_up,
+)
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import ranked_findings
 from ...report.wording import cure, finding_line, row_clause, row_cure, row_place
@@ -56,10 +65,6 @@ def fixes(rows: list[PaidAgain], examples: Mapping[str, Track], palette: Palette
         example = (anchor_of(track), name_of(track)) if track else None
         found.append(Fix(palette.of_cause(row.cause), price, size, why, row_cure(row), where, example))
     return found
-
-
-def scaled_up(cost: float | None) -> str | None:
-    return tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * cost)) if cost and cost < CENT else None
 
 
 def findings(summary: Summary, rows: list[PaidAgain]) -> list[tuple[str, str | None]]:
