@@ -98,11 +98,10 @@ def _hashing(format: str) -> peers.Step:
 
 
 def _reducing(format: str) -> peers.Step:
-    reader, host, latest = Reader(names=True), HostFacts(), None
+    reader, host, kept = Reader(names=True), HostFacts(), []
 
     def step(body: Body, _: Body) -> None:
-        nonlocal latest
-        latest = reader.read(body, format, host, latest, None, 0)
+        kept[:] = [reader.read(body, format, host, kept, None, 0)]
 
     return step
 

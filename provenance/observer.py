@@ -77,10 +77,10 @@ class Observer:
         named = None
         with contained() as guard:
             family, named = self._open(registry, conversation, host)
-            latest = named.current.observation if named and named.current else None
+            kept = [turn.observation for turn in named.turns] if named else []
             sending = _sending(at, host)
             price = self._price_of if self.price else None
-            observation = self._reader.read(body, format, host, latest, price, sending.at)
+            observation = self._reader.read(body, format, host, kept, price, sending.at)
             self._gate.admit((observation, sending))
             with registry.lock:
                 target, exchange, found = registry.record(family, named, observation, sending)

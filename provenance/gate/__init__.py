@@ -50,15 +50,16 @@ class Gate:
             elif kind is str:
                 if value in WORDS:
                     continue
+            elif kind is tuple:
+                self._check(value)
+                continue
             elif getattr(value, "admitted", None) is stamp or self._check_inside(value, kind):
                 continue
             raise Refused("error")
 
     def _check_inside(self, value: Any, kind: type) -> bool:
         """False if it is no container that we know."""
-        if kind is tuple:
-            self._check(value)
-        elif kind is list:
+        if kind is list:
             self._check(self._unstamped(value))
         elif kind is dict:
             self._check([*value, *value.values()])

@@ -4,6 +4,7 @@ A text is cut into *runs*: its lines, with long ones cut again at places that th
 insertion moves no later cut. Each run is kept as one number. A system prompt keeps all of them, and a message a sample.
 """
 
+from array import array
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from ..safety.fingerprint import ENDS_LINE, Row, Sealed
 from ..safety.fingerprint import LENGTH as LENGTH
 
 TELLING = 32  # bytes. Unrelated texts share shorter runs, such as "    return None"
+_NOT_TELLING = bytes(range(TELLING))
+_LOWEST_BYTE = array("I", [1]).tobytes().index(1)
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -24,6 +27,11 @@ class Lines(Sealed):
     halvings: int  # a sample has one run in 2 ** halvings, and the same ones in every text
     block_ends: tuple[int, ...] = ()  # if all runs are here, in order: how many there are up to the end of each block
 
+    @staticmethod
+    def of_sample(sample: Row) -> "Lines":
+        """To save memory, a sample is one row: its runs, its `size` and its `halvings`."""
+        return Lines(sample.part(0, -2), sample[-2], sample[-1])
+
     def telling(self) -> list[int]:
         """The runs that are long enough to show that two texts are related, or else all."""
         return [run for run in self.runs if run & LENGTH >= TELLING] or list(self.runs)
@@ -32,8 +40,10 @@ class Lines(Sealed):
         """How much of this text the other has too, from 0 to 1."""
         # The coarser sample's runs are all in the finer one, if that text has them.
         coarse, fine = (other, self) if other.halvings > self.halvings else (self, other)
-        present, telling = set(fine.runs), coarse.telling()
-        found = bytes_in([run for run in telling if run in present]) / max(1, bytes_in(telling))
+        lengths = coarse.runs.tobytes()[_LOWEST_BYTE::4]
+        shared = bytes(compress(lengths, map(set(fine.runs).__contains__, coarse.runs)))
+        ignored = _NOT_TELLING if max(lengths, default=0) >= TELLING else b""
+        found = sum(shared.translate(None, ignored)) / max(1, sum(lengths.translate(None, ignored)))
         return min(found * coarse.size, fine.size) / max(1, self.size)
 
     def parting(self, old: "Lines") -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ A `weight` stands in for a token count: `reduce/weight.py` says how it is taken.
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..safety.fingerprint import Sealed
+from ..safety.fingerprint import Row, Sealed
 from .change import Detail, Origin
 from .lines import Lines
 
@@ -74,7 +74,11 @@ class Message(Piece):
     marks: tuple[Mark, ...]
     details: Details
     item: int  # the start of the fingerprint of its `id`, by which a reference can stand for it; or 0
-    lines: Lines | None  # None if its text is short
+    sample: Row | None  # of its lines; None if its text is short
+
+    @property
+    def lines(self) -> Lines | None:
+        return Lines.of_sample(self.sample) if self.sample else None
 
     @property
     def identity(self) -> int:
@@ -119,9 +123,9 @@ class Message(Piece):
             if fingerprint in present:
                 shared += end - start
             start = end
-        if self.lines and other.lines:
+        if (mine := self.lines) and (theirs := other.lines):
             text = self.weight - sum([piece.weight for piece in self.pieces if piece.origin in ("media", "reasoning")])
-            shared = max(shared, round(text * self.lines.share_in(other.lines)))
+            shared = max(shared, round(text * mine.share_in(theirs)))
         return min(shared, other.weight)
 
     def common_start(self, other: "Message") -> int:

@@ -1,22 +1,41 @@
 """What is kept with a request only to save reducing the same data twice. `reduce/reuse/` fills it in and reads it."""
 
+from array import array
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from ..safety.fingerprint import Row, Sealed
 from .message import Message, Tool
 
-if TYPE_CHECKING:
-    from ..reduce.reuse.json_spans import JsonSpan
-
 Item = TypeVar("Item", Message, Tool)
+
+
+@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
+class JsonSpan(Sealed):
+    """Neighbours in a JSON array, known by the digest of their bytes."""
+
+    digest: bytes
+    bounds: "array[int]"  # where each started and ended
+
+    @property
+    def size(self) -> int:
+        return self.bounds[-1] - self.bounds[0]
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Passages(Sealed):
+    """A text in pieces of whole lines, whose runs can serve again wherever the piece turns up."""
+
+    digests: bytes
+    starts: "array[int]"  # each one's first run, and last the number of runs
 
 
 @dataclass(slots=True, repr=False, eq=False)
 class TextReuse(Sealed):
     raw: bytes  # the raw digest of it all
     stretches: bytes
-    span: "JsonSpan | None"  # if it came as JSON
+    passages: Passages
+    span: JsonSpan | None  # if it came as JSON
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -33,4 +52,4 @@ class CachedBlock(Sealed, Generic[Item]):
     finished: bool = False  # from then on it never changes, as requests share it
     restless: bool = False  # its items have new neighbours, and likely will again, so it gets no digest
     digest: bytes | None = None
-    span: "JsonSpan | None" = None  # if they came as JSON: kept here so that it goes with the request
+    span: JsonSpan | None = None  # if they came as JSON: kept here so that it goes with the request

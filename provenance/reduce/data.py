@@ -22,6 +22,7 @@ class DataSplitter:
         # What has been read since the last `take_weight`.
         self._short_texts: list[str] = []
         self._weight = 0
+        self._weighs = True  # False within an image, which may have megabytes
 
     def take_weight(self) -> int:
         """The weight of what was read since the last call."""
@@ -39,7 +40,8 @@ class DataSplitter:
             return text
         self.budget.read(len(text))
         encoded = utf8(text)
-        self._weight += weigh(encoded)
+        if self._weighs:
+            self._weight += weigh(encoded)
         found = digest(encoded)
         self.long_texts.append(found)
         return found

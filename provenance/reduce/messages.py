@@ -9,7 +9,7 @@ from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
 from ..safety.fingerprint import ZEROS, as_number, digest, fingerprint, joined
 from ..safety.limits import Budget, Refused
 from .data import LONG_TEXT, Json
-from .lines import all_lines, sampled_lines
+from .lines import all_lines, sample_of
 from .pieces import MessageSplitter
 from .reuse.names import NameFilter
 from .weight import utf8
@@ -52,7 +52,7 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         tuple(splitter.marks),
         _details(splitter),
         as_number(fingerprint(item)) if type(item) is str else 0,
-        sampled_lines(text) if len(text) >= LONG_TEXT else None,
+        sample_of(text) if len(text) >= LONG_TEXT else None,
         tool=main.tool,
     )
 
@@ -61,7 +61,7 @@ def lines_of_message(to_common: Callable[[Any], Any] | None, names: NameFilter, 
     """All of them, block by block."""
     content = (to_common(given) if to_common else given).get("content")
     blocks = content if isinstance(content, list | tuple) else [given if content is None else content]
-    return all_lines([_longest_text(block, names) for block in blocks])
+    return all_lines([_longest_text(block, names) for block in blocks])[0]
 
 
 def _longest_text(block: Any, names: NameFilter) -> bytes:

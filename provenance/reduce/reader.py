@@ -17,7 +17,7 @@ from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, MAX_NUMBER, Budget, Refused
 from . import dsh
 from .messages import lines_of_message, reduce_message
-from .reuse.blocks import reduce_list
+from .reuse.blocks import continues, reduce_list
 from .reuse.names import NameFilter
 from .reuse.recent import RecentRequests
 from .settings import reduce_settings
@@ -37,20 +37,20 @@ class Reader(Sealed):
         body: Any,
         format: str,
         host: HostFacts,
-        latest: Observation | None,
+        kept: list[Observation],
         price: PriceFunction | None,
         at: float,
     ) -> Observation:
-        """`latest` is the last request under the same conversation id, if there is one."""
+        """`kept` has the earlier requests under the same conversation id, the latest first."""
         if format == dsh.FORMAT:
-            observation = dsh.reduce_request(body, host, latest, self._names)
+            observation = dsh.reduce_request(body, host, kept[0] if kept else None, self._names)
             settings = body["settings"]
         else:
             known = format_named(format)
             request = read_body(body, known, host.provider)
             if host.model is not None:
                 request.settings["model"] = host.model
-            observation = self._reduce(request, known, host, latest)
+            observation = self._reduce(request, known, host, kept)
             settings = request.settings
         observation.source = self.shown_source(host)
         observation.context_window = _count(observation.context_window)
@@ -65,17 +65,24 @@ class Reader(Sealed):
     def shown_source(self, host: HostFacts) -> str:
         return host.source if type(host.source) is str and host.source in SOURCES else self._names.safe(host.source)
 
-    def _reduce(self, request: Request, format: Format, host: HostFacts, latest: Observation | None) -> Observation:
+    def _reduce(self, request: Request, format: Format, host: HostFacts, kept: list[Observation]) -> Observation:
         if len(request.messages) + request.leading_system_count > MAX_MESSAGES:
             raise Refused("too_many_messages")
+        latest = kept[0] if kept else None
         sure = latest is not None and not host.may_be_subagent
         earlier = latest if sure else self._recent.closest(request.messages, latest)
         budget, names = Budget(), self._names
+        prompts = (each.system for each in kept)
+        system = reduce_text(request.system, host.sections, earlier and earlier.system, names, budget, others=prompts)
+        agent = earlier
+        if earlier and earlier.system is not system:  # agents may be taking turns, with one history or several
+            if sure:
+                earlier = next((each for each in kept if continues(request.messages, each.messages)), earlier)
+            agent = next((each for each in kept if each.system is system), earlier)
         reduce_one = partial(reduce_message, format.to_common, names, budget)
         messages = reduce_list(request.messages, earlier.messages if earlier else None, reduce_one)
-        tools = reduce_tools(request.tools, earlier.tools if earlier else None, names, budget)
-        system = reduce_text(request.system, host.sections, earlier.system if earlier else None, names, budget)
-        settings = reduce_settings(request.settings, format.name, host, earlier.settings if earlier else None, names)
+        tools = reduce_tools(request.tools, agent.tools if agent else None, names, budget)
+        settings = reduce_settings(request.settings, format.name, host, agent.settings if agent else None, names)
         prompt = system  # only DeepSeek Harness sends a newer one in the history
         observation = Observation(
             format.name, host.source, settings, tools, system, prompt, messages, request.leading_system_count

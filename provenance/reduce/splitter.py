@@ -148,7 +148,9 @@ class BlockSplitter(DataSplitter):
         self.shape.append((position, len(into)))
         before = self.take_weight()
         texts, long_texts, aside = len(self.texts), len(self.long_texts), len(self.weights_aside)
+        weighs, self._weighs = self._weighs, False
         into.append(self._members(block, depth))
+        self._weighs = weighs
         self.take_weight()
         del self.texts[texts:], self.long_texts[long_texts:], self.weights_aside[aside:]
         self._weight = before

@@ -1,6 +1,6 @@
 """A system prompt or a first message in, its fingerprints out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..model.message import Mark
@@ -32,13 +32,16 @@ def reduce_text(
     names: NameFilter,
     budget: Budget,
     strict: bool = True,
+    others: Iterable[Text] = (),
 ) -> Text:
-    """`strict` refuses a block that is neither text nor an object."""
+    """`strict` refuses a block that is neither text nor an object. It may also be one of the `others` again."""
     messages, raw, _ = raw_digest(messages)
     if sections is not None:
         (_, sections), raw, _ = raw_digest((raw, sections))
     if earlier and earlier.reuse.raw == raw:
         return earlier
+    if same := next((text for text in others if text.reuse.raw == raw), None):
+        return same
 
     blocks = _Blocks(budget, strict)
     for number, message in enumerate(messages, 1):
@@ -54,6 +57,7 @@ def reduce_text(
     letters = spaceless.translate(None, _DIGITS)
     ignoring_digits = digest(letters + rest)
     same_letters = earlier is not None and earlier.ignoring_digits == ignoring_digits
+    lines, passages = all_lines(blocks.encoded, earlier)
     return Text(
         weight=blocks.weight + len(blocks.other),
         characters=len(text),
@@ -66,11 +70,11 @@ def reduce_text(
         digits=digest(spaceless.translate(None, _NOT_DIGITS)),
         likeness=earlier.likeness if earlier and same_letters else likeness_of(letters, rest),
         chunks=chunks,
-        lines=all_lines(blocks.encoded),
+        lines=lines,
         blocks=blocks.fingerprints,
         block_ends=blocks.ends,
         sections=_sections_of(spaceless, sections, names),
-        reuse=TextReuse(raw, stretches, remember(messages)),
+        reuse=TextReuse(raw, stretches, passages, remember(messages)),
     )
 
 

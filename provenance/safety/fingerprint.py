@@ -48,8 +48,10 @@ class Row(array):  # type: ignore[type-arg]
 
     __slots__ = ()
 
+    def part(self, start: int, end: int) -> "Row":
+        return Row(self.typecode, self[start:end])
 
-EMPTY = Digest()
+
 ZEROS = Digest(bytes(SIZE))
 _BYTES_OF_OURS = {Digest, Joined}
 
@@ -105,10 +107,14 @@ def row_of(*rows: Row, typecode: str = "Q") -> Row:
     return row
 
 
-def line_numbers(lines: list[bytes]) -> Row:
-    """For many lines of under 256 bytes, at a fifth of the cost: 23 bits of Python's hash of a secret and the line."""
+def line_numbers(lines: list[bytes], *counts: int) -> Row:
+    """For many lines of under 256 bytes, at a fifth of the cost: 23 bits of Python's hash of a secret and the line.
+
+    The `counts` follow them, which takes less memory than a record around the row.
+    """
     pairs = zip(map(hash, map(_prefix.__add__, lines)), lines, strict=True)
-    return Row("I", [found & _OF_THE_LINE | (line[-1] == _NEWLINE) * ENDS_LINE | len(line) for found, line in pairs])
+    numbers = [found & _OF_THE_LINE | (line[-1] == _NEWLINE) * ENDS_LINE | len(line) for found, line in pairs]
+    return Row("I", [*numbers, *counts])
 
 
 class Sealed:

@@ -135,7 +135,7 @@ def test_a_responses_id_is_the_history_of_the_request_that_continues_it(format, 
         "gemini-interactions": {"input": "Go on.", "previous_interaction_id": id},
         "anthropic": {"messages": [], "thread": {"type": "continue", "previous_message_id": id}},
     }[format]
-    request = Reader(names=True).read({"model": "m", **body}, format, HostFacts(), None, None, 0)
+    request = Reader(names=True).read({"model": "m", **body}, format, HostFacts(), [], None, 0)
     assert (
         read_usage(CHAT, {"id": id}).response_id == request.server_history != read_usage(CHAT, {"id": "x"}).response_id
     )

@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 
 from provenance import Observer
 from provenance.formats import FORMATS as READERS
-from provenance.reduce import messages, reader, text, tools
+from provenance.reduce import lines, messages, reader, text, tools
 from provenance.reduce import settings as settings_module
 from provenance.reduce.reuse import blocks, names
 from provenance.reduce.reuse import raw_digest as digests
 from provenance.reduce.reuse.json_spans import read_request
 from provenance.reduce.reuse.raw_digest import raw_digest
-from provenance.safety.fingerprint import fingerprint
+from provenance.safety.fingerprint import fingerprint, line_numbers
+from provenance.safety.limits import Budget
 
 from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool_step, usage, user
 from ..builders.bodies import text as block
@@ -39,7 +40,7 @@ def switch_off(patch):
     patch.setattr(
         reader.Reader,
         "read",
-        lambda self, b, f, host, _, *more, read=reader.Reader.read: read(self, b, f, host, None, *more),
+        lambda self, b, f, host, _, *more, read=reader.Reader.read: read(self, b, f, host, [], *more),
     )
     patch.setattr(names, "_MAX_NAMES", 0)
 
@@ -132,3 +133,33 @@ def test_a_message_that_comes_again_and_again_does_not_spoil_its_neighbours(monk
         singly.clear()
         observer.observe("c", json.loads(json.dumps(body("anthropic", sent))), "anthropic")
     assert 2 <= len(singly) <= 12
+
+
+@pytest.mark.parametrize("agents", [2, 12])
+@pytest.mark.parametrize("one_history", [True, False])
+def test_agents_that_take_turns_under_one_id_are_not_read_again(monkeypatch, agents, one_history):
+    observer, read, histories = Observer(), [], {}
+    monkeypatch.setattr(reader, "reduce_message", lambda *given: read.append(1) or messages.reduce_message(*given))
+    for turn in range(3):
+        if turn == 2:
+            read.clear()
+            monkeypatch.setattr(tools, "_reduce_tool", lambda *_: pytest.fail("a tool was read again"))
+            monkeypatch.setattr(text, "all_lines", lambda *_: pytest.fail("a prompt was read again"))
+        for who in "abcdefghijkl"[:agents]:
+            history = histories.setdefault(one_history or who, [user(f"Task {who}")])
+            history += [assistant(f"{who} {turn}"), user(f"On, {who}")]
+            request = body("anthropic", history, system=f"You are {who * 9}. " * 50, tools=[f"read_{who}"])
+            assert observer.observe("c", json.loads(json.dumps(request)), "anthropic").observed
+    assert len(read) == 2 * agents
+
+
+@given(
+    st.lists(st.sampled_from(["", "\n", "Now. ", "A line of prose, of some length.\n" * 60, "y" * 1_600])), st.data()
+)
+def test_a_prompts_lines_do_not_depend_on_the_earlier_prompt(parts, data):
+    def reduced(parts, earlier):
+        return text.reduce_text([{"content": "".join(parts)}], None, earlier, names.NameFilter(True), Budget())
+
+    earlier = reduced(data.draw(st.permutations(parts)), None)
+    expected = line_numbers(lines._RUN.findall("".join(parts).encode()))
+    assert reduced(parts, earlier).lines.runs == expected

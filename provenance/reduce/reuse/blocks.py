@@ -34,14 +34,19 @@ def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: C
             _add_new(blocks, reduce(alone[0]), digest, bytes_read)
     reduced = _finished(blocks, values)
     if earlier and type(earlier.index_keys) is Row:
-        reduced.index_keys = row_of(earlier.index_keys, typecode="I")
-        del reduced.index_keys[start:]
+        reduced.index_keys = earlier.index_keys.part(0, start)
     return reduced
 
 
 def last_but_one_digest(reduced: ItemList[Any]) -> int | None:
     digests = [digest for block in (reduced.reuse or [])[-2:] for digest in block.item_digests[-2:]]
     return digests[-2] if len(digests) > 1 else None
+
+
+def continues(values: Sequence[Any], earlier: ItemList[Any]) -> bool:
+    """Whether the last item but one is still in its place. The last often has a marker that has moved on."""
+    index = len(earlier.items) - 2
+    return 0 <= index < len(values) and item_digest(values, index)[1] == last_but_one_digest(earlier)
 
 
 def _add_unchanged(blocks: Blocks[Item], values: Sequence[Any], start: int, expected: Blocks[Item]) -> int:

@@ -5,31 +5,19 @@ import re
 from array import array
 from codecs import BOM_UTF8
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any, overload
 from weakref import WeakValueDictionary
 
 from ...formats.builtin import parse_json
 from ...formats.format import Format
 from ...formats.request import LazyList
-from ...safety.fingerprint import Sealed, digest
+from ...model.reuse import JsonSpan
+from ...safety.fingerprint import digest
 from ...safety.limits import MAX_MESSAGES, Budget, Reason, Refused
 
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
 _FIRST_BYTES = 256
 _decode = json.JSONDecoder().raw_decode
-
-
-@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
-class JsonSpan(Sealed):
-    """Neighbours in a JSON array, known by the digest of their bytes."""
-
-    digest: bytes
-    bounds: "array[int]"  # where each started and ended
-
-    @property
-    def size(self) -> int:
-        return self.bounds[-1] - self.bounds[0]
 
 
 # Spans by the digest of their first bytes, which needs no parsing, and of their first item, as others may share those.
