@@ -72,10 +72,10 @@ class Reader(Sealed):
         sure = latest is not None and not host.may_be_subagent
         earlier = latest if sure else self._recent.closest(request.messages, latest)
         budget, names = Budget(), self._names
-        prompts = (each.system for each in kept)
-        system = reduce_text(request.system, host.sections, earlier and earlier.system, names, budget, others=prompts)
+        expected, prompts = earlier.system if earlier else None, (each.system for each in kept)
+        system = reduce_text(request.system, host.sections, expected, names, budget, others=prompts)
         agent = earlier
-        if earlier and earlier.system is not system:  # agents may be taking turns, with one history or several
+        if earlier and expected is not system:  # agents may be taking turns, with one history or several
             if sure:
                 earlier = next((each for each in kept if continues(request.messages, each.messages)), earlier)
             agent = next((each for each in kept if each.system is system), earlier)

@@ -145,7 +145,7 @@ def test_agents_that_take_turns_under_one_id_are_not_read_again(monkeypatch, age
             read.clear()
             monkeypatch.setattr(tools, "_reduce_tool", lambda *_: pytest.fail("a tool was read again"))
             monkeypatch.setattr(text, "all_lines", lambda *_: pytest.fail("a prompt was read again"))
-        for who in "abcdefghijkl"[:agents]:
+        for who in "ghijklmnopqr"[:agents]:
             history = histories.setdefault(one_history or who, [user(f"Task {who}")])
             history += [assistant(f"{who} {turn}"), user(f"On, {who}")]
             request = body("anthropic", history, system=f"You are {who * 9}. " * 50, tools=[f"read_{who}"])

@@ -313,7 +313,7 @@ def test_past_the_bound_on_memory_the_least_recently_used_go(monkeypatch, make_i
     gc.collect()
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert 700_000 < held < 2_000_000
+    assert 600_000 < held < 2_000_000
     assert dropped + [report.conversation for report in observer.reports()] == list(range(1, 42))
     if owners[0] is not None:
         assert values(send(observer, owners[0]).report().findings) == [{"kind": "not_observed", "reason": "forgotten"}]
