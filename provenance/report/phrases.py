@@ -61,9 +61,10 @@ def percent(part: float, whole: float) -> str:
 
 
 def dollars(cost: float) -> str:
+    """With two digits at least, so that small amounts add up to their total."""
     if 0 < cost < CENT:
         return f"${cost:.4f}" if round(cost, 4) else "<$0.0001"
-    return f"${cost:,.2f}"
+    return f"${cost:.3f}" if 0 < cost < 10 * CENT else f"${cost:,.2f}"
 
 
 def money(cost: float) -> str:

@@ -85,9 +85,13 @@ def origins_text(report: ReportFields, everything: bool = True) -> str:
     for origin, tokens, rows in by_origin(report.origins.value, everything):
         grown = sum(row.grown for row in report.origins.value if row.origin == origin)
         lines.append(f"{figures(tokens, grown)}  {origin_words(origin)}")
-        for row in rows if any(each.name for each in rows) else ():
+        named = [row for row in rows if row.name]
+        for row in named:
             calls = None if row.calls is None else counted(row.calls, "call") if row.called else tr("never called")
-            lines.append(f"{figures(row.tokens, row.grown)}    {commas(row.name or tr('the rest'), calls)}")
+            lines.append(f"{figures(row.tokens, row.grown)}    {commas(row.name, calls)}")
+            tokens, grown = tokens - row.tokens, grown - row.grown
+        if named and tokens:
+            lines.append(f"{figures(tokens, grown)}    {tr('the rest')}")
     return "\n  ".join(lines)
 
 

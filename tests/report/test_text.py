@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from provenance import Observer
@@ -129,6 +131,16 @@ def test_origins_in_words():
     lines = origins_text(report).splitlines()
     assert any(line.endswith("mcp__jira, never called") for line in lines)
     assert any(line.endswith("read, 3 calls") for line in lines)
+
+
+@pytest.mark.parametrize("everything", [False, True])
+def test_the_rows_of_an_origin_add_up_though_some_are_left_out(everything):
+    observer = Observer()
+    request = body(FORMAT, tools=["workflow", "subagent", "mcp__jira__search"])
+    observer.observe("c", request, FORMAT).usage(usage(FORMAT, 4_000, 0))
+    lines = origins_text(observer.report("c"), everything).splitlines()
+    whole, *parts = (int(line.split()[1]) for line in lines if re.search("tool definitions|called|the rest", line))
+    assert whole == sum(parts) and len(parts) == (3 if everything else 2)
 
 
 def test_the_summary_stays_short_however_much_is_wrong():
