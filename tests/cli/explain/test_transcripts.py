@@ -50,7 +50,7 @@ def test_a_projects_folder_by_session_and_subagent(explain, tmp_path):
     for name, content in (files | dict.fromkeys(others, '{"PRIVATE": 1}')).items():
         (tmp_path / "projects" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "projects" / name).write_text(content)
-    result = explain(flags=[tmp_path / "projects"])
+    result = explain(flags=["--all", tmp_path / "projects"])
     assert result.status == 0 and "s1.jsonl:4" in result.out and "agent-a1.jsonl:4" in result.out
     assert "PRIVATE" not in result.out + result.errors
 
