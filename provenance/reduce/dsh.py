@@ -28,7 +28,7 @@ FORMAT = "dsh"
 class Positions(Sealed):
     """What the next request may refer to. It is an observation's `reuse`."""
 
-    messages: list[Message]
+    leading: list[Message]  # the system message, which the observation's own list leaves out
     notes: dict[int, Notes]
     context: Context
     system_field: Text  # of the request's own `system`
@@ -50,6 +50,7 @@ class _Reading:
     def __init__(self, request: Json, host: HostFacts, latest: Observation | None, names: NameFilter) -> None:
         self._request, self._host, self._latest, self._names = request, host, latest, names
         self._earlier: Positions | None = latest.reuse if latest else None
+        self._known = self._earlier.leading + latest.messages.items if latest and self._earlier else []
         self._budget = Budget()
         self._messages: list[Message] = []
         self._notes: dict[int, Notes] = {}
@@ -60,12 +61,12 @@ class _Reading:
         if earlier is None:
             raise Refused("forgotten")
         shift = len(self._messages) - start
-        if not self._messages and (start, end) == (0, len(earlier.messages)):
+        if not self._messages and (start, end) == (0, len(self._known)):
             self._kept = end
             self._notes = earlier.notes.copy()
         else:
             self._notes |= {at + shift: each for at, each in earlier.notes.items() if start <= at < end}
-        self._messages += earlier.messages[start:end]
+        self._messages += self._known[start:end]
 
     def add_new(self, given: Json) -> None:
         if type(given) is not dict:
@@ -110,7 +111,7 @@ class _Reading:
         observation = Observation(FORMAT, self._host.source, settings, tools, system, prompt, history, leading)
         observation.on_wire = False
         observation.breakdown = dsh.projected_counts(request, "contextBreakdown")
-        observation.reuse = Positions(self._messages, self._notes, context, field)
+        observation.reuse = Positions(self._messages[:leading], self._notes, context, field)
         if earlier:
             observation.just_injected = earlier.context.brought_by(self._since_the_last_answer())
         _apply_context(observation, context, request)
