@@ -10,6 +10,7 @@ from argparse import Namespace
 from importlib.util import find_spec
 from pathlib import Path
 
+from ...model.language import tr
 from .. import CommandError
 from .model import ToolCall
 from .stage import Stage
@@ -22,32 +23,32 @@ def demo(_: Namespace) -> int:
     if not find_spec("deepseek_harness"):
         raise CommandError('the demo needs DeepSeek Harness. In the project\'s folder, run: pip install ".[dsh]"')
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, Stage(Path(scratch)) as stage:
-        _step("[1/7] Installing the plugin in a scratch DeepSeek Harness")
+        _step(tr("[1/7] Installing the plugin in a scratch DeepSeek Harness"))
         stage.write("AGENTS.md", "Run the tests before you finish.\n")
         stage.write("billing/AGENTS.md", "Never round an amount.\n")
         stage.write("billing/refund.py", "def apply_refund(order):\n" + "    # Check the order, then pay.\n" * 120)
         stage.install()
 
-        _step("[2/7] Starting it against a scripted local model, which simulates a prompt cache")
+        _step(tr("[2/7] Starting it against a scripted local model, which simulates a prompt cache"))
         stage.start("deepseek-v4-flash")
         stage.act("section", name="app:clock", text="The time is 09:15.")
         stage.say("Hello.")
         stage.say("Are you ready?")
         _ask(stage)
 
-        _step("[3/7] A clock ticks in the system prompt")
+        _step(tr("[3/7] A clock ticks in the system prompt"))
         for minute in (16, 17, 18):
             stage.act("section", name="app:clock", text=f"The time is 09:{minute}.")
             stage.say("What time is it?")
         _ask(stage)
 
-        _step("[4/7] A plugin adds a tool, and AGENTS.md is edited")
+        _step(tr("[4/7] A plugin adds a tool, and AGENTS.md is edited"))
         stage.act("tool", name="deploy", description="Deploys the service.")
         stage.write("AGENTS.md", "Run the tests and the linter before you finish.\n")
         stage.say("Can you deploy?")
-        _ask(stage, about="deploy|An instruction file")
+        _ask(stage, about=tr("deploy|An instruction file"))
 
-        _step("[5/7] The agent edits files under a nested AGENTS.md, then a lossy summary replaces its history")
+        _step(tr("[5/7] The agent edits files under a nested AGENTS.md, then a lossy summary replaces its history"))
         file = {"file_path": "billing/refund.py"}
         edit = ToolCall("edit", file | {"old_string": "(order)", "new_string": "(order, amount)"})
         note = ToolCall("write", {"file_path": "docs/refunds.md", "content": "Refunds are exact.\n"})
@@ -56,13 +57,13 @@ def demo(_: Namespace) -> int:
         stage.model.script("compaction", _SUMMARY)
         stage.command("/compact")
         stage.say("Go on.")
-        _ask(stage, about="[Cc]ompact|summar|dropped|In turn")
+        _ask(stage, about=tr("[Cc]ompact|summar|dropped|In turn"))
 
-        _step("[6/7] Where the tokens of the latest request come from")
+        _step(tr("[6/7] Where the tokens of the latest request come from"))
         stage.say("Read it once more.", ToolCall("read", file))
         _ask(stage, "/provenance origins")
 
-        _step("[7/7] The account of the whole session: what was paid for twice, why, and what to do")
+        _step(tr("[7/7] The account of the whole session: what was paid for twice, why, and what to do"))
         _ask(stage)
     return 0
 

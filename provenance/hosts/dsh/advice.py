@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...model.language import msgid, tr
 from ...report.account_fields import FindingValue, OverheadRow, PaidAgain
 from ...report.hints import Hints, Subject
+from ...report.phrases import joined
 from ...safety.names import WITHHELD
 from .agent import Plugin
 from .blame import Blame
@@ -143,4 +144,4 @@ def _plugin_cure(kind: str, plugins: Sequence[Plugin]) -> str:
     else:
         otherwise = tr("Or turn off one at a time, with one of these lines in cordis.patch.yml:")
     patches = [f"- {{id: {json.dumps(row, ensure_ascii=False)}, disabled: true}}" for row in rows]
-    return "\n".join([f"{tr(_PLUGIN_CURES[kind])} {otherwise}", *patches])
+    return "\n".join([joined(tr(_PLUGIN_CURES[kind]), otherwise), *patches])

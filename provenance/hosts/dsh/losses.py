@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...model.compaction import CompactionAudit, Locator, ValueClass, loss_of
 from ...model.language import msgid, tr, trn
 from ...report.fields import MissingFile, ReportFields, RequestReport
-from ...report.phrases import listed
+from ...report.phrases import commas, listed
 from ...safety.names import WITHHELD
 from .advice import Advice
 from .problems import Problem, Rank, do, fitting
@@ -145,7 +145,7 @@ def _places(locators: Sequence[Locator]) -> list[str]:
         place = tr(wording or _UNKNOWN_PLACE, turn=locator.turn, tool=locator.tool, at=locator.at)
         found.setdefault(place, Counter())[locator.class_] += 1
     lines = [
-        f"{place}: {', '.join(trn(*_VALUES[kind], count) for kind, count in kinds.items())}"
+        tr("{where}: {what}", where=place, what=commas(*(trn(*_VALUES[kind], n) for kind, n in kinds.items())))
         for place, kinds in found.items()
     ]
     if more := len(lines[_PLACES_SHOWN:]):

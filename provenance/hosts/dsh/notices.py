@@ -3,6 +3,7 @@
 from collections import deque
 
 from ...model.language import tr
+from ...report.account_text import paragraphs
 from ...report.fields import ReportFields
 from ...report.wording import sentence
 from .command import View
@@ -14,10 +15,10 @@ def after_turn(view: View, told: deque[object], in_chat: bool) -> str | None:
     """Adds its causes to `told`."""
     news = [each for each in view.problems() if each.is_news and each.cause not in told][:_PROBLEMS]
     told.extend(each.cause for each in news)
-    paragraphs = [[each.headline, *each.lines] for each in news] + [[gap] for gap in _gaps(view.report, told)]
+    blocks = [[each.headline, *each.lines] for each in news] + [[gap] for gap in _gaps(view.report, told)]
     if in_chat:
-        return "\n\n".join("\n".join(lines) for lines in paragraphs) or None
-    return "\n".join("provenance: " + "\n".join(lines).replace("\n", "\n  ") for lines in paragraphs) or None
+        return paragraphs(blocks) or None
+    return "\n".join("provenance: " + paragraphs([lines]).replace("\n", "\n  ") for lines in blocks) or None
 
 
 def _gaps(report: ReportFields, told: deque[object]) -> list[str]:

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
-from unicodedata import east_asian_width
 
 from ...model.language import msgid, tr, trn
 from ...report.account_fields import Account, OverheadRow, PaidAgain
 from ...report.account_text import costly_rows
 from ...report.fields import ReportFields
-from ...report.phrases import commas, counted, dollars, listed, percent
+from ...report.phrases import columns, commas, counted, dollars, joined, listed, money, percent, scaled_up
 from ...report.wording import When, row_clause, row_cure, row_place
 from .advice import Advice, changed_sections
 from .agent import Plugin
@@ -71,10 +70,10 @@ def in_order(problems: Sequence[Problem]) -> list[Problem]:
 
 def fitting(*wordings: str) -> str:
     """The first wording that fits the first line, or else the start of the last."""
-    line = next((each for each in wordings if _columns(each) <= FIRST_LINE), wordings[-1])
-    if _columns(line) <= FIRST_LINE:
+    line = next((each for each in wordings if columns(each) <= FIRST_LINE), wordings[-1])
+    if columns(line) <= FIRST_LINE:
         return line
-    while _columns(line) > FIRST_LINE - len("..."):
+    while columns(line) > FIRST_LINE - len("..."):
         line = line[:-1]
     return f"{line}..."
 
@@ -83,10 +82,6 @@ def _estimate(*wordings: str) -> str:
     """The line below has the label too, so a name goes before it."""
     line = fitting(*wordings)
     return fitting(f"{line} [Estimated]", line)
-
-
-def _columns(text: str) -> int:
-    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
 def costs(report: ReportFields, advice: Advice, when: When) -> Iterator[Problem]:
@@ -113,7 +108,7 @@ def _is_large(tokens: int, account: Account) -> bool:
     return tokens >= max(WORTH_KNOWING, _LARGE_SHARE * _uncached(account))
 
 
-def _amount(row: PaidAgain | OverheadRow) -> str:
+def _amount(row: OverheadRow) -> str:
     tokens = counted(row.tokens, "token")
     return tokens if row.cost is None else f"{tokens} ({dollars(row.cost)})"
 
@@ -124,11 +119,12 @@ def _paid_again(row: PaidAgain, account: Account, advice: Advice, place: str) ->
         headline = _estimate(tr(action.headline, tokens=row.tokens))
     else:
         headline = _paid_again_headline(row, account, advice)
+    figures = commas(counted(row.tokens, "token"), None if row.cost is None else money(row.cost), place)
     what = [] if row_clause(row) in headline else [row_clause(row)]
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) and not action else Rank.COST,
         headline,
-        [*what, f"{commas(_amount(row), place)} [Estimated]", *advice.hints.under(row, row_cure(row))],
+        [*what, f"{figures} [Estimated]", *advice.hints.under(row, row_cure(row))],
         (row.cause, by.kind, by.name, by.sections, by.agent) if by else row.cause,
         row.tokens >= WORTH_KNOWING,
         row.tokens,
@@ -163,7 +159,7 @@ def _added(row: OverheadRow, account: Account, advice: Advice) -> Problem:
     values = {"who": who, "share": percent(row.tokens, _uncached(account)), "name": row.name, "amount": _amount(row)}
     wording = _CALLS if row.kind == "plugin_calls" else _INJECTED if row.name in (None, "plugin") else _INJECTED_AS
     headlines = (wording.with_plugin, _SHORTEST) if who else (wording.without_plugin,)
-    detail = tr(wording.detail, times=row.times, **values)
+    detail = joined(tr(wording.detail, times=row.times, **values), scaled_up(row.cost))
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) else Rank.COST,
         _estimate(*(tr(each, **values) for each in headlines)),

@@ -62,7 +62,7 @@ def show_history(options: Namespace) -> int:
     else:
         print(_answer(summary), "", *_sessions(spendings), "", tr(_NOT_STORED), sep="\n")
         if price is None:
-            say(NO_PRICES)
+            say(tr(NO_PRICES))
     return 0
 
 
