@@ -7,7 +7,6 @@ from types import ModuleType
 from typing import Literal, get_args, get_origin
 
 from ..analysis.providers import ROWS
-from ..compaction import limits as caps
 from ..formats import FORMATS, dsh
 from ..formats.request import SOURCES
 from ..formats.table import VOCABULARY
@@ -17,17 +16,14 @@ from ..safety.names import WITHHELD
 
 NOT_AUDITED = evidence.Unavailable(source=compaction.AUDIT_SOURCE, note="Not audited.")
 
-_PAST_A_CAP = {
-    "characters": [caps.MAX_CHARACTERS],
-    "characters to search": [caps.MAX_SEARCHED],
-    "characters of summary": [caps.MAX_SUMMARY],
-    "candidate values": [caps.MAX_CANDIDATES, 2 * caps.MAX_CANDIDATES],
-    "levels of nesting": [caps.MAX_DEPTH],
-    "blocks and items": [caps.MAX_PARTS],
-    "typed statements": [caps.MAX_STATEMENTS],
-}
+# As `compaction/limits.py` has them. That folder is slow to import, and most programs never need it.
+_PAST_A_CAP = [
+    *("16,000,000 characters", "5,000,000 characters to search", "200,000 characters of summary"),
+    *("60,000 candidate values", "120,000 candidate values", "20,000 typed statements"),
+    *("64 levels of nesting", "150,000 blocks and items"),
+]
 _NOTES_ON_AUDITS = [
-    *(f"Not audited: more than {cap:,} {what}." for what, each in _PAST_A_CAP.items() for cap in each),
+    *(f"Not audited: more than {what}." for what in _PAST_A_CAP),
     *(f"Not audited: the {what} has no readable text." for what in ("history", "summary")),
     "Not audited: reading the input raised an exception.",
     "The summary was not shown with what it replaced.",

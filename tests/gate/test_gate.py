@@ -1,8 +1,10 @@
 """Leaks are planted in the code that sees text, and the gate refuses each."""
 
+import re
 from array import array
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -12,6 +14,7 @@ from provenance.cli.audit.reach import reachable
 from provenance.compaction import audit_compaction, limits
 from provenance.formats import HostFacts
 from provenance.gate import Gate
+from provenance.gate.words import WORDS
 from provenance.model.compaction import Locator
 from provenance.model.evidence import Unavailable
 from provenance.model.message import Mark
@@ -134,6 +137,13 @@ def test_a_compaction_counts_whatever_becomes_of_its_audit(audit, refused):
 )
 def test_the_reasons_for_no_audit_are_fixed_words(history, summary):
     assert Gate(False).admit(audit_compaction(history, summary, format="anthropic")).note.startswith("Not audited: ")
+
+
+def test_each_cap_of_the_audit_has_its_sentence():
+    source = "".join(file.read_text(encoding="utf-8") for file in Path(limits.__file__).parent.glob("*.py"))
+    caps = re.findall(r'check\(.*, (2 \* )?(MAX_\w+), "(.*)"\)', source)
+    notes = {f"Not audited: more than {getattr(limits, cap) * (2 if two else 1):,} {what}." for two, cap, what in caps}
+    assert len(notes) > 5 and notes <= WORDS
 
 
 @pytest.mark.parametrize(
