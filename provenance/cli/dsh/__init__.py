@@ -14,7 +14,7 @@ from .. import CommandError, printable
 from . import bundle
 from .advice import how_to_ask
 from .embedding import cache_bytecode, probe, tried_record
-from .host import as_typed, failure, run_dsh
+from .host import as_typed, dsh_as_typed, failure, run_dsh
 from .inspect_rows import missing_rows
 from .profile import BUNDLE, Profile
 from .trial import Boot, boot
@@ -90,7 +90,7 @@ def _refuse_if_added_by_host(profile: Profile) -> None:
 
 
 def _removal(profile: Profile) -> str:
-    return as_typed("dsh", "plugin", "--profile", profile.name, "remove", BUNDLE)
+    return dsh_as_typed(profile.home, "plugin", "--profile", profile.name, "remove", BUNDLE)
 
 
 def _create_if_missing(profile: Profile) -> None:

@@ -1,6 +1,6 @@
 """How to get a report in one profile. Only some of the host's apps can run a command."""
 
-from .host import as_typed
+from .host import dsh_as_typed
 from .profile import Profile
 from .trial import Boot
 
@@ -12,7 +12,7 @@ _SDK = """Each run's result now comes with its report:
     from deepseek_harness import DeepSeekHarness
     from provenance.hosts.dsh import report_of
 
-    with DeepSeekHarness(profile={name!r}) as harness:
+    with DeepSeekHarness(profile={name!r}, dsh_home={home!r}) as harness:
         print(report_of(harness.run("Hello")))
 """
 
@@ -24,9 +24,9 @@ def how_to_ask(profile: Profile, booted: Boot, flags: list[str]) -> str:
     if booted.app == "other" or "--no-notify" in flags:
         return _without_notices(booted, flags)
     if booted.app == "sdk":
-        return _SDK.format(name=profile.name)
+        return _SDK.format(name=profile.name, home=str(profile.home))
     if booted.app == "headless":
-        command = as_typed("dsh", "--profile", profile.name, "your task")
+        command = dsh_as_typed(profile.home, "--profile", profile.name, "your task")
         return f"Run a task as usual: {command}\n{_ON_STANDARD_ERROR} Healthy turns stay quiet."
     return f"Restart the agent in your editor.\n{_ON_STANDARD_ERROR} Editors show that in the agent's log."
 

@@ -70,6 +70,16 @@ def as_typed(program: str, *arguments: str) -> str:
     return quoted([program, *arguments])
 
 
+def dsh_as_typed(home: Path, *arguments: str) -> str:
+    """The pip build's command has no default home, so it is given one unless the user's shell does."""
+    command = as_typed("dsh", *arguments)
+    if os.environ.get("DSH_HOME", "").strip():
+        return command
+    if os.name == "nt":  # cmd and PowerShell set a variable in different ways
+        return f"{command} (with DSH_HOME set to {home})"
+    return f"DSH_HOME={shlex.quote(str(home))} {command}"
+
+
 def quoted(words: list[str], windows: bool = os.name == "nt") -> str:
     """On Windows, in a form that both cmd and PowerShell take."""
     if not windows:

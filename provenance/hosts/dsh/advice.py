@@ -140,8 +140,8 @@ def _plugin_cure(kind: str, plugins: Sequence[Plugin]) -> str:
     if not rows:
         otherwise = tr("Or else turn it off.")
     elif len(rows) == 1:
-        otherwise = tr("Or turn it off with this line in cordis.patch.yml:")
+        otherwise = tr("Or turn it off with this line in cordis.patch.yml, in place of any []:")
     else:
-        otherwise = tr("Or turn off one at a time, with one of these lines in cordis.patch.yml:")
+        otherwise = tr("Or turn off one at a time, with one of these lines in cordis.patch.yml, in place of any []:")
     patches = [f"- {{id: {json.dumps(row, ensure_ascii=False)}, disabled: true}}" for row in rows]
     return "\n".join([joined(tr(_PLUGIN_CURES[kind]), otherwise), *patches])

@@ -132,7 +132,7 @@ def test_the_trial_boot_calls_no_model(host, home, dsh, monkeypatch):
     [
         ("web", (), "type /provenance"),
         ("acp", (), "standard error"),
-        ("sdk-minimal", (), "DeepSeekHarness(profile='sdk-minimal')"),
+        ("sdk-minimal", (), "DeepSeekHarness(profile='sdk-minimal', dsh_home="),
         ("sdk", ("--no-notify",), "nothing shows a report"),
     ],
 )
@@ -146,6 +146,13 @@ def test_commands_in_messages_work_where_no_environment_is_active(home, dsh, mon
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     cure = shlex.split(dsh("check")[1].partition("Run: ")[2])
     assert "--no-notify" in subprocess.run([*cure, "--help"], capture_output=True, text=True).stdout
+
+
+def test_a_printed_dsh_command_works_without_dsh_home(home, monkeypatch):
+    monkeypatch.delenv("DSH_HOME")
+    command = launcher.dsh_as_typed(home, "--profile", "sdk", "--dump-default-config")
+    assert subprocess.run(command, shell=True, capture_output=True).returncode == 0
+    assert (home / "profiles/sdk/package.json").exists()
 
 
 def test_uninstall_keeps_what_the_user_changed_since(host, dsh):
