@@ -22,7 +22,9 @@ def edited_twins(old: Sequence[Message], new: Sequence[Message]) -> dict[Message
     for message in _long_and_not_in(new, old):
         runs = message.lines.runs if message.lines else ()
         for before, _ in Counter(filter(None, map(holder.get, runs))).most_common(1):
-            if before not in twins and _is_edit(before, message):
+            # A question that had files after it may become two messages. The larger part is its twin.
+            is_best = before not in twins or before.shared_weight(message) > before.shared_weight(twins[before])
+            if is_best and _is_edit(before, message):
                 twins[before] = message
     return twins
 

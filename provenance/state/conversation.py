@@ -52,6 +52,7 @@ class Conversation(Sealed):
     last_used: int = 0
     # Only for the summary.
     thread: Thread | None = None
+    may_follow: "weakref.ref[Conversation] | None" = None  # it began with some of that one's own runs
     requests_before: int = 0  # in its thread
 
     def in_summary(self, request: int) -> tuple[int, int]:

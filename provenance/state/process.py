@@ -91,8 +91,7 @@ class ProcessBooks:
             exchange.doubt = self._doubt_about_its_past(exchange)
             return
         if is_unnamed and predecessor.conversation.status == "Estimated":
-            join_thread(conversation, predecessor.conversation)
-            self.conversations -= 1
+            self.conversations -= join_thread(conversation, predecessor.conversation)
         judged = exchange.for_summary = judged_against(predecessor, exchange)
         for change in predecessor.comparison.merged.values():
             judged.findings.append(self._log(change, turn, conversation))

@@ -112,8 +112,8 @@ class Turn(Sealed):
     previous: PreviousRequest | None = None  # None if it was not compared, or only across a gap
     appended: bool = False  # it has all the messages of the turn before it
     handed_off: bool = False  # the request after it was another agent's
-    grew_in_text: bool = False  # it continues another request, and has the history in one text
-    own_runs: Sequence[int] = ()  # of a first request's lines, those that the request most like it did not have
+    own_runs: Sequence[int] = ()  # of a first request: those that it was the first to send
+    inherited_runs: Sequence[int] = ()  # and those that it has of another's own
 
     @property
     def rate(self) -> float:

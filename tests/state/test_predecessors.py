@@ -122,3 +122,59 @@ def test_a_chain_of_responses_needs_no_id():
             conversations.append(call.conversation)
     assert conversations == [1, 2] * 3
     assert sum(row["tokens"] for row in rows_of(observer.summary())) == 2 * (4_000 + 8_000)
+
+
+def turns(name, first, last):
+    return [f"{role}: {text(repr((name, role, at)), size)}" for at in range(max(0, first), last) for role, size in TURN]
+
+
+TURN = ("Ann", 300), ("Bob", 1_500)
+HEAD, FILES = text("head", 9_000), text("files", 12_000)
+SHAPES = {
+    "a group chat in a window": lambda name, step: [user(each) for each in turns(name, step - 4, step + 1)],
+    "a group chat with a reminder": lambda name, step: [*map(user, turns(name, 0, step + 1)), user(FILES)],
+    "files after the question": lambda name, step: [
+        *((user, assistant)[at % 2](each) for at, each in enumerate(turns(name, 0, step))),
+        user(f"{turns(name, step, step + 1)[0]}\n{FILES}"),
+    ],
+    "passages ahead of a history in one text": lambda name, step: [
+        user("\n".join([text(f"{name} {step}", 2_000), *turns(name, 0, step + 1)]))
+    ],
+    "a window of two turns in one text": lambda name, step: [
+        user("\n".join([*turns(name, step - 1, step + 1), FILES]))
+    ],
+    "a new map ahead of stock answers": lambda name, step: [
+        user(text(f"{name} {step}", 1_200)),
+        *(message for each in turns(name, 0, step + 1) for message in (assistant("Ok."), user(each))),
+    ],
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_interleaved_users_without_ids_pay_about_what_they_do_with_ids(shape):
+    shares = []
+    for with_ids in (True, False):
+        served = Served()
+        for step in range(14):
+            for name in "abc":
+                served.send(name if with_ids else None, SHAPES[shape](name, step), HEAD)
+        shares.append(served.observer.summary().account.paid_again_share())
+    assert shares[0] > 15 and shares[1] == pytest.approx(shares[0], rel=0.15)
+
+
+def test_dialogues_in_which_a_user_message_brings_the_same_file_pass_the_gate():
+    served = Served()
+    for number in range(12):
+        own = [(assistant, user)[at % 2](each) for at, each in enumerate(turns(number, 0, 1 + number % 3))]
+        served.send(None, [user(text(number, 200)), assistant("Send it."), user(FILES), *own], HEAD)
+    assert served.observer.summary().conversations.value == 12
+    assert_paid_again_at_most(served.observer, 0)
+
+
+def test_a_subagent_that_opens_with_its_parents_instructions_is_a_branch():
+    served, instructions = Served(), user(text("instructions", 3_000))
+    agents = ("Fix it.", HEAD, ["read", "task"]), ("Look around.", text("helper", 5_000), ["read"])
+    for task, system, tools in agents:
+        for steps in ([], tool_step(CHAT, f"call {task}")):
+            served.send("session", [instructions, user(task), *steps], system, tools, may_be_subagent=True)
+    assert served.observer.summary().findings == []

@@ -113,6 +113,8 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
 
 def _is_all_that_is_shared_too_short(miss: Miss, basis: TokenOffsets, blamed: Break) -> bool:
     """A system prompt of 900 tokens, with another question after it each time."""
+    if miss.left < rules_of(miss.request).minimum:
+        return True
     ahead = at_least(basis.at(blamed.start), miss.basis)
     return ahead < rules_of(miss.request).minimum and _repeated_after(miss, basis, blamed) <= ROUNDING
 
@@ -229,7 +231,8 @@ def _without_a_change(miss: Miss, basis: TokenOffsets) -> None:
     elif cause == "unexplained" and (pause := _pause_that_may_be_too_long(miss)):
         miss.take("expired").pause = pause
         return
-    difference = _any_difference(miss, basis) if cause == "unexplained" else None
+    is_a_guess = cause == "unexplained" or (cause == "routing" and miss.usage.serving_host is None)
+    difference = _any_difference(miss, basis) if is_a_guess else None
     miss.take("changed" if difference else cause).by = difference
 
 

@@ -17,6 +17,7 @@ from ..twins import edited_twins
 from .records import Step
 
 _CLOSE, _A_WORD_OR_TWO = 0.03, 32  # a touched-up copy of a message differs by this share of its weight, and this much
+_WHOLE = 0.9  # of a message, as far as a sample of its lines can tell
 _fingerprints = attrgetter("fingerprints")
 
 
@@ -93,12 +94,12 @@ def _weigh_edits(step: Step, found: Comparison) -> int:
         message = before.items[edit.at]
         gave_way = edit.at + 1 in removed and _has_other_text(edit, message)  # with those after it, as to a summary
         is_whole_history = edit.at == 0 and (gave_way or len(before.items) == 1)
-        if message in moved:
-            repeated = _repeated(message, moved[message], parted=True)
-        elif edit.at == 0 and (shared := _shared_by_openings(edit, found)) is not None:
+        if edit.at == 0 and (shared := _shared_by_openings(edit, found)) is not None:
             repeated = shared
         else:
             repeated = _repeated(message, edit.successor, parted=edit.at >= parting or is_whole_history)
+        if message in moved:
+            repeated = min(message.weight, repeated + _repeated(message, moved[message], parted=True))
         if edit.successor and edit.detail != "shape":
             step.edited += max(0, repeated - message.common_start(edit.successor))
         if edit.successor is None or edit.detail == "reasoning" or not repeated:
@@ -138,13 +139,13 @@ def _moved(edits: list[Edit], found: Comparison) -> dict[Message, Message]:
     copies, copies_before = (Counter(map(_fingerprints, each)) for each in (new, old))
     same = {each: each for each in gone if copies[each.fingerprints] >= copies_before[each.fingerprints]}
     fresh = copies.keys() - copies_before.keys()
-    successors = {edit.successor for edit in edits if _is_still_there(edit, old[edit.at])}
+    successors = {edit.successor for edit in edits if edit.successor and old[edit.at].shared_weight(edit.successor)}
     came = [each for each in new if each.fingerprints in fresh and each not in successors]
     return same | edited_twins([each for each in gone if each not in same], came)
 
 
 def _is_still_there(edit: Edit, message: Message) -> bool:
-    return edit.successor is not None and 2 * _repeated(message, edit.successor, parted=True) >= message.weight
+    return edit.successor is not None and _repeated(message, edit.successor, parted=True) >= _WHOLE * message.weight
 
 
 def _parting(edits: list[Edit], old: list[Message]) -> int:

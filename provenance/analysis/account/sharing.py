@@ -1,10 +1,12 @@
 """What a conversation's first request paid again for what another conversation had sent. Only the summary shows it."""
 
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from ...model.account import Entry, Loss
 from ...model.change import Cause, Change
 from ...model.lines import in_one_order
+from ...model.message import ANSWER_ROLES
 from ...model.observation import Observation
 from ...model.text import Text
 from ...model.usage import Usage
@@ -97,7 +99,7 @@ def _repeated_weight(old: Text, new: Text) -> int:
 
     So it counts only if nearly all of it is in both, in one order, or as far as it is in blocks of its own.
     """
-    whole, common, shared = min(old.weight, new.weight), old.common_weight(new), old.shared_weight(new)
+    whole, common, shared = max(old.weight, new.weight), old.common_weight(new), old.shared_weight(new)
     if shared - common >= _NEARLY_ALL * (whole - common) and (shared == common or _is_in_order(old, new)):
         return shared
     if not is_alike(old, new):
@@ -117,9 +119,10 @@ def _common_history(old: Observation, new: Observation, shared: int) -> tuple[in
     if shared == min(len(before), len(after)):
         return common, Place("messages", common), []
     start = end = before[shared].common_start(after[shared])
-    # Strangers whose calls return the same file could not have shared it.
+    # What follows an answer, such as a file that each one's model asked for, could not have been put first.
     pairs = zip(before[shared + 1 :], after[shared + 1 :], strict=False)
-    later = sum([b.weight for a, b in pairs if a.identity == b.identity and b.origin != "tool_results"])
+    given = takewhile(lambda pair: after[shared].role not in ANSWER_ROLES and pair[1].role not in ANSWER_ROLES, pairs)
+    later = sum([b.weight for a, b in given if a.identity == b.identity and b.origin != "tool_results"])
     by = Change("message_changed", detail="text", index=shared + old.leading_system_count, count=1)
     if shared == 0 and old.opening and new.opening and (in_opening := _repeated_weight(old.opening, new.opening)):
         later += max(0, in_opening - start)
@@ -153,7 +156,10 @@ def _loss(tokens: int, request: RequestUsage, usage: Usage, overlap: Overlap, ro
     breaks = [each for each in overlap.breaks if not is_read_past(each, offsets, read)]
     if breaks:
         return Loss("not_shared", tokens, min(breaks, key=lambda each: offsets.at(each.start)).by)
-    return Loss(_cause_without_a_change(request, usage, overlap, offsets, route_reads), tokens)
+    cause = _cause_without_a_change(request, usage, overlap, offsets, route_reads)
+    if cause == "unexplained" and overlap.breaks:  # the read passed them, as it found an older request's entry
+        return Loss("not_shared", tokens, overlap.breaks[-1].by)
+    return Loss(cause, tokens)
 
 
 def _cause_without_a_change(
@@ -166,11 +172,12 @@ def _cause_without_a_change(
             return "no_marker"
         if usage.write == 0 and not read:
             return "marker_ignored"
-    if sent_at_once(request, overlap.other, overlap.unanswered):
+    before = overlap.other.usage
+    was_in_the_cache = before and (before.read or 0) >= _NEARLY_ALL * other.at(overlap.end)
+    if sent_at_once(request, overlap.other, overlap.unanswered) and not was_in_the_cache:
         return "concurrent"
     if _wrote_only_to_its_end(request, usage, overlap, other):
         return "no_marker"
-    before = overlap.other.usage
     if before and usage.serving_host and before.serving_host not in (None, usage.serving_host):
         return "routing"
     return "unexplained" if route_reads else "cache_off"

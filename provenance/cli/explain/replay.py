@@ -111,6 +111,7 @@ class Replay:
         for problem in recorded.problems:
             self._remarks.complain(piece.place, problem)
         conversation = "in turn" if self._settings.in_turn else recorded.conversation
+        recorded.host.may_be_subagent &= not self._settings.in_turn
         format = self._settings.format or recorded.format
         if recorded.follows_compaction and recorded.host.branch is None:
             self.observer.note_rewrite(conversation, "compacted", range(MAX_MESSAGES))

@@ -1,8 +1,12 @@
 """Says whether a request is the next step of another, though no id says so and neither begins with the other.
 
 Agents rewrite a map at the top, insert turns ahead of their files, or keep the whole history in one text. One rule
-covers these: the next step *still has what was the earlier one's own, and has gained a turn*. A stranger who uses the
-same agent, or reads the same file, lacks the other's own turns.
+covers these: the next step *still has the earlier one's own turn, and has gained another*. A stranger who uses the
+same agent, or reads the same file, lacks that turn.
+
+A model's answers are plainly turns, so where they are messages, two requests are enough to tell. Elsewhere a turn is
+whatever a request was the first to send. So is a retrieved passage that a stranger gets next, but only a history piles
+up: the step after has the turns of both.
 
 Only the summary goes by this. It counts as repeated just what both requests have, so a wrong guess gives tokens to the
 wrong conversation and seldom makes any up. A conversation's own report goes by the stricter `unnamed.py`.
@@ -10,42 +14,59 @@ wrong conversation and seldom makes any up. A conversation's own report goes by 
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import takewhile
 
 from ...analysis.agents import is_same_agent
 from ...analysis.compare import Comparison
 from ...analysis.history import shared_prefix
-from ...model.lines import bytes_in, in_one_order
+from ...model.lines import FINGERPRINT, LENGTH, Lines, bytes_in, in_one_order
 from ...model.message import ANSWER_ROLES, Message
 from ...model.observation import Observation
 
 DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
-# A history in one text may lose this much at a step: a few lines of the template, such as who may speak next.
+_A_QUESTION = 2_000  # the weight up to which a message is somebody's question, and not a map or a document
+_LOOK_BACK = 64  # messages
+# A text that is only added to may still lose this much: a few lines of its template, such as who may speak next.
 _LOST_BYTES, _LOST_SHARE = 400, 0.25
+_NEARLY_ALL = 0.75
+
+
+def opens_with_another_question(old: Observation, new: Observation) -> bool:
+    """Two users may go on to make the same calls and read the same files."""
+    before, after = old.messages.items, new.messages.items
+    at = shared_prefix(before, after)
+    if at >= min(len(before), len(after)) - 1:
+        return False
+    theirs, mine = before[at], after[at]
+    if theirs.origin != "user" or mine.origin != "user" or max(theirs.weight, mine.weight) > _A_QUESTION:
+        return False
+    is_moved = any(theirs.identity == each.identity for each in after) or any(
+        mine.identity == each.identity for each in before
+    )
+    return not (is_moved or theirs.outline == mine.outline or theirs.shared_weight(mine))
 
 
 def has_gained_an_answer(old: Observation, new: Observation) -> bool:
-    """And still has half of the earlier answers, or more. Hosts seldom rewrite those, but a window drops some."""
+    """And still has the earlier answers in their order; or, as a window does, their later half and then new ones."""
     shared = shared_prefix(old.messages.items, new.messages.items)
-    before = Counter(_answers([old.messages.items[at] for at in _expected_to_stay(old, new, shared)]))
-    after = Counter(_answers(new.messages.items[shared:]))
+    before = _answers([old.messages.items[at] for at in _expected_to_stay(old, new, shared)])
+    after = _answers(new.messages.items[shared:])
     if not (before or shared or is_same_agent(old, new)):
         return False  # a subagent has its parent's reminders too
-    return bool(after - before) and 2 * (before & after).total() >= before.total()
+    rest = iter(after)
+    if all(answer in rest for answer in before):
+        return len(after) > len(before)
+    windows = [before[cut:] for cut in range(1, min(_LOOK_BACK, len(before) // 2) + 1)]
+    is_window = any(len(after) > len(window) and after[: len(window)] == window for window in windows)
+    return is_window or _begins_with_the_open_question(old.messages.items[shared:], new.messages.items[shared:])
 
 
-def _expected_to_stay(old: Observation, new: Observation, shared: int) -> Sequence[int]:
-    """The older messages from where the two part. Some agents drop a turn's tool calls once it has its answer."""
-    before = old.messages.items
-    rest = range(shared, len(before))
-    is_same_question = sum([message.weight for message in before[:shared]]) >= DISTINCTIVE
-    if is_same_question and not any(map(_is_tool_step, new.messages.items[shared:])):
-        return [at for at in rest if not _is_tool_step(before[at])]
-    return rest
-
-
-def _is_tool_step(message: Message) -> bool:
-    return message.role == "reasoning" or any(piece.call or piece.tool for piece in message.pieces)
+def _begins_with_the_open_question(before: list[Message], after: list[Message]) -> bool:
+    """A window of one turn keeps no answer, but has the question that was waiting for one."""
+    waiting = takewhile(lambda message: message.role not in ANSWER_ROLES, reversed(before))
+    return (
+        len(after) > 1 and after[1].role in ANSWER_ROLES and any(each.identity == after[0].identity for each in waiting)
+    )
 
 
 def is_restamped(old: Observation, new: Observation) -> bool:
@@ -66,29 +87,62 @@ def keeps_most(found: Comparison, kept_weight: int) -> bool:
 
 
 def runs_of(request: Observation) -> list[int]:
-    """Those of the texts in which a whole history can stand."""
-    texts = request.system.lines, request.opening and request.opening.lines, request.edited and request.edited[1]
-    return list(chain.from_iterable(lines.runs for lines in texts if lines))
+    """The request as one list of runs, in order. A message without lines of its own counts as one run."""
+    runs = _but_the_last(request.system.lines)
+    messages = request.messages.items
+    if request.opening:
+        runs += _but_the_last(request.opening.lines)
+    for message in messages[max(bool(request.opening), len(messages) - _LOOK_BACK) :]:
+        if _is_tool_step(message):
+            continue  # strangers' models make the same ones, and `has_gained_an_answer` knows them by their ids
+        if request.edited and request.edited[0] is message:
+            runs += _but_the_last(request.edited[1])
+        elif message.lines:
+            runs += sorted(message.lines.runs)
+        elif message.identity:
+            runs.append(message.identity & FINGERPRINT | min(message.weight, LENGTH))
+    return runs
 
 
-def has_grown_in_text(own: Sequence[int], before: Sequence[int], after: Sequence[int], was_growing: bool) -> bool:
-    """For a history in one text. `own` are the earlier request's runs that the request before it did not have.
+def _but_the_last(lines: Lines) -> list[int]:
+    """A line that ends a text has no line end, and so is another run than the same line with more after it."""
+    return list(lines.runs[:-1] if len(lines.runs) > 1 else lines.runs)
 
-    Strangers who are given the same passage share some of those too, but lack the rest. Only a text that has been
-    seen to grow may lose its older lines, as a window does.
-    """
+
+def is_only_added_to(own: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
+    """`own` are the runs that the earlier request was the first to send."""
     has = set(after)
-    gained = bytes_in(runs_added(before, after))
-    kept = bytes_in([run for run in own if run in has])
-    lost_own = bytes_in([run for run in own if run not in has])
-    lost = lost_own if was_growing else bytes_in([run for run in before if run not in has])
-    is_added_to = kept > lost_own and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
-    return is_added_to and in_one_order(before, after)
+    gained, lost = bytes_in(runs_added(before, after)), bytes_in([run for run in before if run not in has])
+    kept_own = bytes_in([run for run in own if run in has])
+    if 2 * kept_own <= bytes_in(list(own)) or lost >= gained or lost > max(_LOST_BYTES, _LOST_SHARE * gained):
+        return False
+    return in_one_order(before, after)
+
+
+def piles_up(inherited: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
+    """For a request that has some of the earlier one's own runs. That one had `inherited` of a third's own."""
+    has = set(after)
+    kept = bytes_in([run for run in inherited if run in has])
+    return kept >= _NEARLY_ALL * bytes_in(list(inherited)) > 0 and not has.issubset(before)
 
 
 def runs_added(before: Sequence[int], after: Sequence[int]) -> list[int]:
     """A further copy of a run counts too."""
     return list((Counter(after) - Counter(before)).elements())
+
+
+def _expected_to_stay(old: Observation, new: Observation, shared: int) -> Sequence[int]:
+    """The older messages from where the two part. Some agents drop a turn's tool calls once it has its answer."""
+    before = old.messages.items
+    rest = range(shared, len(before))
+    is_same_question = sum([message.weight for message in before[:shared]]) >= DISTINCTIVE
+    if is_same_question and not any(map(_is_tool_step, new.messages.items[shared:])):
+        return [at for at in rest if not _is_tool_step(before[at])]
+    return rest
+
+
+def _is_tool_step(message: Message) -> bool:
+    return message.role == "reasoning" or any(piece.call or piece.tool for piece in message.pieces)
 
 
 def _answers(messages: Sequence[Message]) -> list[object]:

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 
 from ...analysis.agents import has_same_tools
+from ...model.message import ANSWER_ROLES
 from ...model.observation import Observation
 from ...safety.fingerprint import Sealed
 from ..conversation import Conversation
@@ -89,11 +90,14 @@ def _is_same_caller(old: Observation, new: Observation) -> bool:
 def _goes_on_from(main: Observation, new: Observation) -> bool:
     """A guardrail is given the user's question too, but has neither tools nor an earlier answer.
 
-    A subagent is given the same reminders as the main agent.
+    A subagent is given the same instructions and reminders as the main agent.
     """
     if not (has_answer(new.messages.items) or (main.tools.items and new.tools.items)):
         return False
-    in_main = {message.identity for message in main.messages.items if message.origin != "system"} - {0}
+    history = main.messages.items
+    questions = [message for message in history if message.origin == "user"]
+    in_main = {message.identity for message in history if message.role in ANSWER_ROLES} - {0}
+    in_main.update(message.identity for message in questions[-1:])
     return any(message.identity in in_main for message in new.messages.items)
 
 

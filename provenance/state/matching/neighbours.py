@@ -1,7 +1,8 @@
 """Finds the other conversations that a first request has most in common with. Only the summary uses it."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
-from weakref import WeakValueDictionary
+from weakref import WeakValueDictionary, ref
 
 from ...model.lines import LENGTH, TELLING
 from ...model.observation import Observation
@@ -9,7 +10,8 @@ from ...safety.fingerprint import Sealed
 from ..conversation import Conversation
 
 _MAX_CANDIDATES = 3  # for each way of looking
-_SAMPLES = 3  # of a text's stretches, or of its own runs, by which it can be found
+_SAMPLES, _OWN_RUNS = 3, 8  # of a text's stretches, and of a request's own runs, by which it can be found
+_RECENT = 8  # first requests that show which of a new one's lines have been sent before
 _TAIL = 8  # messages by which a request can be found. Files and reminders may follow the latest turn
 _LOOK_BACK = 64  # messages, and four times as many runs, that are looked up
 
@@ -19,6 +21,10 @@ class Neighbours(Sealed):
 
     def __init__(self) -> None:
         self._latest_with = WeakValueDictionary[int, Conversation]()
+        self._recent = deque[ref[Conversation]](maxlen=_RECENT)
+
+    def recent(self) -> list[Conversation]:
+        return [each for reference in self._recent if (each := reference())]
 
     def with_a_like_start(self, new: Observation) -> list[Conversation]:
         return self._find(new, _start_keys(new))
@@ -30,8 +36,9 @@ class Neighbours(Sealed):
         return self._find(new, reversed(_telling(runs)[-4 * _LOOK_BACK :]))
 
     def add(self, conversation: Conversation, new: Observation, own_runs: Sequence[int]) -> None:
+        self._recent.append(ref(conversation))
         runs = _telling(own_runs)
-        spread = runs[:: len(runs) // _SAMPLES + 1]
+        spread = runs[:: len(runs) // _OWN_RUNS + 1]
         for key in (*_start_keys(new), *_message_keys(new, _TAIL), *spread):
             self._latest_with[hash((new.settings.route, key))] = conversation
 

@@ -8,11 +8,13 @@ Nothing that is learned here reaches a conversation's own report.
 import weakref
 from array import array
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from ...analysis.account.records import Step
 from ...analysis.account.sharing import overlap_of
 from ...analysis.account.step import step_of
 from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
+from ...model.lines import LENGTH, TELLING, bytes_in
 from ...model.observation import Observation
 from ...model.usage import REFUSED
 from ..conversation import Conversation, Thread, calls_since
@@ -21,9 +23,11 @@ from ..turn import Exchange, Turn
 from .continuation import (
     DISTINCTIVE,
     has_gained_an_answer,
-    has_grown_in_text,
+    is_only_added_to,
     is_restamped,
     keeps_most,
+    opens_with_another_question,
+    piles_up,
     runs_added,
     runs_of,
 )
@@ -38,28 +42,31 @@ class Predecessor:
     turn: Turn
     comparison: Comparison
     step: Step
-    in_text: bool
 
 
 def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: Turn) -> Predecessor | None:
     """If there is none, the turn's exchange gets what it shares with another conversation's start."""
     new, exchange = turn.observation, turn.exchange
     runs = runs_of(new)
-    alike = _usable(neighbours.with_a_like_start(new), turn)
-    others = alike | _usable(neighbours.with_its_messages(new), turn)
-    best = _best(others, turn, runs)
-    nearest = best.turn if best else _note_overlap(exchange, turn, alike)
-    own = _own_runs(runs, nearest)
-    if best is None and own:  # among many users, the nearest start is a stranger's
-        best = _best(_usable(neighbours.with_its_runs(new, own), turn), turn, runs)
-        own = _own_runs(runs, best.turn) if best else own
-    turn.own_runs = array("I", own)
-    neighbours.add(conversation, new, own)
-    if best:
-        exchange.overlap = exchange.race = None
-        turn.grew_in_text = best.in_text
-    else:
-        exchange.seen_in_part = any(is_restamped(each.observation, new) for each in others.values())
+    alike = _usable(neighbours.with_a_like_start(new) + neighbours.with_its_messages(new), turn)
+    recent = _usable(neighbours.recent(), turn)
+    others = alike | _usable(neighbours.with_its_runs(new, runs), turn) | recent
+    has = set(runs)
+    inherited = {each: kept for each, other in others.items() if (kept := _own_runs_in(other, has))}
+    candidates = alike | {each: others[each] for each in inherited}
+    found = [_if_continued(each, other, turn, runs, each in inherited) for each, other in candidates.items()]
+    best = min(filter(None, found), key=lambda each: each.step.added + each.step.dropped, default=None)
+
+    parent = best.conversation if best else max(inherited, key=lambda each: len(inherited[each]), default=None)
+    turn.own_runs = array("I", _never_sent(runs, others, best.turn if best else None)[-_MAX_OWN_RUNS:])
+    if parent in inherited and parent:
+        turn.inherited_runs, conversation.may_follow = array("I", inherited[parent]), weakref.ref(parent)
+    for other in map(others.__getitem__, inherited):  # what two have sent is nobody's own
+        other.own_runs = array("I", [run for run in other.own_runs if run not in has])
+    neighbours.add(conversation, new, turn.own_runs)
+    if best is None:
+        _note_overlap(exchange, turn, alike)
+        exchange.seen_in_part = any(is_restamped(each.observation, new) for each in alike.values())
     return best
 
 
@@ -80,10 +87,17 @@ def judged_against(predecessor: Predecessor, exchange: Exchange) -> Exchange:
     )
 
 
-def join_thread(conversation: Conversation, earlier: Conversation) -> None:
+def join_thread(conversation: Conversation, earlier: Conversation) -> int:
+    """Returns how many fewer conversations there are. An earlier link that was in doubt is now confirmed too."""
+    parent = earlier.may_follow() if earlier.may_follow and not earlier.thread else None
+    joined = 0
+    if parent and parent.status == "Estimated" and (not parent.thread or parent.thread.latest() is parent):
+        parent.may_follow = None
+        joined = join_thread(earlier, parent)
     thread = earlier.thread = earlier.thread or Thread(earlier.serial, weakref.ref(earlier))
     thread.latest = weakref.ref(conversation)
     conversation.thread, conversation.requests_before = thread, earlier.requests_before + earlier.requests
+    return joined + 1
 
 
 def _usable(found: list[Conversation], turn: Turn) -> dict[Conversation, Turn]:
@@ -98,27 +112,47 @@ def _usable(found: list[Conversation], turn: Turn) -> dict[Conversation, Turn]:
     }
 
 
-def _best(others: dict[Conversation, Turn], turn: Turn, runs: list[int]) -> Predecessor | None:
-    found = [each for conversation, other in others.items() if (each := _if_continued(conversation, other, turn, runs))]
-    return min(found, key=lambda each: each.step.added + each.step.dropped, default=None)
+def _own_runs_in(other: Turn, has: set[int]) -> list[int]:
+    return [run for run in other.own_runs if run in has and run & LENGTH >= TELLING]
 
 
-def _if_continued(conversation: Conversation, other: Turn, turn: Turn, runs: list[int]) -> Predecessor | None:
+def _never_sent(runs: list[int], others: dict[Conversation, Turn], predecessor: Turn | None) -> list[int]:
+    """As far as those others show. Without one that is like it, nothing tells its own lines from its template's."""
+    if predecessor:
+        runs = runs_added(runs_of(predecessor.observation), runs)
+    known = set(chain.from_iterable(runs_of(each.observation) for each in others.values() if each is not predecessor))
+    if predecessor:  # its turn may repeat an earlier one of its thread
+        known.difference_update(runs_of(predecessor.observation))
+    own = [run for run in runs if run not in known]
+    return own if predecessor or bytes_in(runs) - bytes_in(own) >= DISTINCTIVE else []
+
+
+def _if_continued(
+    conversation: Conversation, other: Turn, turn: Turn, runs: list[int], has_its_own: bool
+) -> Predecessor | None:
     old, new = other.observation, turn.observation
     if old.server_history or new.server_history:
         return None
-    in_text = bool(other.own_runs) and has_grown_in_text(other.own_runs, runs_of(old), runs, other.grew_in_text)
-    if not (in_text or has_gained_an_answer(old, new) or is_restamped(old, new)):
+    before = runs_of(old) if has_its_own else []
+    by_runs = has_its_own and piles_up(other.inherited_runs, before, runs)
+    if has_its_own and conversation.thread and not by_runs:  # a short window has dropped what it inherited
+        by_runs = piles_up(other.own_runs, before, runs)
+    if not by_runs and opens_with_another_question(old, new):
+        return None
+    by_runs = by_runs or (has_its_own and is_only_added_to(other.own_runs, before, runs))
+    if not (by_runs or has_gained_an_answer(old, new) or is_restamped(old, new)):
         return None
     comparison = compare(old, new, {}, other.rate)
     step = step_of(comparison, other.makeup, turn.makeup)
-    if in_text or keeps_most(comparison, step.kept_history):
-        return Predecessor(conversation, other, comparison, step, in_text)
-    return None
+    return (
+        Predecessor(conversation, other, comparison, step)
+        if by_runs or keeps_most(comparison, step.kept_history)
+        else None
+    )
 
 
-def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Turn]) -> Turn | None:
-    """Returns the request that it has most in common with."""
+def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Turn]) -> None:
+    """With the request that it has most in common with."""
     new = turn.observation
     overlaps = [
         (overlap_of(each.observation, each.exchange.request, each.exchange.is_in_flight, new), each)
@@ -128,7 +162,6 @@ def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Tur
     exchange.overlap = overlap
     exchange.basis_place = nearest.exchange.place if nearest else None
     exchange.race, exchange.opens_race = race_of(exchange.request, overlap, nearest.exchange.race if nearest else None)
-    return nearest
 
 
 def earlier_sends(neighbours: Neighbours, new: Observation) -> int:
@@ -140,10 +173,3 @@ def earlier_sends(neighbours: Neighbours, new: Observation) -> int:
         if turn and has_same_history(turn.observation, new) and not compare_heads(turn.observation, new).changes:
             return turn.exchange.sends_by_anyone + turn.exchange.sends - 1
     return 0
-
-
-def _own_runs(runs: list[int], nearest: Turn | None) -> list[int]:
-    """Without another request like it, nothing tells its own lines from its template's."""
-    if nearest is None:
-        return []
-    return runs_added(runs_of(nearest.observation), runs)[-_MAX_OWN_RUNS:]

@@ -133,7 +133,7 @@ def split_url(url: object) -> SplitResult:
 
 
 def host_facts(url: SplitResult, headers: object = None) -> HostFacts:
-    facts = HostFacts()
+    facts = HostFacts(may_be_subagent=True)  # as on the wire, where one id can stand for a session and its subagents
     if url.netloc and url.hostname:
         facts.provider = formats.provider_of(url.hostname)
         facts.endpoint = url.netloc.rpartition("@")[2].lower()
