@@ -19,7 +19,7 @@ from itertools import takewhile
 from ...analysis.agents import is_same_agent
 from ...analysis.compare import Comparison
 from ...analysis.history import shared_prefix
-from ...model.lines import FINGERPRINT, LENGTH, Lines, bytes_in, in_one_order
+from ...model.lines import LENGTH, Lines, bytes_in, in_one_order
 from ...model.message import ANSWER_ROLES, Message
 from ...model.observation import Observation
 
@@ -29,6 +29,7 @@ _LOOK_BACK = 64  # messages
 # A text that is only added to may still lose this much: a few lines of its template, such as who may speak next.
 _LOST_BYTES, _LOST_SHARE = 400, 0.25
 _NEARLY_ALL = 0.75
+_A_RUNS_FINGERPRINT = 0xFFFF_FE00  # the bits above its length and its line end
 
 
 def opens_with_another_question(old: Observation, new: Observation) -> bool:
@@ -100,7 +101,7 @@ def runs_of(request: Observation) -> list[int]:
         elif message.lines:
             runs += sorted(message.lines.runs)
         elif message.identity:
-            runs.append(message.identity & FINGERPRINT | min(message.weight, LENGTH))
+            runs.append(message.identity & _A_RUNS_FINGERPRINT | min(message.weight, LENGTH))
     return runs
 
 
