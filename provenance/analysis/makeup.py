@@ -31,7 +31,7 @@ _SIZEABLE_BLOCK = 400  # weight
 # The weight of what a chat template puts around a piece. A call is spelled out with its name and tags.
 _FRAME, _CALL_FRAME = 10, 100
 _FRAMES = {"reasoning": 0, "media": 0}
-_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 700, 300  # of memory, a little above what was measured
+_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 600, 300  # of memory, a little above what was measured
 _name_and_weight = attrgetter("name", "weight")
 
 

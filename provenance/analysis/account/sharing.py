@@ -26,6 +26,7 @@ from .tolerances import READ_ERROR, ROUNDING, SAME_PLACE, SPLIT_ERROR, TEMPLATE
 
 _AN_HOUR = 3_600  # the lifetime that is assumed where none is stated
 _NEARLY_ALL = 0.75  # of a text; the lines next to an edit are lost to the comparison too
+_OVERTAKES = 0.5  # seconds by which a request may be sent later than another, and still be served first
 AT_ONCE = 2  # seconds, where a log does not say when an answer began
 
 
@@ -173,7 +174,8 @@ def _cause_without_a_change(
         if usage.write == 0 and not read:
             return "marker_ignored"
     before = overlap.other.usage
-    was_in_the_cache = before and (before.read or 0) >= _NEARLY_ALL * other.at(overlap.end)
+    other_has_read_it = before and (before.read or 0) >= _NEARLY_ALL * other.at(overlap.end)
+    was_in_the_cache = other_has_read_it and request.recorded and (request.pause_since(overlap.other) or 0) > _OVERTAKES
     if sent_at_once(request, overlap.other, overlap.unanswered) and not was_in_the_cache:
         return "concurrent"
     if _wrote_only_to_its_end(request, usage, overlap, other):

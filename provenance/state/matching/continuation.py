@@ -115,9 +115,13 @@ def is_only_added_to(own: Sequence[int], before: Sequence[int], after: Sequence[
     has = set(after)
     gained, lost = bytes_in(runs_added(before, after)), bytes_in([run for run in before if run not in has])
     kept_own = bytes_in([run for run in own if run in has])
-    if 2 * kept_own <= bytes_in(list(own)) or lost >= gained or lost > max(_LOST_BYTES, _LOST_SHARE * gained):
-        return False
-    return in_one_order(before, after)
+    return 2 * kept_own > bytes_in(list(own)) and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
+
+
+def is_reshuffled(old: Observation, new: Observation) -> bool:
+    """A history keeps its order. Passages that were retrieved for two strangers need not."""
+    pairs = (old.system, new.system), (old.opening, new.opening)
+    return any(before and after and not in_one_order(before.lines.runs, after.lines.runs) for before, after in pairs)
 
 
 def piles_up(inherited: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:

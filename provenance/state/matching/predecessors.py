@@ -24,6 +24,7 @@ from .continuation import (
     DISTINCTIVE,
     has_gained_an_answer,
     is_only_added_to,
+    is_reshuffled,
     is_restamped,
     keeps_most,
     opens_with_another_question,
@@ -133,6 +134,7 @@ def _if_continued(
     old, new = other.observation, turn.observation
     if old.server_history or new.server_history:
         return None
+    has_its_own = has_its_own and not is_reshuffled(old, new)
     before = runs_of(old) if has_its_own else []
     by_runs = has_its_own and piles_up(other.inherited_runs, before, runs)
     if has_its_own and conversation.thread and not by_runs:  # a short window has dropped what it inherited
