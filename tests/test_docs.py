@@ -1,5 +1,6 @@
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import get_args
 
@@ -7,6 +8,7 @@ import jsonschema
 import pytest
 
 from provenance import Observer, Report
+from provenance.cli import main
 from provenance.model.change import Cause, Detail, Kind, Origin
 from provenance.model.kinds import CAUSES, DETAILS, KINDS
 from provenance.report.schema import Summary
@@ -73,6 +75,34 @@ def test_examples_print_what_they_say(name, capsys):
     (code,) = re.findall(r"```python\n(.*?)```", page(name), re.S)
     exec(code, {})
     assert capsys.readouterr().out.splitlines()[0] == re.search(r"print\(.*  # (.*)", code)[1]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("run", "python-hosts"), ("explain", "logs"), ("dsh install", "dsh"), ("dsh history", "dsh")],
+)
+def test_every_option_is_in_the_reference(command, name, capsys):
+    with pytest.raises(SystemExit):
+        main([*command.split(), "--help"])
+    options = set(re.findall(r"^  (--[\w-]+)", capsys.readouterr().out, re.M))
+    assert options and options <= set(re.findall(r"`(--[\w-]+)", page(f"docs/reference/{name}.md")))
+
+
+def test_the_reference_lists_its_pages():
+    listed = set(re.findall(r"\]\(([\w-]+\.md)\)", page("docs/reference/README.md")))
+    assert {path.name for path in ROOT.glob("docs/reference/*.md")} == listed | {"README.md"}
+
+
+def test_the_source_names_only_pages_that_exist():
+    sources = [path for folder in ("provenance", "bench", "tools") for path in ROOT.glob(f"{folder}/**/*.py")]
+    named = {name for path in sources for name in re.findall(r"docs/[\w/-]+\.md", page(path))}
+    assert {name for name in named if not (ROOT / name).exists()} == {"docs/refunds.md"}  # the demo's agent writes it
+
+
+def test_one_version_is_given():
+    version = tomllib.loads(page("pyproject.toml"))["project"]["version"]
+    assert json.loads(page("provenance/hosts/dsh/package.json"))["version"] == version
+    assert re.search(r"^## (.*)", page("CHANGELOG.md"), re.M)[1] == version
 
 
 def test_links_lead_somewhere():
