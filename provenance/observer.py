@@ -26,7 +26,7 @@ from .report.build import EMPTY_ID, NO_REQUEST, SHARED_ID, UNUSABLE_ID, empty_re
 from .report.schema import Finding, Report, RequestEntry, Summary
 from .report.summary import summary_of
 from .safety.guard import contained
-from .safety.limits import FINDINGS, Reason, Refused
+from .safety.limits import FINDINGS, MAX_MESSAGES, Reason, Refused
 from .scope import Scopes
 from .state.compactions import Compactions
 from .state.conversation import Conversation
@@ -201,7 +201,8 @@ class Observer:
             found = _member(self._family(self._registry, conversation), None)
             if found and found.current:
                 leading = found.current.observation.leading_system_count
-                found.rewrites |= self._gate.admit({index - leading: how for index in indices if index >= leading})
+                places = [int(index) - leading for index in indices if leading <= index < MAX_MESSAGES]
+                found.rewrites |= dict.fromkeys(places, self._gate.admit(how))
 
     def lifetime(self, conversation: object, *, start: bool = True) -> object:
         """An empty object that dies when the conversation is forgotten. None for an unknown one, unless `start`."""

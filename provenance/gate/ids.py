@@ -20,14 +20,15 @@ class Ids:
             return fingerprint(str(conversation))
         owners, address = self._owners, id(conversation)
         known = owners.get(address)
-        if known and known[0]() is conversation:
-            return known[1]
+        if known:
+            if known[0]() is conversation:
+                return known[1]
+            owners.pop(address, None)  # of an earlier object, whose callback was interrupted
         try:
             reference = weakref.ref(conversation, lambda _: owners.pop(address, None))
         except TypeError:
             raise Refused("bad_conversation") from None
-        owners[address] = reference, Owner()
-        return owners[address][1]
+        return owners.setdefault(address, (reference, Owner()))[1]  # another thread may have been quicker
 
 
 def branch_key(name: str | None) -> bytes | None:

@@ -14,7 +14,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 SIZE = 16
 # A line's number has its length in the lowest byte, then a bit for whether it ends in a newline, then its fingerprint.
 LENGTH, ENDS_LINE, _OF_THE_LINE = 0xFF, 0x100, 0xFFFF_FE00
-_FIVE_BYTES = slice(5)
 _NEWLINE = ord("\n")
 _NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, and its tags are never seen
 # GMAC reads faster than BLAKE2 and costs more to start, so only input of this many bytes goes through it.
@@ -92,9 +91,9 @@ def joined(parts: list[Any]) -> Joined:
 
 def as_number(found: bytes) -> int:
     """39 bits of a fingerprint. That takes less memory, and tells apart the calls or tools of one conversation."""
-    if type(found) not in _BYTES_OF_OURS:
+    if type(found) is not Digest:
         raise TypeError("only a fingerprint can be shortened")
-    return int.from_bytes(bytes.__getitem__(found, _FIVE_BYTES)) >> 1
+    return int.from_bytes(found) >> 8 * SIZE - 39
 
 
 def row_of(*rows: Row, typecode: str = "Q") -> Row:

@@ -100,8 +100,9 @@ def test_the_lists_can_be_read_in_an_afternoon():
     assert 500 < lines_of_code(files_in("| DeepSeek Harness |")) <= 1_200
 
 
-def test_the_files_behind_the_gate_never_get_text():
-    behind = {str(file) for file in files_in("never gets text |")}
+def text_behind_the_gate():
+    files = files_in("never gets text |") + files_in("| For how long |") + files_in("kept of a request |")
+    behind = set(map(str, files))
     entered, leaks = set(), set()
 
     def watch(frame, event, _):
@@ -117,7 +118,17 @@ def test_the_files_behind_the_gate_never_get_text():
         use_everything()
     finally:
         sys.setprofile(None)
-    assert leaks == set() and len(entered) > 10
+    assert len(entered) > 10
+    return leaks
+
+
+def test_the_files_behind_the_gate_never_get_text():
+    assert text_behind_the_gate() == set()
+
+
+def test_a_raw_id_would_be_seen_there(monkeypatch):
+    monkeypatch.setattr("provenance.observer.branch_key", lambda name: name)
+    assert {channel for _, _, channel in text_behind_the_gate()} >= {"branch"}
 
 
 def test_the_files_ahead_of_the_gate_keep_and_emit_nothing():
