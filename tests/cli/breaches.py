@@ -274,7 +274,11 @@ BREACHES = {
         "serving_host is still held",
         lambda: before(Call, "usage", lambda *_, response=None: type(response) is dict and keep(guard, response)),
     ),
-    "keeps the plugin's input": (3, "plugin_path is still held", lambda: before(plugin, "handle", partial(keep, plugin))),
+    "keeps the plugin's input": (
+        3,
+        "plugin_path is still held",
+        lambda: before(plugin, "handle", partial(keep, plugin)),
+    ),
     "logs a header in a hook": (
         3,
         "beta_header came out",

@@ -97,7 +97,7 @@ class _Document:
         if start not in self._values:
             try:
                 value, end = _decode(self._text, start)
-                if not self._text[start:end].isascii():
+                if not (self._text.isascii() or self._text[start:end].isascii()):  # the first copies nothing
                     value = parse_json(bytes(self._content[start:end]))
             except ValueError:
                 raise Refused("malformed") from None
