@@ -31,7 +31,7 @@ def edited_twins(old: Sequence[Message], new: Sequence[Message]) -> dict[Message
 
 def _long_and_not_in(messages: Sequence[Message], others: Sequence[Message]) -> list[Message]:
     unchanged = set(others)  # the very same objects, which is most of them
-    long = [message for message in messages if message.lines and message not in unchanged]
+    long = [message for message in messages if message.sample and message not in unchanged]
     texts = {message.fingerprints[TEXT_ONLY] for message in others} if long else ()
     return [message for message in long if message.fingerprints[TEXT_ONLY] not in texts]
 

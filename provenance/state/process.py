@@ -87,7 +87,8 @@ class ProcessBooks:
             self._log(Change("request_repeated", count=exchange.sends_by_anyone), turn, conversation)
         predecessor = find_predecessor(self._neighbours, conversation, turn)
         if predecessor is None:
-            exchange.weight_since_last_answer = weight_since_last_answer(turn.observation)
+            if exchange.weight_of_its_own is None:
+                exchange.weight_of_its_own = weight_since_last_answer(turn.observation)
             exchange.doubt = self._doubt_about_its_past(exchange)
             return
         if is_unnamed and predecessor.conversation.status == "Estimated":
@@ -98,7 +99,7 @@ class ProcessBooks:
 
     def _doubt_about_its_past(self, exchange: Exchange) -> Doubt | None:
         """A history of which nothing was seen is new, as in a set of recorded dialogues, unless something says not."""
-        if exchange.weight_since_last_answer is None:
+        if exchange.weight_of_its_own is None:
             return None
         if self.has_forgotten:
             return "forgotten"
@@ -156,8 +157,8 @@ class ProcessBooks:
     def _settle_doubts(self, own: Exchange, entry: Entry) -> None:
         if own.summary_wait:
             own.summary_wait.end(entry, is_judged=not (own.for_summary or own).has_no_basis_to_judge_by)
-        if own.doubt and own.weight_since_last_answer is not None:
-            self.unjudged.add(own.doubt, unread_of_earlier_requests(own.request, entry, own.weight_since_last_answer))
+        if own.doubt and own.weight_of_its_own is not None:
+            self.unjudged.add(own.doubt, unread_of_earlier_requests(own.request, entry, own.weight_of_its_own))
 
     def _entry(self, exchange: Exchange, usage: Usage, route: RouteRecord) -> Entry | None:
         if exchange.in_summary:

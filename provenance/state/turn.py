@@ -76,7 +76,7 @@ class Exchange(Sealed):
     # If it is a first request that continues no other: why its history may have been sent before all the same.
     doubt: Doubt | None = None
     seen_in_part: bool = False
-    weight_since_last_answer: int | None = None
+    weight_of_its_own: int | None = None  # what no earlier request can have had
 
     @property
     def is_in_flight(self) -> bool:
@@ -112,6 +112,7 @@ class Turn(Sealed):
     previous: PreviousRequest | None = None  # None if it was not compared, or only across a gap
     appended: bool = False  # it has all the messages of the turn before it
     handed_off: bool = False  # the request after it was another agent's
+    may_pile_up: bool = False  # it has the own runs of two requests in a row, but was not taken for their next step
     own_runs: Sequence[int] = ()  # of a first request: those that it was the first to send
     inherited_runs: Sequence[int] = ()  # and those that it has of another's own
 

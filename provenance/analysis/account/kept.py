@@ -113,7 +113,7 @@ def _repeated(message: Message, successor: Message | None, parted: bool) -> int:
     if successor is None:
         return 0
     is_same_text = message.fingerprints[TEXT_ONLY] == successor.fingerprints[TEXT_ONLY]
-    if is_same_text or not (parted or (message.lines and successor.lines)):
+    if is_same_text or not (parted or (message.sample and successor.sample)):
         return min(message.weight, successor.weight)
     return message.shared_weight(successor)
 
@@ -133,7 +133,7 @@ def _shared_by_openings(edit: Edit, found: Comparison) -> int | None:
 def _moved(edits: list[Edit], found: Comparison) -> dict[Message, Message]:
     """Long messages that left their place and stand at another, as a block that is put back ahead of each question."""
     old, new = found.old.messages.items, found.new.messages.items
-    gone = [old[edit.at] for edit in edits if old[edit.at].lines and not _is_still_there(edit, old[edit.at])]
+    gone = [old[edit.at] for edit in edits if old[edit.at].sample and not _is_still_there(edit, old[edit.at])]
     if not gone:
         return {}
     copies, copies_before = (Counter(map(_fingerprints, each)) for each in (new, old))

@@ -6,7 +6,7 @@ same agent, or reads the same file, lacks that turn.
 
 A model's answers are plainly turns, so where they are messages, two requests are enough to tell. Elsewhere a turn is
 whatever a request was the first to send. So is a retrieved passage that a stranger gets next, but only a history piles
-up: the step after has the turns of both.
+up: the step after has the turns of both, twice in a row.
 
 Only the summary goes by this. It counts as repeated just what both requests have, so a wrong guess gives tokens to the
 wrong conversation and seldom makes any up. A conversation's own report goes by the stricter `unnamed.py`.

@@ -35,6 +35,7 @@ from .continuation import (
 from .neighbours import Neighbours
 
 _MAX_OWN_RUNS = 1_024
+_LINKS_IN_DOUBT = 2  # one in which a turn was kept, and one in which turns piled up
 
 
 @dataclass(slots=True, repr=False)
@@ -43,6 +44,7 @@ class Predecessor:
     turn: Turn
     comparison: Comparison
     step: Step
+    is_sure: bool  # False the first time that turns are seen to pile up, which strangers' passages can do by chance
 
 
 def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: Turn) -> Predecessor | None:
@@ -56,7 +58,10 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     inherited = {each: kept for each, other in others.items() if (kept := _own_runs_in(other, has))}
     candidates = alike | {each: others[each] for each in inherited}
     found = [_if_continued(each, other, turn, runs, each in inherited) for each, other in candidates.items()]
-    best = min(filter(None, found), key=lambda each: each.step.added + each.step.dropped, default=None)
+    best = min(filter(None, found), key=_distance, default=None)
+    if best and not best.is_sure:
+        turn.may_pile_up = exchange.seen_in_part = True
+        exchange.weight_of_its_own, best = best.step.added, None
 
     parent = best.conversation if best else max(inherited, key=lambda each: len(inherited[each]), default=None)
     turn.own_runs = array("I", _never_sent(runs, others, best.turn if best else None)[-_MAX_OWN_RUNS:])
@@ -67,7 +72,7 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     neighbours.add(conversation, new, turn.own_runs)
     if best is None:
         _note_overlap(exchange, turn, alike)
-        exchange.seen_in_part = any(is_restamped(each.observation, new) for each in alike.values())
+        exchange.seen_in_part |= any(is_restamped(each.observation, new) for each in alike.values())
     return best
 
 
@@ -88,13 +93,12 @@ def judged_against(predecessor: Predecessor, exchange: Exchange) -> Exchange:
     )
 
 
-def join_thread(conversation: Conversation, earlier: Conversation) -> int:
-    """Returns how many fewer conversations there are. An earlier link that was in doubt is now confirmed too."""
-    parent = earlier.may_follow() if earlier.may_follow and not earlier.thread else None
+def join_thread(conversation: Conversation, earlier: Conversation, links: int = _LINKS_IN_DOUBT) -> int:
+    """Returns how many fewer conversations there are. Earlier links that were in doubt are now confirmed too."""
+    parent = earlier.may_follow() if links and earlier.may_follow and not earlier.thread else None
     joined = 0
     if parent and parent.status == "Estimated" and (not parent.thread or parent.thread.latest() is parent):
-        parent.may_follow = None
-        joined = join_thread(earlier, parent)
+        joined = join_thread(earlier, parent, links - 1)
     thread = earlier.thread = earlier.thread or Thread(earlier.serial, weakref.ref(earlier))
     thread.latest = weakref.ref(conversation)
     conversation.thread, conversation.requests_before = thread, earlier.requests_before + earlier.requests
@@ -111,6 +115,10 @@ def _usable(found: list[Conversation], turn: Turn) -> dict[Conversation, Turn]:
         if (other := each.current) and other.observation.settings.route == route and other is not turn
         if other.exchange.no_usage not in REFUSED
     }
+
+
+def _distance(found: Predecessor) -> tuple[bool, int]:
+    return not found.is_sure, found.step.added + found.step.dropped
 
 
 def _own_runs_in(other: Turn, has: set[int]) -> list[int]:
@@ -136,21 +144,20 @@ def _if_continued(
         return None
     has_its_own = has_its_own and not is_reshuffled(old, new)
     before = runs_of(old) if has_its_own else []
-    by_runs = has_its_own and piles_up(other.inherited_runs, before, runs)
-    if has_its_own and conversation.thread and not by_runs:  # a short window has dropped what it inherited
-        by_runs = piles_up(other.own_runs, before, runs)
-    if not by_runs and opens_with_another_question(old, new):
-        return None
-    by_runs = by_runs or (has_its_own and is_only_added_to(other.own_runs, before, runs))
-    if not (by_runs or has_gained_an_answer(old, new) or is_restamped(old, new)):
+    is_piling_up = has_its_own and piles_up(other.inherited_runs, before, runs)
+    if has_its_own and conversation.thread:  # a short window has dropped what it inherited
+        is_piling_up = is_piling_up or piles_up(other.own_runs, before, runs)
+    by_runs = is_piling_up and bool(other.may_pile_up or conversation.thread)
+    by_answers = False
+    if not (by_runs or opens_with_another_question(old, new)):
+        by_runs = has_its_own and is_only_added_to(other.own_runs, before, runs)
+        by_answers = has_gained_an_answer(old, new) or is_restamped(old, new)
+    if not (by_runs or by_answers or is_piling_up):
         return None
     comparison = compare(old, new, {}, other.rate)
     step = step_of(comparison, other.makeup, turn.makeup)
-    return (
-        Predecessor(conversation, other, comparison, step)
-        if by_runs or keeps_most(comparison, step.kept_history)
-        else None
-    )
+    is_sure = by_runs or (by_answers and keeps_most(comparison, step.kept_history))
+    return Predecessor(conversation, other, comparison, step, is_sure) if is_sure or is_piling_up else None
 
 
 def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Turn]) -> None:
