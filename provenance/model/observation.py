@@ -3,23 +3,20 @@
 A `reuse` field belongs to `reduce/`: it holds further fingerprints, which save reducing the same data twice.
 """
 
-from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic
+from typing import Generic
 
-from ..safety.fingerprint import Sealed
+from ..safety.fingerprint import Row, Sealed
 from .cache_rules import CacheRules
-from .change import Action, Category
+from .dsh import Instruction as Instruction
+from .dsh import Positions
 from .lines import Lines
 from .message import Mark, Message, Tool
 from .price import Price
 from .reuse import CachedBlock, Item
 from .text import Section, Text
 from .usage import ServiceTier
-
-if TYPE_CHECKING:
-    from ..reduce.dsh import Positions
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -28,7 +25,7 @@ class ItemList(Sealed, Generic[Item]):
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
     reuse: list[CachedBlock[Item]] | None = None
-    index_keys: "array[int] | None" = None  # of its first items, as far as `state/matching/pool.py` has worked them out
+    index_keys: Row | None = None  # of its first items, as far as `state/matching/pool.py` has worked them out
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -47,16 +44,6 @@ class Settings(Sealed):
     markers_only: bool  # the request turns automatic caching off
     service_tier: ServiceTier | None
     reuse: bytes | None = None  # the raw digest of all that it was made from
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class Instruction(Sealed):
-    category: Category
-    content: bytes | None  # None unless the request has it
-    missing: Action | None = None  # why the model does not get all of it, though nobody removed it
-    budget: int | None = None  # in bytes, like the next two
-    size: int | None = None
-    kept: int | None = None
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -87,7 +74,7 @@ class Observation(Sealed):
     just_injected: Sequence[tuple[str, int]] = ()  # since the last answer: the weight that each name brought
     injected: dict[bytes, Section] | None = None  # the context that the host injects, as it now stands
     breakdown: dict[str, int] | None = None
-    reuse: "Positions | None" = None  # what the next request may refer to by position
+    reuse: Positions | None = None  # what the next request may refer to by position
 
     @property
     def tools_in_prefix(self) -> Iterator[tuple[int, Tool]]:

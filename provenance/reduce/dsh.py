@@ -4,17 +4,17 @@ The others stand in its `messages` as `[start, end]`: a range of positions in th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ..formats import HostFacts, dsh
+from ..model.dsh import Context, Notes, Positions
 from ..model.message import ANSWER_ROLES, Message
 from ..model.observation import ItemList, Observation
 from ..model.text import Text
-from ..safety.fingerprint import Sealed, fingerprint
+from ..safety.fingerprint import fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from .data import Json
-from .dsh_context import Context, Notes, read_host_message, read_skill, split_by_section
+from .dsh_context import read_host_message, read_skill, split_by_section
 from .messages import reduce_message
 from .reuse.names import NameFilter
 from .settings import reduce_settings
@@ -22,16 +22,6 @@ from .text import reduce_text
 from .tools import reduce_tools
 
 FORMAT = "dsh"
-
-
-@dataclass(slots=True, repr=False, eq=False)
-class Positions(Sealed):
-    """What the next request may refer to. It is an observation's `reuse`."""
-
-    leading: list[Message]  # the system message, which the observation's own list leaves out
-    notes: dict[int, Notes]
-    context: Context
-    system_field: Text  # of the request's own `system`
 
 
 def reduce_request(request: Any, host: HostFacts, latest: Observation | None, names: NameFilter) -> Observation:
@@ -113,7 +103,7 @@ class _Reading:
         observation.breakdown = dsh.projected_counts(request, "contextBreakdown")
         observation.reuse = Positions(self._messages[:leading], self._notes, context, field)
         if earlier:
-            observation.just_injected = earlier.context.brought_by(self._since_the_last_answer())
+            observation.just_injected = earlier.context.brought_by(list(self._since_the_last_answer()))
         _apply_context(observation, context, request)
         return observation
 

@@ -159,8 +159,6 @@ def test_the_files_ahead_of_the_gate_keep_and_emit_nothing():
 
 def test_no_record_is_changed_after_it_has_passed():
     kept = [each for each in reachable(use_everything()) if isinstance(each, Observation)]
-    for each in kept:
-        each.messages.index_keys = None  # the state's own
     assert len(Gate(names=True).admit(kept)) > 20
 
 

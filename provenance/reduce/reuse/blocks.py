@@ -6,7 +6,7 @@ from typing import Any, Generic
 
 from ...model.observation import ItemList
 from ...model.reuse import CachedBlock, Item
-from ...safety.fingerprint import Row, row_of
+from ...safety.fingerprint import row_of
 from .json_spans import remember
 from .raw_digest import item_digest, raw_digest
 
@@ -33,7 +33,7 @@ def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: C
             alone, digest, bytes_read = item_digest(values, index)
             _add_new(blocks, reduce(alone[0]), digest, bytes_read)
     reduced = _finished(blocks, values)
-    if earlier and type(earlier.index_keys) is Row:
+    if earlier and earlier.index_keys:
         reduced.index_keys = earlier.index_keys.part(0, start)
     return reduced
 
