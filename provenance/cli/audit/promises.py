@@ -172,18 +172,18 @@ class Promise(NamedTuple):
 
 PROMISES = [
     Promise("Observe only", _harm, "requests and responses unchanged, no generator emptied, nothing raised"),
-    Promise("In process, memory only", _io, "no file, socket or subprocess touched while observing or pricing"),
+    Promise("Memory only", _io, "no file, socket or subprocess touched while observing or pricing"),
     Promise(
-        "Text stops at the boundary",
+        "Text stops at the gate",
         _text,
         "no piece, encoding or hash of a text is held, or in any report, callback, metric, log, error or pickle; "
         "memory does not grow like the text; no name either with `names=False`; the hook of `run` "
         "opens no file, and sends no key or query, and nothing but to its own command",
     ),
     Promise(
-        "Two requests",
+        "What is kept is bounded",
         _kept,
-        f"besides, only {MAX_AGENTS} agents that handed off, {FINDINGS} findings and totals without fingerprints; "
+        f"two requests, {MAX_AGENTS} agents that handed off, {FINDINGS} findings and totals without fingerprints; "
         "all gone when closed; no report depends on another conversation",
     ),
     Promise("Fingerprints never leave", _secrets, "no fingerprint or key in any output; other processes disagree"),
