@@ -84,6 +84,15 @@ def test_a_model_that_the_seller_does_not_list_has_no_price(model, provider):
     assert prices.installed()(model, provider, at(9)) is None
 
 
+@pytest.mark.parametrize("provider", [None, "other", "openai", "azure"])
+@pytest.mark.parametrize("model", ["DeepSeek-R1-Distill-Llama-70B", "deepseek-r1-0528-qwen3-8b", "deepseek-r1:1.5b"])
+def test_a_smaller_model_does_not_get_its_namesakes_price(model, provider):
+    price = prices.installed()
+    assert price(model, provider, at(9)) is None
+    assert price("deepseek-r1-0528", provider, at(9))
+    assert price("deepseek-r1-distill-llama-70b", "groq", at(9)).input == 0.75
+
+
 @pytest.mark.parametrize("when", [NO_TIME, 30.0, math.inf, -1e14])
 def test_without_a_date_there_is_no_off_peak_discount(when):
     price = prices.installed()

@@ -19,6 +19,7 @@ _PROTOCOLS = ("openai", "anthropic")
 _SELF_HOSTED = re.compile(r"ollama|vllm|sglang|llama.?cpp|lm.?studio|local")
 _BEDROCK_NAME = re.compile(r"arn:aws[\w-]*:bedrock:|(?:[a-z-]+\.)?(?:anthropic|amazon)\.")
 _WINDOW = re.compile(r"\[\d+[km]\]\Z")  # as in claude-sonnet-4-5[1m]
+_OWN_WEIGHTS = re.compile(r"distill|(?<=[-:])\d+(?:\.\d+)?b\b")  # or a count of parameters, such as 70b
 _ANY_SELLER = "litellm"  # the library then goes by the name: its `seller/` prefix, or else the model's maker
 
 
@@ -28,8 +29,16 @@ def find_model(name: str, provider: str | None) -> types.ModelInfo | None:
     name = _WINDOW.sub("", name.lower()).removeprefix("models/")
     for seller, model in _places(name, (provider or "").lower()):
         with suppress(LookupError):
-            return snapshot.find_provider_model(model, None, seller, None)[1]
+            found = snapshot.find_provider_model(model, None, seller, None)[1]
+            if not _is_namesake(model, found):
+                return found
     return None
+
+
+def _is_namesake(name: str, found: types.ModelInfo) -> bool:
+    """The library takes `deepseek-r1-distill-qwen-7b` for `deepseek-r1`, since it starts with that."""
+    listed = f"{found.id} {found.match}".lower()
+    return any(word not in listed for word in _OWN_WEIGHTS.findall(name))
 
 
 def _places(name: str, provider: str) -> Iterator[tuple[str, str]]:
