@@ -12,6 +12,8 @@ _USAGE_KEYS = ("usage", "usageMetadata")
 _ENVELOPES = ("response", "message", "interaction", "x_groq")  # where an event may have its usage
 _OUTPUT_KEYS = ("output_tokens", "output_tokens_details", "iterations")  # Anthropic has these right only at the end
 _SERVER_TOOLS = ("server_tool_use", "mcp_tool_use")
+_UNFINISHED = ("queued", "in_progress")
+_RUNNING_TOTALS = ("step.stop", "interaction.status_update")  # Gemini counts as it goes
 _GZIP = b"\x1f\x8b"
 _LEADING_SPACE = b" \t\r\n\xef\xbb\xbf"  # with the byte order mark
 
@@ -81,7 +83,7 @@ class Scanner:
         holders = [document, *_objects(map(document.get, _ENVELOPES)), *_first(document, "choices")]
         self._note(document, holders)
         usages = [usage for holder in holders for usage in map(holder.get, _USAGE_KEYS) if type(usage) is dict]
-        if not usages:
+        if not usages or any(holder.get("status") in _UNFINISHED for holder in holders):
             return
         if _object(document.get("message")).get("usage") is usages[0]:
             self._open(usages[0])
@@ -96,7 +98,7 @@ class Scanner:
         for holder in holders:
             if type(holder.get("error")) is dict or holder.get("type") == "error":
                 self.failure = failure_of(None, holder.get("error") or holder)
-            if holder.get("status") in ("queued", "in_progress") and type(holder.get("id")) is str:
+            if holder.get("status") in _UNFINISHED and type(holder.get("id")) is str:
                 self.id = holder["id"]
         self._fields |= response_fields(document)
 
@@ -125,7 +127,7 @@ class Scanner:
         [choice] = _first(document, "choices") or _first(document, "candidates") or [{}]
         finished = bool(choice.get("finish_reason") or choice.get("finishReason"))
         self._trusted = finished or bool(counts.read)
-        is_early = "usageMetadata" in document or document.get("event_type") == "step.stop"  # Gemini counts as it goes
+        is_early = "usageMetadata" in document or document.get("event_type") in _RUNNING_TOTALS
         only_usage = not choice and not is_early
         if only_usage or (finished and counts.read):
             self._finish()

@@ -152,7 +152,8 @@ def interaction(text):
     steps = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
     done = {"id": "v1_a", "status": "completed", "steps": steps, "usage": usage}
     step = {"event_type": "step.stop", "usage": usage | {"total_output_tokens": 0}}
-    return [created, step, {"interaction": done, "event_type": "interaction.completed"}]
+    update = step | {"event_type": "interaction.status_update", "status": "in_progress"}
+    return [created, step, update, {"interaction": done, "event_type": "interaction.completed"}]
 
 
 ANSWERS = {
@@ -174,6 +175,16 @@ ANSWERS = {
 def test_a_stream_gives_its_final_output_tokens(observer, path):
     client = client_for(observer, [sse(event) for event in ANSWERS[path]])
     client.post(path, json={"model": "m", "messages": [], "contents": [], "input": "Hello"})
+    assert observer.summary().account.outputTokens.value == 77
+
+
+def test_counts_of_a_response_that_is_still_being_made_are_not_taken(observer):
+    early = {"id": "v1_a", "status": "in_progress", "usage": {"total_input_tokens": 900, "total_output_tokens": 3}}
+    done = early | {"status": "completed", "usage": early["usage"] | {"total_output_tokens": 77}}
+    client = client_for(observer, *([json.dumps(each).encode()] for each in (early, early, done)))
+    client.post("/interactions", json={"model": "m", "input": "Hello", "background": True})
+    client.get("/interactions/v1_a")
+    client.get("/interactions/v1_a")
     assert observer.summary().account.outputTokens.value == 77
 
 
