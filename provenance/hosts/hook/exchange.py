@@ -10,6 +10,11 @@ if TYPE_CHECKING:
 
 _entered: ContextVar[tuple[Exchange, ...]] = ContextVar("provenance_sending", default=())
 
+# The errors with which httpx, requests, botocore and aiohttp say that they got no connection.
+_NOT_CONNECTED = {"ConnectError", "ConnectTimeout", "PoolTimeout", "EndpointConnectionError", "ConnectTimeoutError"}
+_NOT_CONNECTED |= {"ClientConnectorError", "ConnectionTimeoutError"}
+_UNAVAILABLE = 503  # stands for them: like a refusal, a request that was never sent is not billed
+
 
 class Exchange:
     """Send the request inside `with exchange:`. Then call `answered`, `write` for each chunk, and `end`.
@@ -29,8 +34,11 @@ class Exchange:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._is_sending = False
         _entered.set(being_sent())
-        if error is not None:
-            self.end(complete=False)
+        if error is None:
+            return
+        if any(each.__name__ in _NOT_CONNECTED for each in type(error).__mro__):
+            self.answered(_UNAVAILABLE)
+        self.end(complete=False)
 
     def answered(self, status: int, encoding: str = "") -> bool:
         """Whether the response's bytes are wanted. `encoding` is that of the chunks that `write` will get."""
