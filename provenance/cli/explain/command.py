@@ -58,7 +58,7 @@ class _Attempt:
     ) -> None:
         self._options, self._settings = options, settings
         self.remarks = Remarks(sources)
-        self._output = _output(options, sources, cleanup)
+        self._output = _output(options, sources, cleanup, Hints(cure=self._cure))
         self._recorder = None if options.html is None else _recorder()
         self._addresses = Addresses(sources, options.source)
         on_call = None if options.json else self._addresses.see
@@ -96,9 +96,9 @@ def _recorder() -> "Recorder":
     return Recorder()
 
 
-def _output(options: Namespace, sources: list[Source], cleanup: ExitStack) -> Output:
+def _output(options: Namespace, sources: list[Source], cleanup: ExitStack, hints: Hints) -> Output:
     if options.summary:
         return SummaryAlone(options.json)
     if options.json or options.all:
-        return Everything(sources, cleanup.enter_context(closing(Spool())), options.json)
+        return Everything(sources, cleanup.enter_context(closing(Spool())), options.json, hints)
     return Ranked(sources)

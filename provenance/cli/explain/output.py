@@ -105,9 +105,9 @@ class Ranked:
         self._dearest.add(report, start)
 
     def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:
-        print(paragraphs([[coloured(summary_text(summary, hints))], *self._conversations(summary)]))
+        print(paragraphs([[coloured(summary_text(summary, hints))], *self._conversations(summary, hints)]))
 
-    def _conversations(self, summary: Summary) -> Iterator[list[str]]:
+    def _conversations(self, summary: Summary, hints: Hints) -> Iterator[list[str]]:
         dearest, count = self._dearest.in_order(), self._dearest.count
         if count == 1:  # the summary has said the rest
             report, start = dearest[0]
@@ -120,7 +120,8 @@ class Ranked:
         if shown:
             yield [_why_they_differ(summary, count)]
         for report, start in shown:
-            yield [f"{_heading(report, start, self._sources)}\n{coloured(str(report))}"]
+            text = report_text(report, hints=Hints(cure=hints.cure))  # the addresses go by the summary's numbers
+            yield [f"{_heading(report, start, self._sources)}\n{coloured(text)}"]
         if is_joined and not shown:
             yield [joined(_why_they_differ(summary, count), tr("--all prints them."))]
         elif rest := count - len(shown):
@@ -135,8 +136,8 @@ class Ranked:
 class Everything:
     """The summary, then each conversation; or a JSON list of the reports."""
 
-    def __init__(self, sources: list[Source], spool: Spool, as_json: bool) -> None:
-        self._sources, self._spool, self._as_json = sources, spool, as_json
+    def __init__(self, sources: list[Source], spool: Spool, as_json: bool, hints: Hints) -> None:
+        self._sources, self._spool, self._as_json, self._hints = sources, spool, as_json, hints
         self._count = 0
 
     def add(self, report: Report, start: Place) -> None:
@@ -144,7 +145,8 @@ class Everything:
         if self._as_json:
             text = (",\n" if self._spool.size else "") + report.model_dump_json()
         else:
-            text = f"\n{_heading(report, start, self._sources)}\n{coloured(report_text(report, everything=True))}\n"
+            body = report_text(report, everything=True, hints=self._hints)
+            text = f"\n{_heading(report, start, self._sources)}\n{coloured(body)}\n"
         self._spool.add(text.encode())
 
     def print(self, summary: Summary, hints: Hints = NO_HINTS) -> None:

@@ -144,10 +144,12 @@ def test_sessions_that_are_forgotten_keep_their_reports(explain, monkeypatch):
     assert len(kept[0]) == 8 and (explain(*files).json, explain(*files, flags=SUMMARY).json) == kept
 
 
-def test_a_miss_that_an_older_transcript_cannot_explain_blames_no_proxy(explain):
+@pytest.mark.parametrize("flags", [["--summary"], ["--all"], []])
+def test_a_miss_that_an_older_transcript_cannot_explain_blames_no_proxy(explain, flags):
     session = Session(Wire(), requests=False).say("PRIVATE task").step().step()
     session.shape["tools"].append(tool("anthropic", "Edit"))
-    shown = explain(lines(session.step().records), flags=["--summary"]).out
+    other = Session(Wire(), "b", requests=False).say("Another task").step()
+    shown = explain(lines(session.step().records), lines(other.records), flags=flags).out
     assert "Do: update Claude Code" in shown and "proxy" not in shown
 
 
