@@ -10,7 +10,10 @@ from . import CommandError
 if TYPE_CHECKING:
     from ..model.price import PriceFunction
 
-NO_PRICES = msgid("Costs need the extra `prices` (pip install genai-prices), or your own prices in --prices FILE.")
+NO_PRICES = msgid(
+    "Costs need your own prices in --prices FILE, or the extra `prices`. In the project's folder, run "
+    '`uv tool install ".[html,logs,prices]"`, or `pip install` if you installed with pip.'
+)
 
 
 def add_option(command: ArgumentParser) -> None:

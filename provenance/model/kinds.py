@@ -106,7 +106,10 @@ KINDS: dict[Kind, KindRow] = {
     "content_repeated": KindRow(
         None,
         msgid("The same content is in the prompt {count} times, in {origin}."),
-        msgid("send it once, and refer to the earlier copy."),
+        msgid(
+            "send it once, and refer to the earlier copy. If a memory adds it at each turn, give it once in the "
+            "system prompt instead."
+        ),
         advisory=True,
     ),
     "large_addition": KindRow(

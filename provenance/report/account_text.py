@@ -13,7 +13,7 @@ from .fields import ReportFields, SummaryFields
 from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
 from .phrases import CENT, RUNS, commas, counted, dollars, in_short, joined, money, percent, scaled_up
-from .wording import When, cure, finding_text, row_clause, row_cure, row_place
+from .wording import When, cure, finding_text, row_clause, row_cure, row_place, sent_from
 
 SMALL = 0.01  # a row with less than this share is left out, unless everything is asked for
 _CAUSES_SHOWN = 3
@@ -90,8 +90,9 @@ def cause_blocks(
     rows, shown, blocks = costly_rows(account), main_rows(account, everything), []
     for number, row in enumerate(shown, 1):
         cost = None if row.cost is None else money(row.cost)
-        figures = commas(counted(row.tokens, "token"), cost, row_place(row, own, when, everything))
-        lines = [f"{number}. {row_clause(row)}", figures, *hints.under(row, row_cure(row))]
+        under = hints.under(row, row_cure(row))
+        figures = commas(counted(row.tokens, "token"), cost, row_place(row, _unless_sent(own, under), when, everything))
+        lines = [f"{number}. {row_clause(row)}", figures, *under]
         blocks.append(["\n".join(lines).replace("\n", "\n   ")])
     if rest := len(rows) - len(shown):
         tokens = sum(row.tokens for row in rows) - sum(row.tokens for row in shown)
@@ -106,6 +107,11 @@ def cause_blocks(
             ]
         )
     return blocks
+
+
+def _unless_sent(own: int | None, under: Sequence[str]) -> int | None:
+    """None leaves out a conversation's number, which says less than the line that sent its requests."""
+    return None if any(line.startswith(sent_from("")) for line in under) else own
 
 
 def totals_lines(account: Account) -> list[str]:
@@ -181,7 +187,8 @@ def finding_lines(
         for value in (finding.value for finding in findings if finding.status == status):
             kind = KINDS[value.kind]
             under = hints.under(value, cure(value)) if kind.advisory or (may_cost and kind.part) else hints.lines(value)
-            lines += [f"- {finding_text(value, own, when, everything)}", *(f"  {line}" for line in under)]
+            text = finding_text(value, _unless_sent(own, under), when, everything)
+            lines += [f"- {text}", *(f"  {line}" for line in under)]
     return lines
 
 

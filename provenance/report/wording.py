@@ -89,7 +89,7 @@ def _size(value: FindingValue) -> str | None:
     """By how much a change grew the prompt, and whose content it was."""
     grown, whose = value.grown or 0, _whose(value)
     if value.kind == "content_repeated" and value.tokens:
-        return tr("The extra copies take {tokens:,} tokens.", tokens=value.tokens)
+        return tr("The extra copies take {tokens:,} tokens in one request.", tokens=value.tokens)
     if abs(grown) < _GROWN_FROM:
         return tr("The change is in {whose}.", whose=whose) if whose and value.kind in HISTORY_KINDS else None
     if not whose:
@@ -179,6 +179,10 @@ def row_clause(row: PaidAgain, in_brief: bool = False) -> str:
     if row.markedTokens is not None:
         return tr("The cache markers cover only about {n:,} tokens, below the model's minimum.", n=row.markedTokens)
     return general
+
+
+def sent_from(place: str) -> str:
+    return tr("Sent from: {place}", place=place)
 
 
 def row_place(row: PaidAgain, own: int | None = None, when: When = str, everything: bool = False) -> str:

@@ -97,7 +97,7 @@ def test_a_longer_lifetime_is_named_only_where_it_pays(saves, is_named):
 def test_only_a_clock_gets_the_cure_for_a_clock():
     cures = seen("openai agno app", format="openai-chat")
     assert "add_datetime_to_context=False" in cures.cure(changed("system_changed", "digits"))
-    assert cures.cure(changed("system_changed", "text")) is None
+    assert "add_datetime_to_context" not in cures.cure(changed("system_changed", "text"))
     assert cures.cure(changed("message_changed", "digits")) is None
     assert cures.cure(changed("system_changed", "digits").by) is None
 
@@ -132,3 +132,16 @@ def test_each_framework_has_a_cure_and_is_tried_at_the_version_that_is_named():
     assert {cure.framework for cure in CURES} == FRAMEWORKS.keys() == PACKAGES.keys()
     for name, framework in FRAMEWORKS.items():
         assert re.match(rf"\S+(==|@){framework.tried.split()[-1]}\.", PACKAGES[name])
+
+
+@pytest.mark.parametrize(
+    ("stack", "setting"),
+    [("openai agno app", "add_session_state_to_context=False"), ("openai llama_index app", "SimpleChatEngine")],
+)
+def test_text_that_a_framework_puts_in_the_system_prompt_gets_its_setting(stack, setting):
+    assert setting in seen(stack, format="openai-chat").cure(changed("system_changed", "text"))
+
+
+def test_a_cure_for_missing_markers_is_translated(monkeypatch):
+    monkeypatch.setattr("provenance.cli.cures.tr", lambda text, **_: "translated.")
+    assert seen("anthropic app").cure(NO_MARKER) == "translated. translated."

@@ -104,6 +104,15 @@ TRIALS = (
         _HOUR | {"cache_system_prompt=True": "cache_system_prompt=True, extended_cache_time=True"},
     ),
     Trial("agno", "clock", {'add_datetime_to_context=VARIANT == "clock"': "add_datetime_to_context=False"}, "clock"),
+    Trial(
+        "agno",
+        "system_changed",
+        {
+            'add_session_state_to_context=VARIANT == "state"': "add_session_state_to_context=False",
+            "agent.run(text,": 'agent.run(f"{text} Topic: {text[:40]}",',
+        },
+        "state",
+    ),
     Trial("agno", "messages_removed", {'None if VARIANT == "window" else 100': "100"}, "window"),
     Trial(
         "crewai",
@@ -118,6 +127,15 @@ TRIALS = (
         {'prefix="stable"': 'prefix="stable", retention="long"'},
     ),
     *_markers("llamaindex", {"# Anthropic": f'additional_kwargs={{"cache_control": {_MARKER}}}'}, _HOUR, ("chat",)),
+    Trial(
+        "llamaindex",
+        "system_changed",
+        {
+            "ContextChatEngine.from_defaults(Pages(), ": "SimpleChatEngine.from_defaults(",
+            "engine.chat(text)": "engine.chat(Pages().retrieve(text)[0].text + text)",
+        },
+        "context",
+    ),
     _usage("llamaindex", {"# OpenAI": 'additional_kwargs={"stream_options": {"include_usage": True}}'}),
     Trial("aider", "no_marker", {"# aider": '"--cache-prompts"'}),
     _usage("aider", {"# aider": '"--no-stream"'}),

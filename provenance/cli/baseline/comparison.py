@@ -61,7 +61,7 @@ def compare(before: Summary, after: Summary) -> Comparison:
     if not isinstance(new, Account):
         return Comparison(tr("This run has no cache counts, so its bill cannot be compared with the baseline's."), [])
     sections = [
-        Section(tr("In all"), _totals(old, new), list(_limits(before, after, old, new))),
+        Section(tr("In all"), _totals(old, new) + _repeated(before, after), list(_limits(before, after, old, new))),
         _causes(before, after),
         context(before, after),
     ]
@@ -125,6 +125,14 @@ def _totals(old: Account, new: Account) -> list[Row]:
     if isinstance(old.outputTokens, Known) and isinstance(new.outputTokens, Known):
         rows.append(count_row(tr("output tokens"), old.outputTokens.value, new.outputTokens.value))
     return rows
+
+
+def _repeated(before: Summary, after: Summary) -> list[Row]:
+    """Copies are read from the cache, so no cause shows that they went."""
+    old, new = before.repeatedContent, after.repeatedContent
+    if isinstance(old, Known) and isinstance(new, Known) and (old.value.tokens or new.value.tokens):
+        return [count_row(tr("prompt tokens in extra copies of repeated content"), old.value.tokens, new.value.tokens)]
+    return []
 
 
 def _limits(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[str]:

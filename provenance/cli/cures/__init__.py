@@ -40,8 +40,8 @@ class Cures:
         if not (cure := self._known(problem_of(subject))):
             return None
         if subject.cause == "expired":  # the general advice says what the longer lifetime would have saved
-            return f"{row_cure(subject)} {cure.text} {_tried(cure)}"
-        return f"{cure.text} {_tried(cure)}"
+            return joined(row_cure(subject), tr(cure.text), _tried(cure))
+        return joined(tr(cure.text), _tried(cure))
 
     def notes(self, summary: Summary) -> list[str]:
         """To follow the summary: how to get the usage that streams did not ask for."""

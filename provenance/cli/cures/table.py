@@ -134,6 +134,13 @@ CURES = (
     ),
     Cure(
         "agno",
+        "system_changed",
+        None,
+        "keep the system prompt fixed, and give what changes in the message that you pass to `run`. If Agno adds the "
+        "session state, set `add_session_state_to_context=False`.",
+    ),
+    Cure(
+        "agno",
         "messages_removed",
         None,
         "if Agno trims the history, to 3 runs by default, raise the limit, as with `num_history_runs=100`. No setting "
@@ -175,6 +182,13 @@ CURES = (
         "anthropic",
         f'Pass `additional_kwargs={{"cache_control": {_HOUR_MARKER}}}` to `Anthropic`.',
         client="anthropic",
+    ),
+    Cure(
+        "llamaindex",
+        "system_changed",
+        None,
+        "keep the system prompt fixed, and give what changes in the latest message. If `ContextChatEngine` adds what "
+        "it retrieves, use `SimpleChatEngine`, and call the retriever yourself.",
     ),
     Cure(
         "llamaindex",

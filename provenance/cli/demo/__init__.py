@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ...model.language import tr
 from .. import CommandError
+from ..extras import how_to_install
 from .model import ToolCall
 from .stage import Stage
 
@@ -21,7 +22,7 @@ _SUMMARY = "Fixed apply_refund in billing/refund.py, to refund about 1,250 for o
 
 def demo(_: Namespace) -> int:
     if not find_spec("deepseek_harness"):
-        raise CommandError('the demo needs DeepSeek Harness. In the project\'s folder, run: pip install ".[dsh]"')
+        raise CommandError(f"the demo needs DeepSeek Harness. {how_to_install('dsh')}")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, Stage(Path(scratch)) as stage:
         _step(tr("[1/7] Installing the plugin in a scratch DeepSeek Harness"))
         stage.write("AGENTS.md", "Run the tests before you finish.\n")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ..extras import how_to_install
+
 MAX_BYTES = 64_000_000
 _MAX_DEPTH = 100
 
@@ -11,7 +13,7 @@ def load_cassette(content: bytes) -> dict[str, Any] | str:
     try:
         import yaml
     except ImportError:
-        return "YAML needs the extra `logs` (pip install pyyaml)"
+        return f"YAML needs the extra `logs`. {how_to_install('logs').removesuffix('.')}"
     if len(content) > MAX_BYTES:
         return f"YAML of more than {MAX_BYTES // 1_000_000} MB cannot be read"
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import CommandError
+from ..extras import how_to_install
 
 if TYPE_CHECKING:
     from ...report.schema import Summary
@@ -33,7 +34,7 @@ def add_option(command: ArgumentParser) -> None:
 def check(path: str) -> None:
     """Raises `CommandError` if the page could not be written, so that no long run is wasted. Changes nothing."""
     if not all(find_spec(library) for library in _LIBRARIES):
-        raise CommandError(f"--html needs the extra `html`: pip install {' '.join(_LIBRARIES)}")
+        raise CommandError(f"--html needs the extra `html`. {how_to_install('html')}")
     if not path:
         raise CommandError("--html needs the name of a file, such as page.html")
     try:

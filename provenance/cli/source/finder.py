@@ -11,6 +11,7 @@ from ...formats import FORMATS, read_body
 from ...model.language import tr
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain, RequestEntry
+from ...report.wording import sent_from
 from ...safety.guard import contained
 from .changes import topic_of
 from .clues import Clue, Clues
@@ -109,7 +110,7 @@ class Finder:
         if places:
             lines.append(tr("Where: {place}", place=self._listed(places)))
         if frames:
-            lines.append(tr("Sent from: {place}", place=self._listed(frames)))
+            lines.append(sent_from(self._listed(frames)))
         return lines
 
     def _listed(self, places: Iterable[Place]) -> str:

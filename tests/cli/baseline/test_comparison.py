@@ -10,6 +10,7 @@ from provenance.model.evidence import Known, Unavailable
 from provenance.model.price import Price
 from tests.cli.page.runs import new_traffic, observed
 from tests.simulator.traffic import Agent
+from tests.simulator.wire import Message
 
 from .runs import RELEASED, chat
 
@@ -174,3 +175,19 @@ def test_a_tool_that_a_summary_does_not_name_is_not_said_to_be_gone():
 def test_amounts_have_the_decimals_that_tell_them_apart(before, after, shown):
     row = money_row("bill", before, after)
     assert (row.before, row.after, row.change) == shown
+
+
+def test_repeated_content_that_went_is_shown_though_it_was_read_from_the_cache():
+    def with_copies(count):
+        traffic = new_traffic("gpt chat")
+        agent = Agent(traffic, loops=False, thinks=False, sees=False)
+        memory = Message("user", traffic.text("prose", 4_000, 5_000))
+        for turn in range(4):
+            agent.history += (memory,) * (turn < count)
+            agent.run(1)
+        return summary_of(traffic)
+
+    label = "prompt tokens in extra copies of repeated content"
+    before, after = rows_of(with_copies(4), with_copies(1))[label]
+    assert int(before.replace(",", "")) > 3_000 and after == "0"
+    assert label not in rows_of(with_copies(1), with_copies(1))

@@ -40,5 +40,5 @@ def test_an_empty_name_is_refused():
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "drawsvg", None)
-    with pytest.raises(CommandError, match="needs the extra `html`: pip install jinja2 drawsvg"):
+    with pytest.raises(CommandError, match=r'extra `html`.*uv tool install "\.\[html,logs,prices]".*pip install'):
         page.check(str(tmp_path / "page.html"))

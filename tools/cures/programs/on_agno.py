@@ -18,6 +18,7 @@ for questions in CONVERSATIONS:
         add_history_to_context=True,
         num_history_runs=None if VARIANT == "window" else 100,
         add_datetime_to_context=VARIANT == "clock",
+        add_session_state_to_context=VARIANT == "state",
     )
     for text in questions:
-        agent.run(text)
+        agent.run(text, session_state={"topic": text[:40]})

@@ -1,7 +1,10 @@
 import asyncio
 
 from llama_index.core.agent.workflow import FunctionAgent
+from llama_index.core.chat_engine import ContextChatEngine, SimpleChatEngine  # noqa: F401 (the cure uses it)
 from llama_index.core.memory import ChatMemoryBuffer
+from llama_index.core.retrievers import BaseRetriever
+from llama_index.core.schema import NodeWithScore, TextNode
 from llama_index.llms.anthropic import Anthropic
 from llama_index.llms.openai import OpenAI
 from shop import CLAUDE, CONVERSATIONS, POLICY, VARIANT, lookup
@@ -24,4 +27,19 @@ async def main():
             await agent.run(text, memory=memory)
 
 
-asyncio.run(main())
+class Pages(BaseRetriever):
+    def _retrieve(self, query):
+        return [NodeWithScore(node=TextNode(text=f"A page on this: {query.query_str}"), score=1)]
+
+
+def chat():
+    for questions in CONVERSATIONS:
+        engine = ContextChatEngine.from_defaults(Pages(), llm=gpt, system_prompt=POLICY)
+        for text in questions:
+            engine.chat(text)
+
+
+if VARIANT == "context":
+    chat()
+else:
+    asyncio.run(main())

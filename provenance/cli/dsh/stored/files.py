@@ -45,7 +45,10 @@ def logs_in(folder: Path) -> list[Path]:
     for path in sorted(logs, key=_version):
         newest[path.parent] = path
     if not find_spec("zstandard") and any(path.suffix == ".zstd" for path in logs):
-        raise CommandError("the host compresses its sessions. To read them, run: pip install zstandard")
+        raise CommandError(  # not the extra `dsh`, which would take the place of a host from npm
+            "the host compresses its sessions. To read them, run `pip install zstandard` if you installed with pip, "
+            'or in the project\'s folder `uv tool install --with zstandard ".[html,logs,prices]"`'
+        )
     return sorted(newest.values())
 
 
