@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 NO_PRICES = msgid(
     "Costs need your own prices in --prices FILE, or the extra `prices`. In the project's folder, run "
-    '`uv tool install ".[html,logs,prices]"`, or `pip install` if you installed with pip.'
+    '`uv tool install ".[html,logs,prices]"`, or the same with `pip install` if you use pip.'
 )
 
 
