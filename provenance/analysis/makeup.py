@@ -92,8 +92,11 @@ def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin
     start = len(old.messages.items)
     if new.server_history is not None:
         start = makeup.memory = 0
-    makeup.weights[TOOLS] = new.tools.weight
-    makeup.weights[SYSTEM] = new.system.weight
+    if new.server_history is not None and new.format == "anthropic":  # a thread keeps its tools and system prompt
+        makeup.tools, makeup.sections = earlier.tools, earlier.sections
+    else:
+        makeup.weights[TOOLS] = new.tools.weight
+        makeup.weights[SYSTEM] = new.system.weight
     _add_messages(makeup, new.messages.items, start)
     return makeup
 

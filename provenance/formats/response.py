@@ -56,7 +56,7 @@ def add_response(usage: Usage, response: object) -> None:
     if type(fields.get("provider")) is str:  # a router names the host that served
         usage.serving_host = fingerprint(fields["provider"])
     usage.cut_by_length = _word(fields.get("finish_reason")) in _CUT
-    usage.service_tier = usage.service_tier or service_tier(fields.get("service_tier"))
+    usage.service_tier = service_tier(usage.service_tier, fields.get("service_tier"))
     # Its other word, "24h", says nothing: models that ignore it echo it too.
     if fields.get("prompt_cache_retention") in ("in_memory", "in-memory"):
         usage.lifetime = SHORTEST_LIFETIME

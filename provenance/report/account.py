@@ -58,6 +58,7 @@ def request_entry(exchange: Exchange, entry: Entry) -> RequestEntry:
             "conversation": conversation,
             "request": number,
             "agent": exchange.agent,
+            "model": exchange.model,
             "at": None if math.isnan(request.at) else request.at,
             "pauseSeconds": request.pause_since(exchange.basis) if exchange.basis else None,
             "promptTokens": entry.prompt,

@@ -139,6 +139,7 @@ class RequestEntry(Model):
     conversation: int
     request: int
     agent: str | None
+    model: str | None = None
     at: float | None
     pauseSeconds: float | None
     promptTokens: int

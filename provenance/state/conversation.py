@@ -138,6 +138,7 @@ class Conversation(Sealed):
         for request in (exchange.request, (exchange.for_summary or exchange).request):
             request.at, request.recorded = sending.at, sending.recorded
         is_billed = not exchange.request.refused
+        exchange.request.refused = False  # that was the attempt before
         exchange.sent_in_vain = is_billed * if_cacheable(new.weight * turn.rate, exchange.request)
         if exchange.wait:
             exchange.wait.add("unanswered", exchange.sent_in_vain)

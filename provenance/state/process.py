@@ -68,6 +68,7 @@ class ProcessBooks:
             self._note_first(turn, conversation, is_unnamed)
         judged = exchange.for_summary or exchange
         judged.place = exchange.place = conversation.in_summary(exchange.ordinal)
+        judged.model = exchange.model = turn.observation.settings.model
         self.compared += judged.step is not None
         self._note_route(judged, turn.observation.settings)
         wait = exchange.summary_wait = wait_for([self.unjudged], judged.request, judged.step, judged.basis)

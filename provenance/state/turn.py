@@ -61,6 +61,7 @@ class Exchange(Sealed):
     wait: Wait | None = None
     # Only for the summary.
     place: tuple[int, int] = (0, 0)  # the numbers of its conversation and of itself there
+    model: str | None = None  # its shown name
     sends_by_anyone: int = 1  # if it is a first request without an id
     basis_place: tuple[int, int] | None = None
     for_summary: "Exchange | None" = None  # a copy that has another conversation's request for its basis

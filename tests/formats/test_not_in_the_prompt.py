@@ -55,3 +55,12 @@ def test_a_thread_keeps_its_tools_and_system_prompt():
     assert (
         kinds([{"model": "claude-opus-5", "messages": ASK, **each} for each in (created, continued)], "anthropic") == []
     )
+
+
+def test_a_threads_system_prompt_keeps_its_tokens():
+    observer, head = Observer(), {"system": "You review code. " * 1500, "thread": {"type": "create"}}
+    for turn in range(3):
+        call = observer.observe("c", {"model": "claude-opus-5", "messages": ASK, **head}, "anthropic")
+        call.usage({"input_tokens": 6000 + 20 * turn, "cache_read_input_tokens": 0}, response={"id": f"msg_{turn}"})
+        head = {"thread": {"type": "continue", "previous_message_id": f"msg_{turn}"}}
+    assert "The largest parts of the latest request are: system prompt 99%" in str(observer.report("c"))

@@ -139,3 +139,8 @@ def test_a_responses_id_is_the_history_of_the_request_that_continues_it(format, 
     assert (
         read_usage(CHAT, {"id": id}).response_id == request.server_history != read_usage(CHAT, {"id": "x"}).response_id
     )
+
+
+def test_a_batch_at_vertex_is_a_batch_though_its_usage_says_on_demand():
+    usage = read_usage({"promptTokenCount": 52, "trafficType": "ON_DEMAND"}, {"service_tier": "batch"})
+    assert usage.service_tier == "batch"

@@ -49,7 +49,7 @@ def test_a_prefix_cache_reads_whole_steps_up_to_the_change():
     cache = PrefixCache()
     _, read = reads(cache, (chat(9), 0), (chat(9, SYSTEM + "Today."), 10))
     assert read == len(tokenize(SYSTEM)) // 128 * 128
-    assert cache.paid_again == cache.log[0].prompt - read
+    assert cache.paid_again == cache.log[0].prompt - read - 1  # the token that changed is new
 
 
 def test_one_slot_and_several_hosts():

@@ -88,6 +88,14 @@ def test_a_retry_does_not_move_the_pair_but_an_answered_repeat_does():
     assert send(observer, "c", tools=[]).report().requests.current.ordinal.value == 3
 
 
+def test_a_time_out_after_a_refusal_may_have_been_billed():
+    observer, long = Observer(), {"model": "gpt-4o", "messages": [{"role": "user", "content": "word " * 5000}]}
+    observer.observe("c", long, "openai-chat").no_usage("failed")
+    observer.observe("c", long, "openai-chat")
+    observer.observe("c", long, "openai-chat").usage({"prompt_tokens": 5000, "cached_tokens": 0})
+    assert "got no answer and were sent again" in str(observer.summary())
+
+
 def test_a_gap_makes_every_comparison_unavailable():
     observer = Observer()
     for step in (1, 3):

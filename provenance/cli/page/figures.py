@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from markupsafe import Markup
 
 from ...model.language import msgid, tr, trn
-from ...report.phrases import commas, counted, dollars, duration, in_short, money, origin_words, percent
+from ...report.phrases import commas, counted, dollars, duration, in_short, listed, money, origin_words, percent
 from ...report.wording import row_line
 from ...safety.names import WITHHELD
 from .charts import Column, Lane, Layer, stacked_bars
@@ -80,13 +80,13 @@ def name_of(track: Track) -> str:
 
 
 def figure(track: Track, title: str, palette: Palette) -> Figure:
-    total = track.total()
+    total, models = track.total(), [model for model in track.models if model != WITHHELD]
     if total.agent not in (None, WITHHELD):
         title += f" ({total.agent})"
     return Figure(
         anchor=anchor_of(track),
         title=title,
-        totals=_totals(total),
+        totals=commas(listed(models) if models else None, _totals(total)),
         reasons=_reasons(track, palette),
         notes=_notes(track, total),
         requests=_requests_chart(track.bars, palette),

@@ -8,6 +8,7 @@ from ...report.schema import PaidAgain, RequestEntry
 
 MAX_BARS = 160  # in one track: more would be under two pixels wide on a phone
 MAX_REASONS = 16
+_MAX_MODELS = 8
 
 Mark = Kind | Literal["history_cut"]
 Key = TypeVar("Key")
@@ -102,6 +103,7 @@ class Track:
     requests_per_bar: int = 1  # doubles whenever the bars run out
     reasons: dict[str, Reason] = field(default_factory=dict)
     latest_prompt: int = 0
+    models: list[str] = field(default_factory=list)
 
     def marks_for(self, entry: RequestEntry) -> list[Mark]:
         """Few hosts say when they compact. Elsewhere it shows as a removal that takes over a third of the prompt."""
@@ -113,6 +115,8 @@ class Track:
     def add(self, entry: RequestEntry, marks: list[Mark]) -> None:
         self.append(Bar.of(entry, entry.request, marks))
         self.latest_prompt = entry.promptTokens
+        if entry.model and entry.model not in self.models and len(self.models) < _MAX_MODELS:
+            self.models.append(entry.model)
         for row in entry.paidAgain:
             if not row.is_harmless:
                 self._reason_for(row, entry.request).add(row, entry.request)

@@ -150,3 +150,10 @@ def test_it_says_what_was_merged_and_dropped(day, monkeypatch):
     assert "a bar is the mean of up to 4." in text
     assert "the cheapest conversations were dropped (4 requests)" in text
     assert "All requests 510 requests" in text
+
+
+@pytest.mark.parametrize("names", [True, False])
+def test_each_conversations_card_names_its_model_unless_names_are_withheld(names):
+    page = page_of(*observed(coding_day(), names=names))
+    cards = re.findall(r'<article id="conversation-.*?</p>', page, re.DOTALL)
+    assert [PLATFORMS["opus"].model in card for card in cards] == [names] * 3
