@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from _contextvars import ContextVar
 
+from .guard import contained
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .sent import Sent
@@ -36,8 +38,9 @@ class Exchange:
         _entered.set(being_sent())
         if error is None:
             return
-        if any(each.__name__ in _NOT_CONNECTED for each in type(error).__mro__):
-            self.answered(_UNAVAILABLE)
+        with contained():
+            if status := _refusal_in(error):
+                self.answered(status)
         self.end(complete=False)
 
     def answered(self, status: int, encoding: str = "") -> bool:
@@ -58,6 +61,16 @@ class Exchange:
         if self.answered(status):
             self.write(content)
             self.end(complete=True)
+
+
+def _refusal_in(error: BaseException) -> int | None:
+    """A client that is set to raise for a status does so before we get the response."""
+    if any(each.__name__ in _NOT_CONNECTED for each in type(error).__mro__):
+        return _UNAVAILABLE
+    status = getattr(getattr(error, "response", None), "status_code", None)  # httpx and requests
+    if type(error).__name__ == "ClientResponseError" and error.__cause__ is None:  # with a cause, aiohttp made it up
+        status = getattr(error, "status", None)
+    return status if isinstance(status, int) and status >= 400 else None
 
 
 def being_sent() -> tuple[Exchange, ...]:

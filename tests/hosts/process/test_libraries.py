@@ -6,6 +6,7 @@ import threading
 
 import aiohttp
 import botocore.config
+import httpx
 import openai
 import pytest
 import requests
@@ -182,3 +183,23 @@ def test_a_raw_response_that_is_kept_open(truthful, hooked, compressed, counted,
         response.raw.read()
         found = hooked.summary()
     assert (hasattr(found.account, "promptTokens"), found.withoutUsage.value) == (counted, missing)
+
+
+def raise_in_httpx(url):
+    httpx.Client(event_hooks={"response": [httpx.Response.raise_for_status]}).post(url, json=STREAMED)
+
+
+def raise_in_aiohttp(url):
+    async def post():
+        async with aiohttp.ClientSession(raise_for_status=True) as session:
+            await session.post(url, json=STREAMED)
+
+    asyncio.run(post())
+
+
+@pytest.mark.parametrize("send", [raise_in_httpx, raise_in_aiohttp])
+def test_a_refusal_that_the_client_raises_while_sending_is_a_refusal(model, hooked, send):
+    model.script = lambda body: Reply(status=429)
+    with pytest.raises((httpx.HTTPStatusError, aiohttp.ClientResponseError)):
+        send(f"{model.url}/v1/chat/completions")
+    assert hooked.summary().withoutUsage.value == {"failed": 1}
