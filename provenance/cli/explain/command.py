@@ -5,6 +5,7 @@ from argparse import Namespace
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
+from ...model.language import tr
 from ...report.hints import Hints, Subject
 from ...report.schema import PaidAgain, Summary
 from .. import CommandError, baseline, discard, gate, money, page
@@ -87,7 +88,7 @@ class _Attempt:
 
     def _cure(self, subject: Subject) -> str | None:
         is_unexplained = isinstance(subject, PaidAgain) and subject.cause == "unexplained"
-        return SEE_MORE if is_unexplained and USAGE_ALONE in self.remarks.limits else None
+        return tr(SEE_MORE) if is_unexplained and USAGE_ALONE in self.remarks.limits else None
 
 
 def _recorder() -> "Recorder":

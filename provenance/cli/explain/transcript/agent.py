@@ -29,7 +29,9 @@ USAGE_ALONE = msgid(
     "For {requests}, the transcript has only usage, times and messages. Tools, the system prompt and settings are "
     "unseen there, so a miss that they caused is unexplained."
 )
-SEE_MORE = "update Claude Code, whose newer transcripts show what changed in the tools, system prompt or settings."
+SEE_MORE = msgid(
+    "update Claude Code, whose newer transcripts show what changed in the tools, system prompt or settings."
+)
 _UNKNOWN_SHAPE = "a request of an unknown shape, or one whose parts are missing; only its answer's usage is read"
 _NO_MESSAGE = "this request holds a message that the transcript lacks, so its tokens go to the wrong origin"
 _BASES = 16  # requests kept for a later one to build on. Only the latest has been seen to serve
