@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-FORMAT, STEPS, WORKERS, RATE, SECONDS = "openai-chat", 100, 8, 1_000, 4
+FORMAT, STEPS, WORKERS, RATE, SECONDS = "openai-chat", 100, 8, 1_000, 15
 _RUN = (sys.executable, "-m", "provenance", "run")
 _AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # pip leaves compiled modules
 

@@ -60,7 +60,13 @@ class Call:
             if found and self._callbacks.on_finding:
                 self._callbacks.announce(registry, found)
             if entry and self._callbacks.on_request:
-                self._callbacks.on_request(request_entry(exchange.for_summary or exchange, entry))
+                judged = exchange.for_summary or exchange
+                if (
+                    self._callbacks.every_request
+                    or judged.findings
+                    or not all(loss.is_harmless for loss in entry.losses)
+                ):
+                    self._callbacks.on_request(request_entry(judged, entry))
 
     def no_usage(self, reason: NoUsage) -> None:
         """For adapters: why no usage will come, so that the report can say."""

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 from .report.build import report_of
 from .report.findings import finding_fields
@@ -17,10 +17,11 @@ class Callbacks:
     on_finding: Callable[[Finding], object] | None
     on_request: Callable[[RequestEntry], object] | None
     on_forget: Callable[[Report], object] | None
+    every_request: bool
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            check_callback(field.name, getattr(self, field.name))
+        for name in ("on_finding", "on_request", "on_forget"):
+            check_callback(name, getattr(self, name))
 
     def announce(self, registry: Registry, found: list[StoredFinding]) -> None:
         """These findings, and whatever the registry has waiting."""

@@ -46,7 +46,7 @@ class Observer:
     `findings` is how many findings a conversation keeps. With `names=False`, every name is withheld.
     `price` gives a model's prices. The callbacks run in the thread that observed: `on_finding` with each finding,
     `on_request` with each request's entry in the account, and `on_forget` with the report of a conversation that is
-    dropped to make room.
+    dropped to make room. With `every_request=False`, `on_request` is spared those with no finding and no waste.
     """
 
     def __init__(
@@ -58,12 +58,13 @@ class Observer:
         price: PriceFunction | None = None,
         on_request: Callable[[RequestEntry], object] | None = None,
         on_forget: Callable[[Report], object] | None = None,
+        every_request: bool = True,
     ) -> None:
         if type(findings) is not int or findings < 0:
             raise ValueError("findings must be a whole number, 0 or more")
         check_callback("price", price)
         self.findings, self.names, self.price = findings, names, price
-        self._callbacks = Callbacks(on_finding, on_request, on_forget)
+        self._callbacks = Callbacks(on_finding, on_request, on_forget, every_request)
         self._scopes = Scopes()
         self._gate = Gate(names)
         self._registry, self._reader, self._ids = Registry(findings), Reader(names), Ids()

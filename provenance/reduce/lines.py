@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from zlib import crc32
 
 from ..model.lines import TELLING, Lines
@@ -36,7 +37,7 @@ def all_lines(blocks: Sequence[bytes], earlier: Text | None = None) -> tuple[Lin
 def sample_of(text: bytes) -> Row:
     """As `Lines.of_sample` reads it."""
     every = _RUN.findall(text, 0, _SAMPLED_BYTES)
-    runs = {run for run in every if len(run) >= TELLING} or set(every)
+    runs = set(compress(every, map(TELLING.__le__, map(len, every)))) or set(every)
     halvings = (len(runs) // _SAMPLE).bit_length()
     # The checksum only chooses the runs, in the same way for every text. What is kept are their fingerprints.
     mask = (1 << halvings) - 1

@@ -210,3 +210,10 @@ def test_without_usage_the_repeated_content_behind_a_break_is_estimated():
     assert "stand behind a change" in str(summary).splitlines()[0]
     with pytest.raises(AssertionError, match="Cannot tell"):
         assert_paid_again_at_most(observer, 100)
+
+
+def test_on_request_can_be_spared_the_uneventful():
+    entries = []
+    requests = [body(CHAT, chat(41 + 2 * step), f"{step // 2} {PROMPT}", model="gpt-5") for step in range(4)]
+    served(*requests, on_request=entries.append, every_request=False)
+    assert [entry.request for entry in entries] == [3]

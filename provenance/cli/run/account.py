@@ -65,7 +65,9 @@ class Account:
         self._recorder = None if options.html is None else Recorder()
         self._advice = Advice(self._started)
         price = money.price_function(options.prices)
-        self._observer = Observer(names=not options.no_names, price=price, on_request=self._count)
+        self._observer = Observer(
+            names=not options.no_names, price=price, on_request=self._count, every_request=self._recorder is not None
+        )
         self._receiver = Receiver(self._observer, self._missed, self._see)
         gc.freeze()  # or each full collection would go through all that has just been loaded
         self._loaded.set()

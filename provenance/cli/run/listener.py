@@ -11,7 +11,7 @@ import socket
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -174,16 +174,19 @@ class Cutter:
 
     def take(self, data: memoryview) -> Iterator[Message]:
         """No data means that the connection has ended."""
+        if not self._buffer and data:
+            data = yield from self._take_whole(data)
+            if not data:
+                return
         buffer = self._buffer
         buffer += data
         while buffer:
             size = _size_of_first(buffer)
             if size is not None and size > len(buffer) and data:
                 break
-            message = self._message(size) if size and size <= len(buffer) else None
+            message = self._message(buffer, size) if size and size <= len(buffer) else None
             if message:
                 del buffer[:size]
-                self._is_astray = False
                 yield message
                 continue
             if buffer.startswith(START) or not self._is_astray:
@@ -194,22 +197,31 @@ class Cutter:
         if not data:
             yield Message(self._number, "closed", self._time, [])
 
-    def _message(self, size: int) -> Message | None:
-        buffer = self._buffer
-        head_end = _SIZES + int.from_bytes(buffer[len(START) : len(START) + 4])
-        if not buffer.endswith(END, 0, size):
-            return None
-        try:
-            kind, when, *fields = buffer[_SIZES:head_end].decode(errors="replace").split("\0")
-            self._time = max(self._time, min(int(when), steady_time()))
-        except ValueError:
-            return None
-        with memoryview(buffer) as view:
+    def _take_whole(self, data: memoryview) -> Generator[Message, None, memoryview]:
+        """Most messages arrive in one piece, and need no copy in the buffer. Returns what is left."""
+        while (size := _size_of_first(bytes(data[:_SIZES]))) and size <= len(data):
+            if not (message := self._message(data, size)):
+                break
+            yield message
+            data = data[size:]
+        return data
+
+    def _message(self, data: bytearray | memoryview, size: int) -> Message | None:
+        with memoryview(data) as view:
+            head_end = _SIZES + int.from_bytes(view[len(START) : len(START) + 4])
+            if view[size - len(END) : size] != END:
+                return None
+            try:
+                kind, when, *fields = str(view[_SIZES:head_end], errors="replace").split("\0")
+                self._time = max(self._time, min(int(when), steady_time()))
+            except ValueError:
+                return None
             payload = bytes(view[head_end : size - len(END)])
+        self._is_astray = False
         return Message(self._number, kind, self._time, fields, payload, size + _OVERHEAD)
 
 
-def _size_of_first(buffer: bytearray) -> int | None:
+def _size_of_first(buffer: bytes | bytearray) -> int | None:
     """The least that the message at the start can take. None if there is none, or it is past the limits."""
     if not START.startswith(buffer[: len(START)]):
         return None
