@@ -1,5 +1,6 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ["PROVENANCE_LANG"] = "en"  # tests quote the English text, whatever the locale
@@ -9,3 +10,11 @@ settings.register_profile(
 )
 settings.register_profile("long", settings.get_profile("quick"), max_examples=10_000)
 settings.load_profile("quick")
+
+SLOW = "tests/cli/", "tests/hosts/", "tests/heavy/", "test_simulated", "test_memory_failure", "past_the_bound_on_memory"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(part in item.nodeid for part in SLOW):
+            item.add_marker(pytest.mark.slow)
