@@ -217,3 +217,12 @@ def test_on_request_can_be_spared_the_uneventful():
     requests = [body(CHAT, chat(41 + 2 * step), f"{step // 2} {PROMPT}", model="gpt-5") for step in range(4)]
     served(*requests, on_request=entries.append, every_request=False)
     assert [entry.request for entry in entries] == [3]
+
+
+def test_after_a_window_all_but_a_short_new_turn_was_sent_before():
+    observer = Observer()
+    long, short = [user(text("old", 2_000)), assistant("So.")], [user("And then?"), assistant("This."), user("Why?")]
+    for history, counts in ((long + short[:1], (4_000, 0)), (short, (4_100, 2_500))):
+        call = observer.observe("c", body(CHAT, history, PROMPT[:3_800], (), model="gpt-5"), CHAT)
+        call.usage(usage(CHAT, *counts))
+    assert call.report().cache.verdict.value == "broken"

@@ -6,6 +6,7 @@ from ...model.account import Loss
 from ...model.cache_rules import AT_MOST_A_DAY, SHORTEST_LIFETIME, usual_lifetime
 from ...model.change import Cause, Change
 from ...model.usage import Usage
+from ..labels import SIZEABLE
 from ..makeup import LATER_SYSTEM
 from .blame import blamed_break, cached_breaks, is_read_past, stops_at
 from .offsets import TokenOffsets, at_least, needs_markers, rules_of, step_size, weight_behind
@@ -65,9 +66,9 @@ def _is_rounding(miss: Miss, basis: TokenOffsets, step: int) -> bool:
         return miss.left <= slack + miss.doubt
     if _repeated_after(miss, basis, miss.blamed) > ROUNDING:
         return False
-    # Nothing behind the change is repeated, so all that can be left is an error in the size of what is ahead of it.
-    is_read_up_to_it = miss.doubt > 0 and miss.read >= at_least(basis.at(miss.blamed.start), miss.basis) - slack
-    return miss.left <= slack + miss.doubt or is_read_up_to_it
+    # Nothing behind the change is repeated, so what is left may be an error in the size of a long text that is new.
+    is_read_up_to_it = miss.read >= at_least(basis.at(miss.blamed.start), miss.basis) - slack
+    return miss.left <= slack + miss.doubt or (is_read_up_to_it and miss.doubt > 0 and miss.step.added >= SIZEABLE)
 
 
 def _repeated_after(miss: Miss, basis: TokenOffsets, found: Break) -> float:

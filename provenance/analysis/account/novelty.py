@@ -67,6 +67,8 @@ def _kept_behind_the_read(
     read, tally = request.usage.read if request.usage else None, basis.tally
     if not (read and tally and tally.complete and step.same_route) or request.shape.server_history:
         return None
+    if step.added < SIZEABLE:
+        return None  # the count less so little is surer
     offsets = TokenOffsets.of(basis)
     first = min((each for each in step.breaks if each.certain), key=lambda each: offsets.at(each.start), default=None)
     if first is None:
