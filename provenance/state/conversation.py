@@ -296,6 +296,7 @@ def _memory(turn: Turn, newer: Turn | None) -> int:
         total += turn.makeup.memory
     if not (newer and newer.observation.tools is own.tools):
         total += _BYTES_A_TOOL * len(own.tools.items)
+    total += _BYTES_A_RUN * (len(turn.own_runs) + len(turn.inherited_runs))
     for text in filter(None, (own.system, own.opening)):
         total += len(text.chunks) + _BYTES_A_RUN * len(text.lines.runs)
     return total + (_BYTES_A_RUN * len(own.edited[1].runs) if own.edited else 0)

@@ -99,7 +99,7 @@ class Registry(Sealed):
             family.last_used = self._clock
         self.process.note_request(exchange, target, is_unnamed=family is None)
         self._memory += _BYTES_A_REQUEST + (target.current.makeup.memory if target.current else 0)
-        self._memory += 1_000 * len(new.tools.items) + new.weight // 16
+        self._memory += 1_000 * len(new.tools.items) + new.weight // 4
         if self._memory > MAX_MEMORY:
             self._make_room()
         return target, exchange, found

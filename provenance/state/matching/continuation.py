@@ -113,9 +113,10 @@ def _but_the_last(lines: Lines) -> list[int]:
 def is_only_added_to(own: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
     """`own` are the runs that the earlier request was the first to send."""
     has = set(after)
+    if 2 * bytes_in([run for run in own if run in has]) <= bytes_in(list(own)):
+        return False
     gained, lost = bytes_in(runs_added(before, after)), bytes_in([run for run in before if run not in has])
-    kept_own = bytes_in([run for run in own if run in has])
-    return 2 * kept_own > bytes_in(list(own)) and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
+    return lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
 
 
 def is_reshuffled(old: Observation, new: Observation) -> bool:

@@ -65,7 +65,7 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
 
     parent = best.conversation if best else max(inherited, key=lambda each: len(inherited[each]), default=None)
     turn.own_runs = array("I", _never_sent(runs, others, best.turn if best else None)[-_MAX_OWN_RUNS:])
-    if parent in inherited and parent:
+    if parent and parent in inherited:
         turn.inherited_runs, conversation.may_follow = array("I", inherited[parent]), weakref.ref(parent)
     for other in map(others.__getitem__, inherited):  # what two have sent is nobody's own
         other.own_runs = array("I", [run for run in other.own_runs if run not in has])
@@ -142,15 +142,11 @@ def _if_continued(
     old, new = other.observation, turn.observation
     if old.server_history or new.server_history:
         return None
-    has_its_own = has_its_own and not is_reshuffled(old, new)
-    before = runs_of(old) if has_its_own else []
-    is_piling_up = has_its_own and piles_up(other.inherited_runs, before, runs)
-    if has_its_own and conversation.thread:  # a short window has dropped what it inherited
-        is_piling_up = is_piling_up or piles_up(other.own_runs, before, runs)
+    is_piling_up, is_added_to = _how_its_runs_go_on(conversation, other, new, runs) if has_its_own else (False, False)
     by_runs = is_piling_up and bool(other.may_pile_up or conversation.thread)
     by_answers = False
     if not (by_runs or opens_with_another_question(old, new)):
-        by_runs = has_its_own and is_only_added_to(other.own_runs, before, runs)
+        by_runs = is_added_to
         by_answers = has_gained_an_answer(old, new) or is_restamped(old, new)
     if not (by_runs or by_answers or is_piling_up):
         return None
@@ -158,6 +154,18 @@ def _if_continued(
     step = step_of(comparison, other.makeup, turn.makeup)
     is_sure = by_runs or (by_answers and keeps_most(comparison, step.kept_history))
     return Predecessor(conversation, other, comparison, step, is_sure) if is_sure or is_piling_up else None
+
+
+def _how_its_runs_go_on(
+    conversation: Conversation, other: Turn, new: Observation, runs: list[int]
+) -> tuple[bool, bool]:
+    """Whether the other's turns pile up in the new request, and whether that only adds to it."""
+    before = runs_of(other.observation)
+    is_piling_up = piles_up(other.inherited_runs, before, runs)
+    if conversation.thread:  # a short window has dropped what it inherited
+        is_piling_up = is_piling_up or piles_up(other.own_runs, before, runs)
+    found = is_piling_up, is_only_added_to(other.own_runs, before, runs)
+    return (False, False) if any(found) and is_reshuffled(other.observation, new) else found
 
 
 def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Turn]) -> None:
