@@ -13,6 +13,7 @@ import resource
 import signal
 import sys
 from collections import Counter
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from provenance import Observer
 FINE, NOT_OBSERVED, RAISED = 0, 1, 2
 SLACK = 2**21  # bytes that loading one more arena may take; a host that close to its limit fails by chance
 M_MMAP_THRESHOLD = -3  # glibc's
-WIDEST = 12  # times the body's size, by when all of it is observed
+WIDEST = 20  # times the body's size, by when all of it is observed
 USAGE = {"prompt_tokens": 9_000, "completion_tokens": 1, "total_tokens": 9_001, "cached_tokens": 0}
 HELLO = {"role": "user", "content": "Hello."}
 
@@ -152,6 +153,8 @@ def under_limit(work, observer, room):
             signal.alarm(20)  # a panic can hang
             used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
             hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+            resource.setrlimit(resource.RLIMIT_AS, (used, hard))
+            _ballast = all_free_memory()
             resource.setrlimit(resource.RLIMIT_AS, (used + room, hard))
             work()
             resource.setrlimit(resource.RLIMIT_AS, (hard, hard))
@@ -160,6 +163,15 @@ def under_limit(work, observer, room):
         finally:
             os._exit(outcome)
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def all_free_memory():
+    """What the process has freed, as after compiling its modules, would be room beyond the limit."""
+    blocks = []
+    with suppress(MemoryError):
+        while True:
+            blocks.append(bytearray(100_000))
+    return blocks
 
 
 def was_skipped(report):
