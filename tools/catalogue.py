@@ -12,6 +12,7 @@ from pathlib import Path
 from provenance import translation
 from provenance.cli.cures.table import CURES
 from provenance.cli.run.missed import SENTENCES
+from provenance.model import kinds
 
 PACKAGE = Path(translation.__file__).parents[1]
 CATALOGUE = PACKAGE / "translation" / "zh.po"
@@ -37,6 +38,10 @@ def sentences() -> dict[str, str]:
 
 
 def _in_python(source: str, path: Path) -> Iterator[str]:
+    if path.samefile(kinds.__file__):  # its tables hold nothing but sentences, so they are not marked
+        for table in (kinds.KINDS, kinds.DETAILS, kinds.CAUSES, kinds.PATTERNS, kinds.VARIANTS):
+            for words in table.values():
+                yield from filter(None, (words.sentence, words.cure, words.several))
     calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
     for call in sorted(calls, key=lambda each: (each.lineno, each.col_offset)):
         name = getattr(call.func, "id", "")

@@ -15,7 +15,7 @@ from .account_fields import RequestEntry
 from .findings import Fields, change_fields
 from .origins import origin_rows
 
-NO_USAGE: dict[NoUsage, str] = {
+NO_USAGE: dict[NoUsage | None, str] = {
     "not_requested": msgid('A Chat stream has usage only if it is asked for: stream_options={"include_usage": True}.'),
     "closed_early": msgid("The stream was closed before its usage came."),
     "failed": msgid("The request failed."),
@@ -23,53 +23,51 @@ NO_USAGE: dict[NoUsage, str] = {
     "background": msgid("A background response has its usage only once it is fetched."),
     "out_of_reach": msgid("The response's usage was not where it could be read."),
 }
-NO_COUNTS = msgid("No request has had cache counts in its usage.")
-_SOURCE = "usage"
+_NO_COUNTS = msgid("No request has had cache counts in its usage.")
+_NO_PRICE = msgid("No price is known.")
 
 
-def account_fields(totals: Totals, why_none: str) -> Any:
+def account_fields(totals: Totals, no_usage: NoUsage | None) -> Any:
+    """`no_usage` is the reason to give if there is no account."""
     if not totals.requests:
-        return Unavailable(source=_SOURCE, note=why_none)
+        return Unavailable(source="usage", note=NO_USAGE.get(no_usage, _NO_COUNTS))
     rows = sorted(totals.rows.values(), key=lambda row: -row.loss.tokens)
     parts = sorted(totals.overhead.values(), key=lambda part: -part.tokens)
     overhead = [asdict(part) | {"cost": dollars(part.cost)} for part in parts]
     is_priced = totals.unpriced < totals.prompt
     return {
-        "requests": labelled("Observed", totals.requests, _SOURCE),
-        "promptTokens": labelled("Observed", totals.prompt, _SOURCE),
-        "readTokens": labelled("Observed", totals.read, _SOURCE),
-        "newTokens": labelled("Estimated", totals.new, _SOURCE),
-        "paidAgain": labelled("Estimated", [_row_fields(row, totals) for row in rows], _SOURCE),
-        "cost": labelled(
-            "Estimated", dollars(totals.cost) if is_priced else None, "prices", msgid("No price is known.")
-        ),
-        "unpricedTokens": labelled("Observed", totals.unpriced, _SOURCE) if is_priced and totals.unpriced else None,
-        "overhead": labelled("Estimated", overhead, _SOURCE) if overhead else None,
-        "outputTokens": labelled("Observed", totals.output, _SOURCE, msgid("No usage has counted an answer.")),
-        "outputCost": labelled("Estimated", dollars(totals.output_cost), "prices", msgid("No price is known.")),
+        "requests": labelled("Observed", totals.requests, "usage"),
+        "promptTokens": labelled("Observed", totals.prompt, "usage"),
+        "readTokens": labelled("Observed", totals.read, "usage"),
+        "newTokens": labelled("Estimated", totals.new, "usage"),
+        "paidAgain": labelled("Estimated", [_row_fields(row, totals) for row in rows], "usage"),
+        "cost": labelled("Estimated", dollars(totals.cost) if is_priced else None, "prices", _NO_PRICE),
+        "unpricedTokens": labelled("Observed", totals.unpriced, "usage") if is_priced and totals.unpriced else None,
+        "overhead": labelled("Estimated", overhead, "usage") if overhead else None,
+        "outputTokens": labelled("Observed", totals.output, "usage", msgid("No usage has counted an answer.")),
+        "outputCost": labelled("Estimated", dollars(totals.output_cost), "prices", _NO_PRICE),
     }
 
 
 def request_entry(exchange: Exchange, entry: Entry) -> RequestEntry:
     conversation, number = exchange.place
     request, payer = exchange.request, Payer(conversation, exchange.agent, number)
-    return RequestEntry.model_validate(
-        {
-            "conversation": conversation,
-            "request": number,
-            "agent": exchange.agent,
-            "model": exchange.model,
-            "at": None if math.isnan(request.at) else request.at,
-            "pauseSeconds": request.pause_since(exchange.basis) if exchange.basis else None,
-            "promptTokens": entry.prompt,
-            "readTokens": entry.read,
-            "newTokens": entry.new,
-            "paidAgain": [_row_fields(Row(loss, payer, payer.request), None) for loss in entry.losses],
-            "cost": entry.cost,
-            "changes": list(dict.fromkeys(finding.change.kind for finding in exchange.findings)),
-            "origins": origin_rows(exchange, None) or [],
-        }
-    )
+    fields = {
+        "conversation": conversation,
+        "request": number,
+        "agent": exchange.agent,
+        "model": exchange.model,
+        "at": None if math.isnan(request.at) else request.at,
+        "pauseSeconds": request.pause_since(exchange.basis) if exchange.basis else None,
+        "promptTokens": entry.prompt,
+        "readTokens": entry.read,
+        "newTokens": entry.new,
+        "paidAgain": [_row_fields(Row(loss, payer, payer.request), None) for loss in entry.losses],
+        "cost": entry.cost,
+        "changes": list(dict.fromkeys(finding.change.kind for finding in exchange.findings)),
+        "origins": origin_rows(exchange, None) or [],
+    }
+    return RequestEntry.model_validate(fields)
 
 
 def unjudged_fields(unjudged: Unjudged, left_out: Wait | None = None) -> Fields:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..model.change import HISTORY_KINDS, Origin
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
-from ..model.language import tr, trn
+from ..model.language import msgid, tr, trn
 from .account_fields import Account, FindingValue, OriginRow, PaidAgain
 from .built_in_tools import idle_built_ins
 from .fields import ReportFields, SummaryFields
 from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
-from .phrases import CENT, RUNS, commas, counted, dollars, in_short, joined, money, percent, scaled_up
+from .phrases import RUNS, commas, counted, dollars, in_short, is_under_a_cent, joined, money, percent, scaled_up
 from .wording import When, cure, finding_text, row_clause, row_cure, row_place, sent_from
 
 SMALL = 0.01  # a row with less than this share is left out, unless everything is asked for
@@ -62,25 +62,25 @@ def main_rows(account: Account | Unavailable, everything: bool = False) -> list[
 def account_headline(view: SummaryFields | ReportFields) -> str | None:
     """Without its label. None if nothing worth knowing was paid twice, or may have been."""
     account, bounds = view.account, bounds_of(view)
-    rows = costly_rows(account)
-    if isinstance(account, Unavailable) or not (rows or bounds.are_apart):
+    if isinstance(account, Unavailable):
         return None
-    doubt = None
-    if bounds.are_apart:
-        between = tr("It is between {lower:.0f}% and {upper:.0f}%.", lower=bounds.lower, upper=bounds.upper)
-        doubt = joined(between, bounds.why, what_is_behind_a_break(view))
-    if not rows:
-        return joined(tr("What was paid for twice is partly unknown."), doubt)
-    prompt, costs = account.promptTokens.value, [row.cost for row in rows if row.cost is not None]
-    share, whole, lost = percent(sum(row.tokens for row in rows), prompt), in_short(prompt), sum(costs)
-    answer = tr("Paid twice: {share} of {whole} prompt tokens.", share=share, whole=whole)
-    if account.bill and len(costs) == len(rows):
-        amounts = {"lost": dollars(lost), "bill": dollars(account.bill)}
-        answer = tr(
-            "Paid twice: {share} of {whole} prompt tokens ({lost} of {bill}).", share=share, whole=whole, **amounts
-        )
-        answer = joined(answer, scaled_up(lost))
-    return joined(answer, doubt and joined(tr("It may be more."), doubt))
+    answer = _paid_twice(account)
+    if not bounds.are_apart:
+        return answer
+    opening = joined(answer, tr("It may be more.")) if answer else tr("What was paid for twice is partly unknown.")
+    between = tr("It is between {lower:.0f}% and {upper:.0f}%.", lower=bounds.lower, upper=bounds.upper)
+    return joined(opening, between, bounds.why, what_is_behind_a_break(view))
+
+
+def _paid_twice(account: Account) -> str | None:
+    if not (rows := costly_rows(account)):
+        return None
+    prompt, lost = account.promptTokens.value, sum(row.cost or 0 for row in rows)
+    blanks = {"share": percent(sum(row.tokens for row in rows), prompt), "whole": in_short(prompt)}
+    if not account.bill or any(row.cost is None for row in rows):
+        return tr("Paid twice: {share} of {whole} prompt tokens.", **blanks)
+    blanks |= {"lost": dollars(lost), "bill": dollars(account.bill)}
+    return joined(tr("Paid twice: {share} of {whole} prompt tokens ({lost} of {bill}).", **blanks), scaled_up(lost))
 
 
 def cause_blocks(
@@ -94,18 +94,9 @@ def cause_blocks(
         figures = commas(counted(row.tokens, "token"), cost, row_place(row, _unless_sent(own, under), when, everything))
         lines = [f"{number}. {row_clause(row)}", figures, *under]
         blocks.append(["\n".join(lines).replace("\n", "\n   ")])
-    if rest := len(rows) - len(shown):
-        tokens = sum(row.tokens for row in rows) - sum(row.tokens for row in shown)
-        blocks.append(
-            [
-                trn(
-                    "{n:,} smaller cause took {tokens:,} tokens.",
-                    "{n:,} smaller causes took {tokens:,} tokens.",
-                    rest,
-                    tokens=tokens,
-                )
-            ]
-        )
+    if rest := [row.tokens for row in rows if row not in shown]:
+        one, many = "{n:,} smaller cause took {tokens:,} tokens.", msgid("{n:,} smaller causes took {tokens:,} tokens.")
+        blocks.append([trn(one, many, len(rest), tokens=sum(rest))])
     return blocks
 
 
@@ -132,25 +123,18 @@ def totals_lines(account: Account) -> list[str]:
 
 def bill_sentences(account: Account) -> list[str]:
     output = account.outputTokens.value if isinstance(account.outputTokens, Known) else None
-    said, amounts = [], []
-    if isinstance(account.cost, Known) and isinstance(account.outputCost, Known):
-        amounts = [account.cost.value, account.outputCost.value]
-        parts = {"bill": dollars(sum(amounts)), "prompts": dollars(amounts[0]), "answers": dollars(amounts[1])}
-        said.append(
-            tr(
-                "The bill is {bill}: {prompts} for the prompts and {answers} for {n:,} output tokens.",
-                n=output or 0,
-                **parts,
-            )
-        )
-    else:
-        if isinstance(account.cost, Known):
-            amounts = [account.cost.value]
-            said.append(tr("The prompts cost {cost}.", cost=dollars(account.cost.value)))
-        if output is not None:
-            said.append(tr("The answers took {n:,} output tokens.", n=output))
-    if any(0 < amount < CENT for amount in amounts):
-        said.append(tr("1,000 such runs would cost {cost}.", cost=dollars(RUNS * sum(amounts))))
+    said, amounts = [], {}
+    if isinstance(account.cost, Known):
+        amounts["prompts"] = account.cost.value
+        said = [tr("The prompts cost {cost}.", cost=dollars(account.cost.value))]
+    if amounts and isinstance(account.outputCost, Known):
+        amounts |= {"answers": account.outputCost.value, "bill": account.bill or 0}
+        bill = tr("The bill is {bill}: {prompts} for the prompts and {answers} for {n:,} output tokens.")
+        said = [bill.format(n=output or 0, **{part: dollars(amount) for part, amount in amounts.items()})]
+    elif output is not None:
+        said.append(tr("The answers took {n:,} output tokens.", n=output))
+    if any(map(is_under_a_cent, amounts.values())):
+        said.append(tr("1,000 such runs would cost {cost}.", cost=dollars(RUNS * (account.bill or 0))))
     if account.unpricedTokens:
         said.append(tr("Costs leave out {n:,} tokens of models that have no price.", n=account.unpricedTokens.value))
     return said
@@ -194,28 +178,21 @@ def finding_lines(
 
 def by_origin(rows: Sequence[OriginRow], everything: bool = True) -> list[tuple[Origin, int, list[OriginRow]]]:
     """Each origin with its tokens and its rows, the largest first. Only `everything` has small and idle ones."""
-    groups: dict[Origin, list[OriginRow]] = {}
-    for row in rows:
-        groups.setdefault(row.origin, []).append(row)
-    found = [(origin, sum(row.tokens for row in group), group) for origin, group in groups.items()]
-    if not everything:
-        least, idle = SMALL * sum(row.tokens for row in rows), idle_built_ins(rows)
-        shown = [row for row in rows if row.tokens >= least and row not in idle]
-        found = [
-            (origin, tokens, [row for row in group if row in shown])
-            for origin, tokens, group in found
-            if tokens >= least
-        ]
-    return sorted(found, key=lambda each: -each[1])
+    least = 0 if everything else SMALL * sum(row.tokens for row in rows)
+    idle = [] if everything else idle_built_ins(rows)
+    groups = []
+    for origin in dict.fromkeys(row.origin for row in rows):
+        own = [row for row in rows if row.origin == origin]
+        if (tokens := sum(row.tokens for row in own)) >= least:
+            groups.append((origin, tokens, [row for row in own if row.tokens >= least and row not in idle]))
+    return sorted(groups, key=lambda each: -each[1])
 
 
 def named_shares(rows: Sequence[OriginRow], total: int) -> list[str]:
     """Such as "read at 44%" and "mcp__jira at 11%, never called"."""
-    return [
-        commas(
-            tr("{name} at {share}", name=row.name, share=percent(row.tokens, total)),
-            tr("never called") if row.called is False else None,
-        )
-        for row in rows
-        if row.name
-    ]
+    shares = []
+    for row in rows:
+        if row.name:
+            share = tr("{name} at {share}", name=row.name, share=percent(row.tokens, total))
+            shares.append(commas(share, tr("never called") if row.called is False else None))
+    return shares

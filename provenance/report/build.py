@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from ..model.change import Category, Change
+from ..model.change import Action, Category, Kind
+from ..model.dsh import Instruction
 from ..model.evidence import Unavailable, labelled
 from ..model.kinds import KINDS
 from ..model.language import msgid
-from ..model.observation import Observation
 from ..state.books import Books
 from ..state.compactions import Compactions
 from ..state.conversation import Conversation
 from ..state.registry import Registry
 from ..state.turn import PreviousRequest, Turn, has_system
-from .account import NO_COUNTS, NO_USAGE, account_fields, dollars, unjudged_fields
+from .account import account_fields, dollars, unjudged_fields
 from .cache import cache_fields, why_no_usage
-from .fields import Breakdown, Comparison, MissingFile
+from .fields import Breakdown, Comparison
 from .findings import Fields, finding_fields
 from .origins import origin_rows
 from .schema import Report
@@ -29,6 +29,7 @@ SHARED_ID = msgid(
     "Pass conversation_id= to each run, or see observer.reports()."
 )
 NO_REQUEST = "No request has been observed."
+_NO_PROVIDER, _NO_MODEL = "The request names no provider.", "The request names no model."
 _NOT_SHOWN = "This host does not show it."
 _SERVER_HISTORY = "The provider holds the history."
 _PROJECTION = "sessionProjections"
@@ -65,7 +66,7 @@ def _report_fields(state: Conversation, why_empty: str) -> Fields:
         "branches": labelled("Observed", branches, "observer"),
         "findings": [finding_fields(finding) for finding in books.findings.slots.values()],
         "findingCounts": labelled(state.status, books.findings.counts.copy(), "observer"),
-        "account": account_fields(books.totals, _why_no_account(latest)),
+        "account": account_fields(books.totals, latest.exchange.no_usage if latest else None),
         **unjudged_fields(books.unjudged, latest.exchange.wait if latest and latest.exchange.is_in_flight else None),
         "origins": _origins(latest),
         "cache": cache_fields(latest, state.serial, no_pair),
@@ -95,47 +96,35 @@ def _request(turn: Turn | None, missing: str) -> Any:
     if turn is None:
         return Unavailable(source="observer", note=missing)
     seen = turn.observation
-    sources = None
-    if seen.instructions is not None:
-        present = [file.category for file in seen.instructions.values() if file.content]
-        sources = {category: present.count(category) for category in get_args(Category)}
 
     def observed(value: object, missing: str = _NOT_SHOWN) -> Any:
         return labelled("Observed", value, seen.source, missing)
 
-    return _missing_rules(seen) | {
+    fields = {
         "ordinal": observed(turn.exchange.ordinal),
-        "provider": observed(seen.settings.provider, "The request names no provider."),
-        "model": observed(seen.settings.model, "The request names no model."),
+        "provider": observed(seen.settings.provider, _NO_PROVIDER),
+        "model": observed(seen.settings.model, _NO_MODEL),
         "flags": observed(seen.settings.flags),
         "systemPresent": observed(has_system(seen), _SERVER_HISTORY),
         "toolNames": observed([tool.name for tool in seen.tools.items]),
         "messageCount": observed(seen.leading_system_count + len(seen.messages.items)),
         "contextWindow": observed(seen.context_window),
         "toolOwners": observed(seen.settings.owners, "No public interface names a tool's owner."),
-        "agentsSources": observed(sources),
+        "agentsSources": observed(None),
         "contextBreakdown": _projections(seen.breakdown) if seen.breakdown else _HOST_NOT_SHOWN,
     }
+    if seen.instructions is not None:
+        files = seen.instructions.values()
+        present = [file.category for file in files if file.content]
+        fields["agentsSources"] = observed({category: present.count(category) for category in get_args(Category)})
+        fields["missingInstructions"] = observed([_missing_file(file) for file in files if file.missing])
+        fields["droppedSkills"] = observed([*(seen.dropped_skills or {}).values()])
+    return fields
 
 
-def _missing_rules(seen: Observation) -> Fields:
-    if seen.instructions is None:
-        return {}
-    files = [
-        MissingFile(
-            action=file.missing,
-            category=file.category,
-            budgetBytes=file.budget,
-            fileBytes=file.size,
-            keptBytes=file.kept,
-        )
-        for file in seen.instructions.values()
-        if file.missing
-    ]
-    return {
-        "missingInstructions": labelled("Observed", files, seen.source),
-        "droppedSkills": labelled("Observed", [*(seen.dropped_skills or {}).values()], seen.source),
-    }
+def _missing_file(file: Instruction) -> Fields:
+    sizes = {"budgetBytes": file.budget, "fileBytes": file.size, "keptBytes": file.kept}
+    return {"action": file.missing, "category": file.category} | sizes
 
 
 def _no_pair(state: Conversation) -> Unavailable:
@@ -158,33 +147,31 @@ def _comparison(turn: Turn | None, no_pair: Unavailable) -> Fields:
     def compared(value: object, missing: str = _NOT_SHOWN) -> Any:
         return labelled(turn.exchange.status, value, new.source, missing)
 
-    def flag(changed: bool, is_known: bool, missing: str) -> Any:
-        return compared(changed if changed or is_known else None, missing)
+    def found(kind: Kind, is_known: object, missing: str) -> Any:
+        """Not to have found a change says nothing of a part that cannot be seen."""
+        return compared(kind in kinds if kind in kinds or is_known else None, missing)
+
+    def files(*actions: Action) -> Any:
+        are_known = old.had_instructions and new.instructions is not None
+        return compared([change.category for change in changes if change.action in actions] if are_known else None)
 
     systems = old.had_system, has_system(new)
     system_is_known = old.history_rewritten is not None or not (old.had_leading_system or new.leading_system_count)
-    files_are_known = old.had_instructions and new.instructions is not None
     return {
         "basis": compared(old.ordinal),
-        "providerChanged": flag(
-            "provider_changed" in kinds, bool(new.settings.provider), "The request names no provider."
-        ),
-        "modelChanged": flag("model_changed" in kinds, bool(new.settings.model), "The request names no model."),
+        "providerChanged": found("provider_changed", new.settings.provider, _NO_PROVIDER),
+        "modelChanged": found("model_changed", new.settings.model, _NO_MODEL),
         "systemPresenceChanged": compared(None if None in systems else systems[0] != systems[1], _SERVER_HISTORY),
-        "systemChanged": flag("system_changed" in kinds, system_is_known, _SERVER_HISTORY),
+        "systemChanged": found("system_changed", system_is_known, _SERVER_HISTORY),
         "toolCatalogChanged": compared(any(KINDS[kind].part == "tools" for kind in kinds)),
         "historyRewritten": compared(old.history_rewritten, _SERVER_HISTORY),
         "addedTools": compared([change.name for change in changes if change.kind == "tool_added"]),
         "removedTools": compared([change.name for change in changes if change.kind == "tool_removed"]),
-        "addedAgentsSources": compared(_files(changes, "added") if files_are_known else None),
-        "removedAgentsSources": compared(_files(changes, "removed", "dropped") if files_are_known else None),
+        "addedAgentsSources": files("added"),
+        "removedAgentsSources": files("removed", "dropped"),
         "estimatedTokenDelta": _token_delta(turn, old),
         "changes": [finding_fields(finding) for finding in turn.exchange.findings],
     }
-
-
-def _files(changes: list[Change], *actions: str) -> list[Category | None]:
-    return [change.category for change in changes if change.action in actions]
 
 
 def _token_delta(turn: Turn, old: PreviousRequest) -> Any:
@@ -196,12 +183,6 @@ def _token_delta(turn: Turn, old: PreviousRequest) -> Any:
     if before and after and before.keys() == after.keys() == Breakdown.model_fields.keys():
         return labelled("Estimated", sum(after.values()) - sum(before.values()), _PROJECTION)
     return Unavailable(source="usage", note="A request of the pair has no token count.")
-
-
-def _why_no_account(latest: Turn | None) -> str:
-    if latest and latest.exchange.no_usage:
-        return NO_USAGE.get(latest.exchange.no_usage, NO_COUNTS)
-    return NO_COUNTS
 
 
 def _origins(latest: Turn | None) -> Any:
@@ -220,12 +201,8 @@ def _origins(latest: Turn | None) -> Any:
 def _compaction(state: Compactions | None) -> Fields:
     calls = None
     if state and state.calls:
-        calls = {
-            "calls": state.calls,
-            "promptTokens": state.prompt,
-            "readTokens": state.read,
-            "cost": dollars(state.cost),
-        }
+        tokens = {"promptTokens": state.prompt, "readTokens": state.read}
+        calls = {"calls": state.calls, **tokens, "cost": dollars(state.cost)}
     source = "compaction events since the observer was loaded"
     no_audit = Unavailable(source="host", note=msgid("No summary was shown with what it replaced."))
     return {

@@ -9,24 +9,27 @@ from ..model.evidence import Unavailable, labelled
 from ..model.language import msgid
 from ..state.turn import Exchange, Turn
 from .account import NO_USAGE
+from .fields import Cache
 from .findings import Fields, change_fields, finding_fields
 
-_EXPECTED_TO = 64  # tokens
+_EXPECTED_TO = 64  # tokens, to which `expectedTokens` is rounded: it is no more exact than that
+_COUNTS = {"readTokens": "read", "writeTokens": "write", "promptTokens": "prompt"}
 
 
 def cache_fields(turn: Turn | None, serial: int, no_pair: Unavailable) -> Fields:
-    exchange = turn.exchange if turn else None
-    usage = exchange.request.usage if exchange else None
-    missing = "The usage has no such count." if usage else why_no_usage(exchange)
-    section: Fields = {
-        "readTokens": labelled("Observed", usage.read if usage else None, "usage", missing),
-        "writeTokens": labelled("Observed", usage.write if usage else None, "usage", missing),
-        "promptTokens": labelled("Observed", usage.prompt if usage else None, "usage", missing),
-        "verdict": _verdict(turn, no_pair),
-        **dict.fromkeys(("firstBreak", "cause", "expectedTokens", "layout"), no_pair),
-    }
+    """`no_pair` stands for all that needs an earlier request, if there is none."""
+    section: Fields = dict.fromkeys(Cache.model_fields, no_pair)
     if turn and turn.previous and turn.exchange.basis:
         section |= _against_basis(turn.exchange, turn.exchange.basis, serial, turn.observation.source)
+    if turn is None or (usage := turn.exchange.request.usage) is None:
+        no_usage = Unavailable(source="usage", note=why_no_usage(turn.exchange if turn else None))
+        return section | dict.fromkeys((*_COUNTS, "verdict"), no_usage)
+    for field, count in _COUNTS.items():
+        section[field] = labelled("Observed", getattr(usage, count), "usage", "The usage has no such count.")
+    if (settled := turn.exchange.settled) is None:
+        section["verdict"] = Unavailable(source="usage", note=msgid("The usage has no cache counts."))
+    elif turn.previous or turn.exchange.ordinal <= 1:  # or else the request before it could not be observed
+        section["verdict"] = labelled("Estimated", settled.verdict, "usage", settled.no_verdict)
     return section
 
 
@@ -38,31 +41,17 @@ def why_no_usage(exchange: Exchange | None) -> str:
     return msgid("No usage has arrived for this request.")
 
 
-def _verdict(turn: Turn | None, no_pair: Unavailable) -> Any:
-    if turn is None or turn.exchange.request.usage is None:
-        return Unavailable(source="usage", note=why_no_usage(turn.exchange if turn else None))
-    settled = turn.exchange.settled
-    if settled is None:
-        return Unavailable(source="usage", note=msgid("The usage has no cache counts."))
-    if turn.previous is None and turn.exchange.ordinal > 1:
-        return no_pair
-    return labelled("Estimated", settled.verdict, "usage", settled.no_verdict)
-
-
 def _against_basis(exchange: Exchange, basis: RequestUsage, serial: int, source: str) -> Fields:
     offsets = TokenOffsets.of(basis)
     found = exchange.settled.blamed if exchange.settled else None
     if found is None and exchange.step:
         found = first_break(exchange.step, offsets)
     place = {"part": found.part, "index": found.index} if found else None
+    cause, expected = _cause(found, exchange, serial), _expected(found, offsets)
     return {
-        "firstBreak": {"status": "Estimated", "value": place, "source": source},
-        "cause": labelled(
-            "Estimated", _cause(found, exchange, serial), source, "No finding of this pair breaks the prefix."
-        ),
-        "expectedTokens": labelled(
-            "Estimated", _expected(found, offsets), "usage", "The previous prompt's size is unknown."
-        ),
+        "firstBreak": {"status": "Estimated", "value": place, "source": source},  # None is known here: there is none
+        "cause": labelled("Estimated", cause, source, "No finding of this pair breaks the prefix."),
+        "expectedTokens": labelled("Estimated", expected, "usage", "The previous prompt's size is unknown."),
         "layout": labelled("Estimated", _layout(exchange.request, found, offsets), source),
     }
 
@@ -92,11 +81,7 @@ def _layout(request: RequestUsage, found: Break | None, basis: TokenOffsets) -> 
     def percent(tokens: float) -> int:
         return min(100, round(100 * tokens / max(1, offsets.whole)))
 
-    layout: Fields = {
-        "tools": percent(offsets.tools),
-        "system": percent(offsets.system),
-        "messages": percent(offsets.messages),
-    }
+    layout: Fields = {part: percent(getattr(offsets, part)) for part in ("tools", "system", "messages")}
     layout["systemFirst"] = offsets.system_first
     if found:
         layout["beforeBreak"] = percent(basis.at(found.start))

@@ -12,14 +12,10 @@ _CHANGE_FIELDS = [field.name for field in fields(Change)]
 
 
 def change_fields(change: Change, request: int, first: int, times: int, conversation: int, agent: str | None) -> Fields:
-    found = {name: value for name in _CHANGE_FIELDS if (value := getattr(change, name)) is not None}
-    return found | {
-        "request": request,
-        "firstRequest": first,
-        "times": times,
-        "conversation": conversation,
-        "agent": agent,
-    }
+    """`first` and `request` are the first and the latest request in which it happened."""
+    what = {name: value for name in _CHANGE_FIELDS if (value := getattr(change, name)) is not None}
+    when = {"request": request, "firstRequest": first, "times": times}
+    return what | when | {"conversation": conversation, "agent": agent}
 
 
 def finding_fields(finding: StoredFinding) -> Any:

@@ -1,10 +1,12 @@
 """Tokens by origin and name in, a bounded list of rows out."""
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from ..analysis.makeup import Row
 from ..analysis.merge import owner_of
 from ..analysis.origins import named_rows
+from ..model.change import Origin
 from ..state.origin_totals import Amount
 from ..state.turn import Exchange
 from .findings import Fields
@@ -35,16 +37,14 @@ def bounded_rows(
     amounts: Mapping[Row, Amount], total: int, calls: Mapping[str, int] | None, priced: bool
 ) -> list[Fields]:
     """The largest first. Their tokens add up to `total`."""
-    by_owner = _joined(amounts, {row: _with_owner(row) for row in amounts})
-    shown = _joined(by_owner, _within_bounds(by_owner))
-    calls_by_owner: dict[str, int] = {}
+    calls_by_owner = Counter[str]()
     for tool, count in (calls or {}).items():
-        calls_by_owner[owner_of(tool)] = calls_by_owner.get(owner_of(tool), 0) + count
+        calls_by_owner[owner_of(tool)] += count
     rows: list[Fields] = []
-    for (origin, name), amount in sorted(shown.items(), key=lambda each: -each[1].tokens):
+    for (origin, name), amount in _largest_first(_within_bounds(_by_owner(amounts))):
         row: Fields = {"origin": origin, "name": name, "tokens": round(amount.tokens), "grown": round(amount.grown)}
         if origin == "tools" and name and calls is not None:
-            row |= {"calls": calls_by_owner.get(name, 0), "called": name in calls_by_owner}
+            row |= {"calls": calls_by_owner[name], "called": name in calls_by_owner}
         if priced:
             row["cost"] = round(amount.cost, 6)
         if row["tokens"] > 0 or not rows:
@@ -53,28 +53,26 @@ def bounded_rows(
     return rows
 
 
-def _with_owner(row: Row) -> Row:
-    origin, name = row
-    return (origin, owner_of(name)) if origin == "tools" and name else row
-
-
-def _within_bounds(amounts: Mapping[Row, Amount]) -> dict[Row, Row]:
-    """Each row itself if it is among its origin's largest, or else that origin's row without a name."""
-    named: dict[str, int] = {}
-    targets = {}
-    for row in sorted(amounts, key=lambda each: -amounts[each].tokens):
-        origin, name = row
-        named[origin] = named.get(origin, 0) + bool(name)
-        is_shown = name and named[origin] <= MAX_NAMED and amounts[row].tokens >= 1
-        targets[row] = row if is_shown else (origin, None)
-    return targets
-
-
-def _joined(amounts: Mapping[Row, Amount], targets: Mapping[Row, Row]) -> dict[Row, Amount]:
-    joined: dict[Row, Amount] = {}
-    for row, amount in amounts.items():
-        joined.setdefault(targets[row], Amount()).add(amount)
+def _by_owner(amounts: Mapping[Row, Amount]) -> dict[Row, Amount]:
+    """The tools of one server become one row, such as `mcp__github`."""
+    joined = defaultdict[Row, Amount](Amount)
+    for (origin, name), amount in amounts.items():
+        joined[origin, owner_of(name) if origin == "tools" and name else name].add(amount)
     return joined
+
+
+def _within_bounds(amounts: Mapping[Row, Amount]) -> dict[Row, Amount]:
+    """Each origin keeps its largest names. The others join its row without a name."""
+    named, joined = Counter[Origin](), defaultdict[Row, Amount](Amount)
+    for (origin, name), amount in _largest_first(amounts):
+        named[origin] += bool(name)
+        is_shown = name and named[origin] <= MAX_NAMED and amount.tokens >= 1
+        joined[origin, name if is_shown else None].add(amount)
+    return joined
+
+
+def _largest_first(amounts: Mapping[Row, Amount]) -> list[tuple[Row, Amount]]:
+    return sorted(amounts.items(), key=lambda each: -each[1].tokens)
 
 
 def _make_add_up(rows: list[Fields], total: int) -> None:

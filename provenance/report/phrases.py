@@ -60,23 +60,29 @@ def percent(part: float, whole: float) -> str:
     return "<1%" if 0 < share < 1 else f"{share:.0f}%"
 
 
+def is_under_a_cent(cost: float) -> bool:
+    """A trial run often costs too little to judge by, so such an amount is also given for many runs."""
+    return 0 < cost < CENT
+
+
 def dollars(cost: float) -> str:
     """With two digits at least, so that small amounts add up to their total."""
-    if 0 < cost < CENT:
+    if is_under_a_cent(cost):
         return f"${cost:.4f}" if round(cost, 4) else "<$0.0001"
     return f"${cost:.3f}" if 0 < cost < 10 * CENT else f"${cost:,.2f}"
 
 
 def money(cost: float) -> str:
-    """A trial run costs too little to judge by, so a small amount is scaled up too."""
-    if 0 < cost < CENT:
+    if is_under_a_cent(cost):
         return tr("{one} ({many} for 1,000 such runs)", one=dollars(cost), many=dollars(RUNS * cost))
     return dollars(cost)
 
 
 def scaled_up(cost: float | None) -> str | None:
-    """The same as a sentence, to follow one with the bare amount."""
-    return tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * cost)) if cost and cost < CENT else None
+    """What `money` adds, as a sentence to follow one with the bare amount."""
+    if cost and is_under_a_cent(cost):
+        return tr("In 1,000 such runs, that is {lost}.", lost=dollars(RUNS * cost))
+    return None
 
 
 def duration(seconds: int) -> str:

@@ -7,7 +7,7 @@ from ..analysis.merge import owner_of
 from ..model.evidence import Status, Unavailable, labelled
 from ..state.origin_totals import Amount
 from ..state.registry import Registry
-from .account import NO_COUNTS, NO_USAGE, account_fields, dollars, unjudged_fields
+from .account import account_fields, dollars, unjudged_fields
 from .findings import Fields, finding_fields
 from .origins import MAX_NAMED, bounded_rows
 from .schema import Summary
@@ -36,8 +36,7 @@ def summary_of(registry: Registry) -> Summary:
         amounts, calls, prompt, priced = origins.rows(), origins.calls.copy(), origins.prompt, origins.priced
         repeated = _waste(origins.repeated, priced)
 
-    why_none = NO_USAGE.get(max(no_usage, key=no_usage.__getitem__), NO_COUNTS) if no_usage else NO_COUNTS
-    fields["account"] = account_fields(totals, why_none)
+    fields["account"] = account_fields(totals, max(no_usage, key=no_usage.__getitem__, default=None))
     fields |= dict.fromkeys(("origins", "unusedTools", "repeatedContent"), _NO_ORIGINS)
     if prompt:
         fields["origins"] = labelled("Estimated", bounded_rows(amounts, prompt, calls, priced), "usage")

@@ -24,11 +24,12 @@ from .built_in_tools import idle_built_ins
 from .fields import SummaryFields
 from .gate import what_is_behind_a_break, what_is_missing
 from .hints import NO_HINTS, Hints
-from .phrases import CENT, RUNS, commas, dollars, in_short, joined, listed, money, origin_words, percent
+from .phrases import RUNS, commas, dollars, in_short, is_under_a_cent, joined, listed, money, origin_words, percent
 from .wording import sentence
 
 _FINDINGS, _ORIGINS, _NAMES = 3, 5, 2  # that are shown unless everything is asked for
 _NO_ALL_CLEAR = ("content_repeated", "prompt_truncated", "request_repeated", "window_full", "count_implausible")
+_ASKS_FOR_USAGE = 'stream_options={"include_usage": True}'
 _ANY = 0  # no conversation has this number, so each finding says whose it is
 
 
@@ -60,22 +61,15 @@ def headline(summary: SummaryFields) -> str:
     if not requests:
         return joined(tr("No request could be observed."), missing) if missing else tr("No request yet.")
     if isinstance(account, Unavailable):
-        unknown = trn(
-            "What {n:,} request paid for twice is unknown.", "What {n:,} requests paid for twice is unknown.", requests
-        )
+        one = "What {n:,} request paid for twice is unknown."
+        unknown = trn(one, "What {n:,} requests paid for twice is unknown.", requests)
         return joined(unknown, tr(account.note), what_is_behind_a_break(summary), missing)
     if missing:
-        return joined(
-            tr("What was paid for twice is partly unknown."),
-            missing,
-            tr("No avoidable cache miss was seen in the rest."),
-        )
+        partly = tr("What was paid for twice is partly unknown.")
+        return joined(partly, missing, tr("No avoidable cache miss was seen in the rest."))
     if not summary.comparedRequests.value:
-        return trn(
-            "The only request had no earlier one to be compared with.",
-            "None of {n:,} requests had an earlier one to be compared with.",
-            requests,
-        )
+        only = "The only request had no earlier one to be compared with."
+        return trn(only, "None of {n:,} requests had an earlier one to be compared with.", requests)
     return estimated(_without_a_miss(summary, in_short(account.promptTokens.value)))
 
 
@@ -87,9 +81,8 @@ def _without_a_miss(summary: SummaryFields, tokens: str) -> str:
     problem = tr("A {kind} finding is no longer kept.", kind=kinds[0])
     if kept := [each.value for each in summary.findings if each.value.kind in kinds]:
         problem = sentence(max(kept, key=lambda each: each.tokens or 0))
-    return joined(
-        tr("No avoidable cache miss in {tokens} prompt tokens, but there is another problem.", tokens=tokens), problem
-    )
+    no_miss = tr("No avoidable cache miss in {tokens} prompt tokens, but there is another problem.", tokens=tokens)
+    return joined(no_miss, problem)
 
 
 def models_line(summary: SummaryFields) -> str:
@@ -106,47 +99,35 @@ def _totals(summary: SummaryFields) -> list[str]:
 
 def left_out_lines(summary: SummaryFields) -> list[str]:
     """On the requests that the account does not have."""
-    if not isinstance(summary.account, Account) or summary.requests.value <= summary.account.requests.value:
+    count = summary.requests.value - summary.account.requests.value if isinstance(summary.account, Account) else 0
+    if count <= 0:
         return []
-    count = summary.requests.value - summary.account.requests.value
-    line = trn(
-        "{n:,} request without cache counts is left out.", "{n:,} requests without cache counts are left out.", count
-    )
+    one = "{n:,} request without cache counts is left out."
+    said = [trn(one, "{n:,} requests without cache counts are left out.", count)]
     if streams := summary.withoutUsage.value.get("not_requested"):
-        option = 'stream_options={"include_usage": True}'
-        line = joined(
-            line,
-            trn(
-                "{n:,} is a Chat stream without {option}.",
-                "{n:,} are Chat streams without {option}.",
-                streams,
-                option=option,
-            ),
-        )
-    return [line]
+        one = "{n:,} is a Chat stream without {option}."
+        said.append(trn(one, "{n:,} are Chat streams without {option}.", streams, option=_ASKS_FOR_USAGE))
+    return [joined(*said)]
 
 
 def _origins(summary: SummaryFields, everything: bool) -> list[str]:
+    """A table. Its columns are the share, the tokens, the cost if there is one, and the origin with its names."""
     if isinstance(summary.origins, Unavailable):
         return []
     every_row = summary.origins.value
-    total, groups = (
-        sum(row.tokens for row in every_row),
-        by_origin(every_row, everything)[: None if everything else _ORIGINS],
-    )
+    total = sum(row.tokens for row in every_row)
+    groups = by_origin(every_row, everything)[: None if everything else _ORIGINS]
     costs = [sum(row.cost or 0 for row in every_row if row.origin == origin) for origin, _, _ in groups]
-    is_small = any(0 < cost < CENT for cost in costs)
-    heading = tr("Where the prompts came from")
-    lines = [
-        estimated(
-            tr("Where the prompts came from, with the cost of this run and of 1,000 such runs") if is_small else heading
-        )
-    ]
+    heading, runs = tr("Where the prompts came from"), [1] if any(costs) else []
+    if any(map(is_under_a_cent, costs)):
+        heading, runs = tr("Where the prompts came from, with the cost of this run and of 1,000 such runs"), [1, RUNS]
+    lines = [estimated(heading)]
     for (origin, tokens, rows), cost in zip(groups, costs, strict=True):
-        amounts = [cost, RUNS * cost] if is_small else [cost] if any(costs) else []
-        figures = "".join(f"{figure:>10}" for figure in (in_short(tokens), *map(dollars, amounts)))
+        figures = "".join(f"{dollars(count * cost):>10}" for count in runs)
         names = "; ".join(named_shares(rows, total)[: None if everything else _NAMES])
-        lines.append(f"{percent(tokens, total):>5}{figures}  {origin_words(origin)}{names and ': '}{names}")
+        lines.append(
+            f"{percent(tokens, total):>5}{in_short(tokens):>10}{figures}  {origin_words(origin)}{names and ': '}{names}"
+        )
     if isinstance(summary.account, Account) and total < summary.account.promptTokens.value:
         lines.append(tr("This covers the {tokens} tokens of the prompts that were seen whole.", tokens=in_short(total)))
     return lines + waste_lines(summary, everything)

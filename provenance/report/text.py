@@ -2,7 +2,7 @@
 
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
-from ..model.language import tr, trn
+from ..model.language import msgid, tr, trn
 from .account_fields import Account, FindingValue
 from .account_text import (
     account_headline,
@@ -23,9 +23,13 @@ from .fields import Finding, ReportFields
 from .gate import what_is_behind_a_break
 from .hints import NO_HINTS, Hints
 from .phrases import commas, counted, joined, money, origin_words, percent
-from .wording import When, sentence
+from .wording import When, placed, sentence
 
 _FINDINGS, _ORIGINS = 12, 3  # that are shown unless everything is asked for
+_WITHOUT_AN_ID = msgid(
+    "These requests have no conversation id, so they were matched by their history. "
+    "The summary may join them with others, and find more."
+)
 
 
 def report_text(report: ReportFields, *, when: When = str, everything: bool = False, hints: Hints = NO_HINTS) -> str:
@@ -36,7 +40,9 @@ def report_text(report: ReportFields, *, when: When = str, everything: bool = Fa
         causes.append([tr("Only the summary can tell whether other conversations pushed this one out of the cache.")])
     findings = other_findings(findings_to_show(report), rows)
     found = latest_findings(report, findings, when, hints, everything)
-    return paragraphs([[headline(report, when)], *causes, found, figure_lines(report, when, everything)])
+    return paragraphs(
+        [[joined(*headline_sentences(report, when))], *causes, found, figure_lines(report, when, everything)]
+    )
 
 
 def latest_findings(
@@ -54,21 +60,13 @@ def figure_lines(report: ReportFields, when: When = str, everything: bool = Fals
     account = report.account
     totals = totals_lines(account) if isinstance(account, Account) and account.requests.value > 1 else []
     if requests := report.branches.value.requests:
-        others = trn(
-            "This includes {n:,} request of subagents and side calls.",
-            "This includes {n:,} requests of subagents and side calls.",
-            requests,
-        )
-        totals.insert(1, others)
+        one = "This includes {n:,} request of subagents and side calls."
+        totals.insert(1, trn(one, "This includes {n:,} requests of subagents and side calls.", requests))
+    # What is estimated goes last, so that each label is needed once.
     lines = sorted(totals + _latest_request(report, when), key=lambda line: line.endswith("[Estimated]"))
     lines += _compactions(report) + (bar(report.cache) if everything else [])
     if report.findingCounts.status == "Estimated" and _number(report):
-        lines.append(
-            tr(
-                "These requests have no conversation id, so they were matched by their history. "
-                "The summary may join them with others, and find more."
-            )
-        )
+        lines.append(tr(_WITHOUT_AN_ID))
     return lines
 
 
@@ -101,10 +99,6 @@ def findings_to_show(report: ReportFields) -> list[Finding]:
     return report.findings or ([] if isinstance(changes, Unavailable) else changes)
 
 
-def headline(report: ReportFields, when: When = str) -> str:
-    return joined(*headline_sentences(report, when))
-
-
 def headline_sentences(report: ReportFields, when: When = str) -> list[str]:
     """What the whole conversation paid twice; or else the latest change; or else what was added."""
     if answer := account_headline(report):
@@ -135,7 +129,7 @@ def _latest_change(report: ReportFields, findings: list[FindingValue], when: Whe
         first = _as_it_was(first, changes)
     elif first.times > 1 and first.firstRequest < last.request:
         where = tr("Requests {first}-{last}", first=first.firstRequest, last=when(last.request))
-    said = [tr("{where}: {what}", where=where, what=sentence(first))]
+    said = [placed(where, sentence(first))]
     if more := len(together) - 1:
         said.append(trn("It has {n:,} more finding.", "It has {n:,} more findings.", more))
     if KINDS[first.kind].advisory or first.kind == "not_observed":
@@ -162,13 +156,8 @@ def _no_comparison(report: ReportFields, changes: Unavailable, when: When) -> li
     if report.findingCounts.value:
         return [tr(changes.note)]
     if requests := report.branches.value.requests:
-        return [
-            trn(
-                "Nothing was found in {n:,} request of other agents.",
-                "Nothing was found in {n:,} requests of other agents.",
-                requests,
-            )
-        ]
+        one = "Nothing was found in {n:,} request of other agents."
+        return [trn(one, "Nothing was found in {n:,} requests of other agents.", requests)]
     return [tr("No request yet.") if report.conversation or current.note.startswith("No request") else tr(current.note)]
 
 
@@ -217,11 +206,8 @@ def _latest_request(report: ReportFields, when: When) -> list[str]:
     if isinstance(current.model, Known):
         said = tr("The latest is request {n}, to {model}.", n=number, model=current.model.value)
     if isinstance(cache.readTokens, Known) and isinstance(cache.promptTokens, Known):
-        read = tr(
-            "It read {read:,} of its {prompt:,} tokens from the cache.",
-            read=cache.readTokens.value,
-            prompt=cache.promptTokens.value,
-        )
+        counts = {"read": cache.readTokens.value, "prompt": cache.promptTokens.value}
+        read = tr("It read {read:,} of its {prompt:,} tokens from the cache.", **counts)
         lines = [f"{joined(said, read)} [Observed]"]
     else:
         lines = [f"{joined(said, tr(cache.verdict.note or ''))} [Unavailable]"]

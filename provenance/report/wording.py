@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ..model.change import HISTORY_KINDS, Category
 from ..model.evidence import Known
-from ..model.kinds import CAUSES, DETAILS, KINDS, OTHER_SETTINGS, PATTERNS, VARIANTS, KindRow
+from ..model.kinds import CAUSES, DETAILS, KINDS, PATTERNS, VARIANTS, Words
 from ..model.language import msgid, tr, trn
 from ..safety.limits import Reason
 from ..safety.names import WITHHELD
@@ -14,7 +14,7 @@ from .phrases import capitalised, commas, counted, duration, joined, listed, mon
 When = Callable[[int], str]  # a request's number, as a host wants it shown
 
 _GROWN_FROM = 50  # tokens. Fewer are within the estimate's error
-_RESPONSES_ONLY = 43_200  # a lifetime that OpenAI refuses in Chat Completions
+_RESPONSES_ONLY = 12  # hours: a lifetime that OpenAI refuses in Chat Completions
 _MOSTLY, _PARTLY = 0.8, 0.1  # of a row's tokens that a marker would save: it is then the cure, or a second one
 _REASONS: dict[Reason, str] = {
     "too_large": msgid("It is too large."),
@@ -40,24 +40,22 @@ _NOT_SHARED = {
 }
 
 
-def _kind_row(value: FindingValue) -> KindRow:
-    if value.pattern:
-        return PATTERNS[value.pattern]
-    return (OTHER_SETTINGS.get(value.name) if value.kind == "setting_changed" else None) or KINDS[value.kind]
+def _words(value: FindingValue) -> list[Words]:
+    """All that fit it, the most exact first."""
+    variant = VARIANTS.get((value.kind, value.pattern or value.action or value.origin or value.name))
+    return [*filter(None, [variant, value.pattern and PATTERNS[value.pattern]]), KINDS[value.kind]]
 
 
 def what_happened(value: FindingValue) -> str:
     """A finding's first sentence."""
-    row = _kind_row(value)
-    variant = VARIANTS.get((value.kind, value.pattern or value.action or value.origin))
-    several = row.several if (value.count or 1) > 1 else None
+    words = _words(value)[0]
     blanks = {name: field or 0 for name, field in value} | {
         "at": _address(value),
         "names": listed(value.names or []),
         "origin": _whose(value),
         "category": value.category and tr(_CATEGORIES[value.category]),
     }
-    return tr(variant or several or row.sentence, **blanks)
+    return tr(words.several if words.several and (value.count or 1) > 1 else words.sentence, **blanks)
 
 
 def sentence(value: FindingValue) -> str:
@@ -92,15 +90,11 @@ def _size(value: FindingValue) -> str | None:
         return tr("The extra copies take {tokens:,} tokens in one request.", tokens=value.tokens)
     if abs(grown) < _GROWN_FROM:
         return tr("The change is in {whose}.", whose=whose) if whose and value.kind in HISTORY_KINDS else None
-    if not whose:
-        return (
-            tr("It grew by about {n:,} tokens.", n=grown)
-            if grown > 0
-            else tr("It shrank by about {n:,} tokens.", n=-grown)
-        )
     if grown > 0:
-        return tr("That added about {n:,} tokens of {whose}.", n=grown, whose=whose)
-    return tr("That removed about {n:,} tokens of {whose}.", n=-grown, whose=whose)
+        added = tr("That added about {n:,} tokens of {whose}.") if whose else tr("It grew by about {n:,} tokens.")
+        return added.format(n=grown, whose=whose)
+    removed = tr("That removed about {n:,} tokens of {whose}.") if whose else tr("It shrank by about {n:,} tokens.")
+    return removed.format(n=-grown, whose=whose)
 
 
 def _address(value: FindingValue) -> str:
@@ -129,8 +123,9 @@ def _place_in_text(value: FindingValue) -> str | None:
 
 
 def cure(value: FindingValue) -> str:
-    exact = DETAILS[value.detail].cure if value.detail and not value.pattern else None
-    return tr(exact or _kind_row(value).cure)
+    """What to do about a finding. A detail's cure is more exact than a kind's, and a pattern's more than either."""
+    detail = [DETAILS[value.detail]] if value.detail and not value.pattern else []
+    return tr(next(words.cure for words in (*detail, *_words(value)) if words.cure))
 
 
 def all_of(cures: Iterable[str]) -> str:
@@ -147,7 +142,11 @@ def finding_text(value: FindingValue, own: int | None = None, when: When = str, 
         where = _requests(value, value.agent, own, when, everything)
     total = value.times > 1 and value.totalTokens
     said = joined(sentence(value), tr("In all, that is {n:,} tokens.", n=total) if total else None)
-    return tr("{where}: {what}", where=capitalised(where), what=said)
+    return placed(where, said)
+
+
+def placed(where: str, what: str) -> str:
+    return tr("{where}: {what}", where=capitalised(where), what=what)
 
 
 def finding_line(finding: Known[FindingValue], own: int | None = None) -> str:
@@ -166,19 +165,19 @@ def row_clause(row: PaidAgain, in_brief: bool = False) -> str:
         return "\n- ".join([together, *map(said, (by, *row.also))])
     if by:
         return joined(*map(said, (by, *(row.also or ()))))
-    if row.pauseSeconds and row.lifetimeSeconds:
-        return trn(
-            "The cache lasts {lifetime}, and expired during a pause of {pause}.",
-            "The cache lasts {lifetime}, and expired during pauses of up to {pause}.",
-            row.times,
-            lifetime=duration(row.lifetimeSeconds),
-            pause=duration(row.pauseSeconds),
-        )
     if row.pauseSeconds:
-        return tr("The cache probably expired during a pause of up to {pause}.", pause=duration(row.pauseSeconds))
+        return _expiry(duration(row.pauseSeconds), row.lifetimeSeconds, row.times)
     if row.markedTokens is not None:
         return tr("The cache markers cover only about {n:,} tokens, below the model's minimum.", n=row.markedTokens)
     return general
+
+
+def _expiry(pause: str, lifetime: int | None, times: int) -> str:
+    if not lifetime:  # the provider promises none
+        return tr("The cache probably expired during a pause of up to {pause}.", pause=pause)
+    once = "The cache lasts {lifetime}, and expired during a pause of {pause}."
+    often = msgid("The cache lasts {lifetime}, and expired during pauses of up to {pause}.")
+    return trn(once, often, times, lifetime=duration(lifetime), pause=pause)
 
 
 def sent_from(place: str) -> str:
@@ -190,9 +189,7 @@ def row_place(row: PaidAgain, own: int | None = None, when: When = str, everythi
 
 
 def row_line(row: PaidAgain, own: int | None = None, when: When = str) -> str:
-    return tr(
-        "{where}: {what}", where=capitalised(row_place(row, own, when)), what=row_clause(row, in_brief=bool(row.also))
-    )
+    return placed(row_place(row, own, when), row_clause(row, in_brief=bool(row.also)))
 
 
 def row_cure(row: PaidAgain) -> str:
@@ -215,21 +212,17 @@ def row_cure(row: PaidAgain) -> str:
 def _lifetime_cure(row: PaidAgain, hours: int, tokens: int) -> str:
     """Writes cost more with a longer lifetime, so it can pay in one conversation and not in the whole run."""
     cost = row.longerLifetimeSavesCost
-    blanks = {
-        "longer": tr("one-hour") if hours == 1 else tr("{n}-hour", n=hours),
-        "amount": tr("the price of {n:,} tokens", n=abs(tokens)) if cost is None else money(abs(cost)),
-    }
     if (tokens if cost is None else cost) > 0:
-        where = tr("Only the Responses API takes it.") if row.longerLifetimeSeconds == _RESPONSES_ONLY else None
-        return joined(
-            tr("ask for the {longer} lifetime. Over these requests it would have saved {amount}.", **blanks), where
+        said = tr("ask for the {longer} lifetime. Over these requests it would have saved {amount}.")
+        said = joined(said, tr("Only the Responses API takes it.") if hours == _RESPONSES_ONLY else None)
+    elif tokens:
+        said = tr(
+            "compact before a long pause. Over these requests the {longer} lifetime would have cost {amount} more."
         )
-    if tokens:
-        return tr(
-            "compact before a long pause. Over these requests the {longer} lifetime would have cost {amount} more.",
-            **blanks,
-        )
-    return tr("compact before a long pause. The {longer} lifetime would not have helped.", **blanks)
+    else:
+        said = tr("compact before a long pause. The {longer} lifetime would not have helped.")
+    amount = tr("the price of {n:,} tokens", n=abs(tokens)) if cost is None else money(abs(cost))
+    return said.format(longer=tr("one-hour") if hours == 1 else tr("{n}-hour", n=hours), amount=amount)
 
 
 def _requests(of: FindingValue | PaidAgain, agent: str | None, own: int | None, when: When, everything: bool) -> str:
