@@ -171,7 +171,7 @@ CAUSES: dict[Cause, CauseRow] = {
     ),
     "no_marker": CauseRow(
         "Repeated content had no cache marker after it, and this model caches nothing without one.",
-        "put cache markers at the end of the system prompt and on the last message.",
+        "put cache markers (`cache_control` for Claude) at the end of the system prompt and on the last message.",
     ),
     "never_cached": CauseRow(
         "This model never caches `instructions`.", "send them as a developer message at the start of the input."
@@ -220,37 +220,33 @@ CAUSES: dict[Cause, CauseRow] = {
     ),
 }
 
-# Where a change looks like one of these habits, its words take the place of its kind's.
+# Where a change looks like one of these habits, its words take the place of its kind's. Like those, they do not say
+# that the cache missed: only usage can tell, and such a change may be free.
 PATTERNS: dict[Pattern, Words] = {
     "reminder": Words(
-        "Each request ends with the same reminder, and new turns are inserted ahead of it, so the reminder is"
-        " never read from the cache.",
+        "Each request ends with the same reminder, and new turns are inserted ahead of it.",
         "put the reminder in the system prompt, or leave each copy where it was sent.",
     ),
     "history_ahead": Words(
-        "New turns are inserted ahead of files or other context that was already sent{at}, so that context is"
-        " not read from the cache.",
-        "put files and other standing context ahead of the history, and append new turns at the end.",
+        "New turns are inserted ahead of files or other context that was already sent{at}.",
+        "put files and other context that does not change ahead of the history, and append new turns at the end.",
     ),
     "growing": Words(
-        "One message is rebuilt with more text each time{at}, such as the history or files, so nothing after "
-        "the change is read from the cache.",
+        "One message is rebuilt each time{at} with more text, such as the history or files.",
         "send what is added as new messages at the end, and put any line that is rewritten after them. If the"
         " model takes cache markers, put one ahead of that line.",
     ),
     "rewritten": Words(
-        "A long message ahead of the history, such as a repository map or a block of files, was "
-        "rewritten{at}, so what follows it is not read from the cache.",
-        "rewrite that message rarely, or move it after the history. If the model takes cache markers, put one"
-        " ahead of it.",
+        "A long message, such as a repository map or a block of files, was rewritten{at}.",
+        "rewrite that message rarely, or send the part that changes after the history. If the model takes cache "
+        "markers, put one ahead of that part.",
     ),
 }
 
 # Kinds that have other words for one `pattern`, `action`, `origin` or `name`.
 VARIANTS: dict[tuple[Kind, str | None], Words] = {
     ("system_changed", "growing"): Words(
-        "The system prompt is rebuilt with more text each time{at}, such as the history or files, so nothing "
-        "after the change is read from the cache."
+        "The system prompt is rebuilt each time{at} with more text, such as the history or files."
     ),
     ("instructions_changed", "added"): Words("An instruction file was added ({category})."),
     ("instructions_changed", "removed"): Words("An instruction file was removed ({category})."),

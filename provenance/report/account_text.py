@@ -188,11 +188,15 @@ def by_origin(rows: Sequence[OriginRow], everything: bool = True) -> list[tuple[
     return sorted(groups, key=lambda each: -each[1])
 
 
-def named_shares(rows: Sequence[OriginRow], total: int) -> list[str]:
-    """Such as "read at 44%" and "mcp__jira at 11%, never called"."""
+def named_shares(rows: Sequence[OriginRow], total: int, of_origin: int | None = None) -> list[str]:
+    """Such as "read at 44%" and "mcp__jira at 11%, never called".
+
+    A row that has all the tokens `of_origin` is only named, as its share has just been given.
+    """
     shares = []
     for row in rows:
         if row.name:
             share = tr("{name} at {share}", name=row.name, share=percent(row.tokens, total))
-            shares.append(commas(share, tr("never called") if row.called is False else None))
+            idle = tr("never called") if row.called is False else None
+            shares.append(commas(row.name if row.tokens == of_origin else share, idle))
     return shares

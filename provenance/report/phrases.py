@@ -46,8 +46,14 @@ def commas(*parts: str | None) -> str:
     return tr(", ").join(filter(None, parts))
 
 
+def in_brackets(text: str | None) -> str:
+    """To follow a word. Nothing, if there is no text."""
+    return tr(" ({address})", address=text) if text else ""
+
+
 def listed(names: Sequence[str]) -> str:
-    shown, more = commas(*names[:_NAMES_SHOWN]), len(names) - _NAMES_SHOWN
+    shown = commas(*names[:_NAMES_SHOWN]).replace("，", "、")  # Chinese has a comma of its own for lists
+    more = len(names) - _NAMES_SHOWN
     return tr("{names} and {more:,} more", names=shown, more=more) if more > 0 else shown
 
 
@@ -94,5 +100,4 @@ def duration(seconds: int) -> str:
 
 
 def origin_words(origin: Origin, name: str | None = None) -> str:
-    words = tr(_ORIGINS[origin])
-    return f"{words} ({name})" if name else words
+    return tr(_ORIGINS[origin]) + in_brackets(name)

@@ -124,10 +124,10 @@ def _origins(summary: SummaryFields, everything: bool) -> list[str]:
     lines = [estimated(heading)]
     for (origin, tokens, rows), cost in zip(groups, costs, strict=True):
         figures = "".join(f"{dollars(count * cost):>10}" for count in runs)
-        names = "; ".join(named_shares(rows, total)[: None if everything else _NAMES])
-        lines.append(
-            f"{percent(tokens, total):>5}{in_short(tokens):>10}{figures}  {origin_words(origin)}{names and ': '}{names}"
-        )
+        what = origin_words(origin)
+        if names := named_shares(rows, total, tokens)[: None if everything else _NAMES]:
+            what = tr("{where}: {what}", where=what, what=tr("; ").join(names))
+        lines.append(f"{percent(tokens, total):>5}{in_short(tokens):>10}{figures}  {what}")
     if isinstance(summary.account, Account) and total < summary.account.promptTokens.value:
         lines.append(tr("This covers the {tokens} tokens of the prompts that were seen whole.", tokens=in_short(total)))
     return lines + waste_lines(summary, everything)

@@ -22,7 +22,7 @@ from .compaction_text import compaction_lines
 from .fields import Finding, ReportFields
 from .gate import what_is_behind_a_break
 from .hints import NO_HINTS, Hints
-from .phrases import commas, counted, joined, money, origin_words, percent
+from .phrases import commas, counted, in_brackets, joined, money, origin_words, percent
 from .wording import When, placed, sentence
 
 _FINDINGS, _ORIGINS = 12, 3  # that are shown unless everything is asked for
@@ -214,8 +214,8 @@ def _latest_request(report: ReportFields, when: When) -> list[str]:
     if isinstance(report.origins, Known):
         total, parts = sum(row.tokens for row in report.origins.value), []
         for origin, tokens, rows in by_origin(report.origins.value, everything=False)[:_ORIGINS]:
-            names = named_shares(rows, total)
-            parts.append(f"{origin_words(origin)} {percent(tokens, total)}{f' ({names[0]})' if names else ''}")
+            largest = next(iter(named_shares(rows, total, tokens)), None)
+            parts.append(f"{origin_words(origin)} {percent(tokens, total)}{in_brackets(largest)}")
         lines.append(estimated(tr("The largest parts of the latest request are: {parts}.", parts=commas(*parts))))
     return lines
 

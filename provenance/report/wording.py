@@ -9,12 +9,11 @@ from ..model.language import msgid, tr, trn
 from ..safety.limits import Reason
 from ..safety.names import WITHHELD
 from .account_fields import FindingValue, PaidAgain
-from .phrases import capitalised, commas, counted, duration, joined, listed, money, origin_words
+from .phrases import capitalised, commas, counted, duration, in_brackets, joined, listed, money, origin_words
 
 When = Callable[[int], str]  # a request's number, as a host wants it shown
 
 _GROWN_FROM = 50  # tokens. Fewer are within the estimate's error
-_RESPONSES_ONLY = 12  # hours: a lifetime that OpenAI refuses in Chat Completions
 _MOSTLY, _PARTLY = 0.8, 0.1  # of a row's tokens that a marker would save: it is then the cure, or a second one
 _REASONS: dict[Reason, str] = {
     "too_large": msgid("It is too large."),
@@ -37,6 +36,12 @@ _CATEGORIES: dict[Category, str] = {
 _NOT_SHARED = {
     "system": msgid("Conversations differ in the system prompt{at}, so the {n:,} tokens after that are not shared."),
     "messages": msgid("Conversations differ in an opening message{at}, so the {n:,} tokens after that are not shared."),
+    "tools": msgid("Conversations differ in their tools, so the {n:,} tokens after that are not shared."),
+}
+_LIFETIME_SETTINGS = {  # by hours
+    1: msgid('The setting is `"ttl": "1h"`.'),
+    12: msgid('The setting is `"ttl": "12h"` in `prompt_cache_options`. Only the Responses API takes it.'),
+    24: msgid('The setting is `"prompt_cache_retention": "24h"`.'),
 }
 
 
@@ -89,7 +94,8 @@ def _size(value: FindingValue) -> str | None:
     if value.kind == "content_repeated" and value.tokens:
         return tr("The extra copies take {tokens:,} tokens in one request.", tokens=value.tokens)
     if abs(grown) < _GROWN_FROM:
-        return tr("The change is in {whose}.", whose=whose) if whose and value.kind in HISTORY_KINDS else None
+        is_news = whose and value.kind in HISTORY_KINDS and value.origin != value.detail  # both may be "reasoning"
+        return tr("The change is in {whose}.", whose=whose) if is_news else None
     if grown > 0:
         added = tr("That added about {n:,} tokens of {whose}.") if whose else tr("It grew by about {n:,} tokens.")
         return added.format(n=grown, whose=whose)
@@ -106,8 +112,7 @@ def _address(value: FindingValue) -> str:
     if value.index is not None and value.kind != "system_changed":
         is_one = value.count == 1 or value.pattern or value.kind == "messages_inserted"
         parts.append(tr("index {n}", n=value.index) if is_one else tr("from index {n}", n=value.index))
-    address = commas(*parts, _place_in_text(value))
-    return tr(" ({address})", address=address) if address else ""
+    return in_brackets(commas(*parts, _place_in_text(value)))
 
 
 def _place_in_text(value: FindingValue) -> str | None:
@@ -157,9 +162,10 @@ def row_clause(row: PaidAgain, in_brief: bool = False) -> str:
     """Why its tokens were paid twice. In brief, it is one line."""
     general, by, said = tr(CAUSES[row.cause].sentence), row.by, what_happened if in_brief else sentence
     if by and row.cause == "not_shared":
-        if exact := _NOT_SHARED.get(KINDS[by.kind].part or ""):
-            return joined(tr(exact, at=_address(by), n=row.tokens // row.times), None if in_brief else _detail(by))
-        return joined(general, said(by))
+        exact = _NOT_SHARED.get(KINDS[by.kind].part or "")
+        if not exact:
+            return joined(general, said(by))
+        return joined(tr(exact, at=_address(by), n=row.tokens // row.times), None if in_brief else _difference(by))
     if by and row.also and not in_brief:
         together = tr("These changes come together and each breaks the cache, so fixing one saves little.")
         return "\n- ".join([together, *map(said, (by, *row.also))])
@@ -170,6 +176,13 @@ def row_clause(row: PaidAgain, in_brief: bool = False) -> str:
     if row.markedTokens is not None:
         return tr("The cache markers cover only about {n:,} tokens, below the model's minimum.", n=row.markedTokens)
     return general
+
+
+def _difference(by: FindingValue) -> str:
+    """Between two conversations. Nobody added or removed a tool there, so those words would mislead."""
+    if by.kind in ("tool_added", "tool_removed"):
+        return tr("Only some of them have {names}.", names=listed(by.names or [by.name or WITHHELD]))
+    return sentence(by) if KINDS[by.kind].part == "tools" else _detail(by)
 
 
 def _expiry(pause: str, lifetime: int | None, times: int) -> str:
@@ -203,7 +216,12 @@ def row_cure(row: PaidAgain) -> str:
         return tr("put a cache marker on the last message that stays as it is: most of this lay ahead of the change.")
     text = tr(CAUSES[row.cause].cure)
     if row.by and row.cause == "changed":
-        text = all_of(map(cure, (row.by, *(row.also or ()))))
+        changes = [row.by, *(row.also or ())]
+        if any(each.kind == "tool_removed" for each in changes):  # as at a handoff; a fixed list cures both
+            changes = [each for each in changes if each.kind != "tool_added"]
+        text = all_of(map(cure, changes))
+    elif row.by and row.cause == "not_shared" and KINDS[row.by.kind].part == "tools":
+        text = tr("give them all the same tools, in the same order.")
     if unmarked >= _PARTLY * row.tokens > 0:
         return joined(text, tr("A cache marker just ahead of the change would save {n:,} of these tokens.", n=unmarked))
     return text
@@ -214,7 +232,7 @@ def _lifetime_cure(row: PaidAgain, hours: int, tokens: int) -> str:
     cost = row.longerLifetimeSavesCost
     if (tokens if cost is None else cost) > 0:
         said = tr("ask for the {longer} lifetime. Over these requests it would have saved {amount}.")
-        said = joined(said, tr("Only the Responses API takes it.") if hours == _RESPONSES_ONLY else None)
+        said = joined(said, tr(_LIFETIME_SETTINGS.get(hours, "")))
     elif tokens:
         said = tr(
             "compact before a long pause. Over these requests the {longer} lifetime would have cost {amount} more."

@@ -266,3 +266,37 @@ def test_a_report_without_an_id_says_why_the_summary_may_differ():
     observer.observe(None, body(FORMAT), FORMAT).usage(usage(FORMAT, 4_000, 0))
     assert "The summary may join them with others" in str(observer.reports()[0])
     assert "1 conversation used model-1." in str(observer.summary())
+
+
+def test_a_handoff_is_not_told_to_connect_its_tools_earlier():
+    lines = told(body(FORMAT, tools=["to_fixer"]), body(FORMAT, chat(7), tools=["to_reviewer"]), reads=[0, 0])
+    assert "   Do: keep the list of tools fixed, and refuse a call instead of hiding its tool." in lines
+
+
+def test_tools_that_only_another_conversation_has_were_not_removed():
+    observer = Observer()
+    for at, tools in enumerate((["deploy", "read"], ["read"])):
+        request = body(FORMAT, [user(f"Task {at}.")], SYSTEM * 3, tools=tools)
+        observer.observe(at, request, FORMAT, at=60 * at).usage(usage(FORMAT, 9_000, 0))
+    said = str(observer.summary())
+    assert "1. Conversations differ in their tools, so the " in said and "Only some of them have deploy." in said
+    assert "Do: give them all the same tools" in said
+
+
+def test_the_longer_lifetime_comes_with_its_setting():
+    assert 'The setting is `"ttl": "1h"`.' in str(claude_session([0, 400, 900]).report("c"))
+
+
+def test_a_name_that_is_a_whole_origin_does_not_repeat_its_share():
+    lines = str(claude_session([0, 5, 5]).summary()).splitlines()
+    assert any(line.endswith("tool results: read") for line in lines)
+    assert any(re.search(r"tool definitions: mcp__jira at \d+%, never called", line) for line in lines)
+
+
+def test_a_habit_that_cost_nothing_is_not_said_to_miss_the_cache():
+    requests = [
+        body(FORMAT, chat(5), "\n".join(f"Line {n} of the notes." for n in range(50 * step))) for step in (1, 2, 3)
+    ]
+    first = told(*requests, reads=[0, 4_000, 4_100])[0]
+    assert "is rebuilt each time" in first and first.count("cache") == 1
+    assert first.endswith("The cache was still reused.")
