@@ -11,6 +11,7 @@ from pathlib import Path
 
 from provenance import translation
 from provenance.cli.cures.table import CURES
+from provenance.cli.page.colours import LABELS
 from provenance.cli.run.missed import SENTENCES
 from provenance.model import kinds
 
@@ -33,7 +34,8 @@ def sentences() -> dict[str, str]:
         source = path.read_text(encoding="utf-8")
         for sentence in _IN_A_TEMPLATE.findall(source) if path.suffix == ".html" else _in_python(source, path):
             found.setdefault(sentence, path.relative_to(PACKAGE).as_posix())
-    found |= {cure.text: "cli/cures/table.py" for cure in CURES}  # these two tables build sentences from constants
+    found |= dict.fromkeys(LABELS.values(), "cli/page/colours.py")
+    found |= {cure.text: "cli/cures/table.py" for cure in CURES}  # these tables build their sentences
     return found | {sentence: "cli/run/missed.py" for _, sentence in SENTENCES.values()}
 
 

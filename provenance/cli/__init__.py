@@ -1,18 +1,17 @@
-"""The `provenance` command: the only code that reads or writes anything. Commands load only when they are run."""
+"""The `provenance` command: the only code that reads or writes anything.
+
+Each process of `provenance run` loads this module, so even the options load only when they are needed.
+"""
 
 import io
 import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import TYPE_CHECKING, TextIO
-
-if TYPE_CHECKING:  # each process of `provenance run` loads this module
-    from argparse import ArgumentParser
+from typing import TextIO
 
 _LIBRARY = os.path.dirname(os.__file__)
 STANDARD_FOLDERS = (_LIBRARY, os.path.join(_LIBRARY, "lib-dynload"))
-_WITH_OPTIONS = ("run", "explain", "dsh")
 
 
 class CommandError(Exception):
@@ -42,7 +41,7 @@ def main(arguments: list[str] | None = None) -> int:
     # The user's folder may be on the path, and hold a module that is named like a standard one.
     sys.path.sort(key=lambda folder: folder not in STANDARD_FOLDERS)
     _stand_in_for_closed_streams()
-    options = _parser().parse_args(arguments)
+    options = import_module(".options", __name__).parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not fit the terminal's encoding
     import_module("..translation", __name__).install()
@@ -71,23 +70,3 @@ def _stand_in_for_closed_streams() -> None:
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, errors="replace"))  # noqa: SIM115
-
-
-def _parser() -> "ArgumentParser":
-    from argparse import ArgumentParser
-
-    from .options import add_command
-
-    parser = ArgumentParser(
-        prog="provenance", description="What changed in your agent's context, and what it cost in prompt cache."
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    for name in _WITH_OPTIONS:
-        import_module(f".options.{name}", __name__).add_to(commands)
-    add_command(
-        commands, ".demo:demo", "run the real DeepSeek Harness against a scripted model, and show what is found"
-    )
-    audit = add_command(commands, ".audit:audit", "test the privacy promises on this installation")
-    audit.add_argument("--json", action="store_true", help="print the result as JSON")
-    return parser

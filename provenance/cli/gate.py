@@ -1,24 +1,14 @@
 """`--fail-over PERCENT`, which makes `explain` and `run` a gate in CI."""
 
-from argparse import ArgumentParser, ArgumentTypeError
 from typing import TYPE_CHECKING
 
 from ..model.language import tr
 from . import say
 
-if TYPE_CHECKING:  # `--help` loads this module, and should not wait for pydantic
+if TYPE_CHECKING:  # `run` loads this module before it starts the program, which should not wait for pydantic
     from ..report.schema import Summary
 
 FAILED = 3  # apart from 1, which says that the input was bad, and 2, which says that the arguments were
-
-
-def add_option(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--fail-over",
-        type=_percent,
-        metavar="PERCENT",
-        help=f"exit with status {FAILED} if more than this share of the prompt tokens was paid twice",
-    )
 
 
 def status(summary: "Summary", limit: float | None) -> int:
@@ -46,13 +36,3 @@ def _just_over(share: float, limit: float) -> str:
     """With as many decimals as it takes not to look like the limit."""
     decimals = next((count for count in range(1, 9) if round(share, count) > limit), 9)
     return f"{share:.{decimals}f}"
-
-
-def _percent(text: str) -> float:
-    try:
-        percent = float(text.removesuffix("%"))
-    except ValueError:
-        percent = -1
-    if not 0 <= percent <= 100:
-        raise ArgumentTypeError("give a number from 0 to 100, such as 5 or 2.5")
-    return percent

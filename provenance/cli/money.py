@@ -1,7 +1,6 @@
 """`--prices FILE`, and what a command says when it has no prices."""
 
 import os
-from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
 from ..model.language import msgid
@@ -16,15 +15,9 @@ NO_PRICES = msgid(
 )
 
 
-def add_option(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--prices", metavar="FILE", help="your own prices, as JSON (default: the file that PROVENANCE_PRICES names)"
-    )
-
-
 def price_function(path: str | None) -> "PriceFunction | None":
     """As `prices.installed()`, but a file that cannot be used stops the command."""
-    from .. import prices  # not before it is needed, since `--help` loads this module too
+    from .. import prices  # not before it is needed, since `run` loads this module before it starts the program
 
     path = path or os.environ.get(prices.VARIABLE)
     if not path:

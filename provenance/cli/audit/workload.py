@@ -150,7 +150,7 @@ def _page(outcome: Outcome, observer: Observer) -> None:
     for entry in outcome.returned:
         if isinstance(entry, RequestEntry):
             recorder(entry)
-    outcome.returned.append(str(recorder.recording()))
+    outcome.returned.append(str(recorder))
     with TemporaryDirectory() as folder:
         file = Path(folder, "page.html")
         page.check(str(file))

@@ -4,18 +4,13 @@ Less paid twice is not the aim: a fix can raise the bill, as keeping the whole h
 Only what both summaries know is compared. `file` reads the earlier one, `comparison` sets the two side by side, and
 `context` adds what the prompts were made of.
 
-This module imports nothing heavy, since `--help` loads it.
+This module imports nothing heavy, since `run` loads it before it starts the program.
 """
 
-from argparse import ArgumentParser
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ...report.schema import Summary
-
-
-def add_option(command: ArgumentParser) -> None:
-    command.add_argument("--baseline", metavar="FILE", help="compare with the --json summary of an earlier run")
 
 
 def read(path: str | None, *, names: bool) -> "Summary | None":

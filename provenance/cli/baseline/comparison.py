@@ -1,7 +1,7 @@
 """Sets two summaries side by side: the bill, then the causes, then the context."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from ...model.evidence import Known
 from ...model.language import msgid, tr
@@ -29,18 +29,18 @@ _PAID_TWICE: dict[Trend | None, str] = {
     "same": msgid("paid twice stayed at {after}"),
     None: msgid("paid twice was {before} and is now {after}"),  # the ranges overlap
 }
+_REQUESTS = msgid("Requests went from {old:,} to {new:,}, and the mean for one from {before} to {after}.")
 _CAUSES_SHOWN = 8
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(NamedTuple):
     headline: str
     sections: list[Section]
 
     def __str__(self) -> str:
         heading = Row("", tr("Baseline"), tr("Now"), "")
         rows = [row for section in self.sections for row in section.rows]
-        _, *widths = (max(map(columns, column)) for column in zip(*map(astuple, [heading, *rows]), strict=True))
+        _, *widths = (max(map(columns, column)) for column in zip(heading, *rows, strict=True))
 
         def line(row: Row) -> str:
             cells = zip((row.before, row.after, row.change), widths, strict=True)
@@ -60,40 +60,27 @@ def compare(before: Summary, after: Summary) -> Comparison:
         return Comparison(tr("The baseline has no cache counts, so there is no bill to compare with."), [])
     if not isinstance(new, Account):
         return Comparison(tr("This run has no cache counts, so its bill cannot be compared with the baseline's."), [])
-    sections = [
-        Section(tr("In all"), _totals(old, new) + _repeated(before, after), list(_limits(before, after, old, new))),
-        _causes(before, after),
-        context(before, after),
-    ]
-    return Comparison(_headline(before, after, old, new), [each for each in sections if each.rows or each.notes])
+    in_all = Section(tr("In all"), list(_totals(before, after, old, new)), list(_limits(before, after, old, new)))
+    sections = [each for each in (in_all, _causes(before, after), context(before, after)) if each.rows or each.notes]
+    return Comparison(joined(*_headline(before, after, old, new)), sections)
 
 
-def _headline(before: Summary, after: Summary, old: Account, new: Account) -> str:
+def _headline(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[str]:
     bills = _bills(old, new)
     amounts = bills or (old.promptTokens.value, new.promptTokens.value)
-    whole, each = _in_all_and_each(old, new, amounts, is_money=bool(bills))
-    first = tr((_BILL if bills else _TOKENS)[trend(*amounts)], before=whole.before, after=whole.after) + _bracketed(
-        whole
-    )
-    sentences = [tr("Against the baseline, {bill}; {paid_twice}.", bill=first, paid_twice=_paid_twice(before, after))]
+    whole, each = _in_all_and_each(old, new)
+    bill = tr((_BILL if bills else _TOKENS)[trend(*amounts)], before=whole.before, after=whole.after) + _change(whole)
+    yield tr("Against the baseline, {bill}; {paid_twice}.", bill=bill, paid_twice=_paid_twice(before, after))
     if old.requests.value != new.requests.value:
-        counts = {
-            "old": old.requests.value,
-            "new": new.requests.value,
-            "before": each.before,
-            "after": each.after + _bracketed(each),
-        }
-        sentences.append(
-            tr("Requests went from {old:,} to {new:,}, and the mean for one from {before} to {after}.", **counts)
-        )
+        mean = each.after + _change(each)
+        yield tr(_REQUESTS, old=old.requests.value, new=new.requests.value, before=each.before, after=mean)
     if _has_gaps(before) or _has_gaps(after):
-        sentences.append(tr("Some requests are left out of these figures."))
+        yield tr("Some requests are left out of these figures.")
     if "models" not in before.model_fields_set:  # which came with the present rules
-        sentences.append(tr("An earlier version saved the baseline, and may have judged paying twice differently."))
-    return joined(*sentences)
+        yield tr("An earlier version saved the baseline, and may have judged paying twice differently.")
 
 
-def _bracketed(row: Row) -> str:
+def _change(row: Row) -> str:
     return f" ({row.change})" if row.change else ""
 
 
@@ -106,33 +93,32 @@ def _bills(old: Account, new: Account) -> tuple[float, float] | None:
     return old.cost.value, new.cost.value
 
 
-def _in_all_and_each(old: Account, new: Account, amounts: tuple[float, float], is_money: bool) -> list[Row]:
+def _in_all_and_each(old: Account, new: Account) -> list[Row]:
+    """The bill, or else the prompt tokens."""
+    bills = _bills(old, new)
+    amounts = bills or (old.promptTokens.value, new.promptTokens.value)
     means = amounts[0] / old.requests.value, amounts[1] / new.requests.value
-    if is_money:
+    if bills:
         return [money_row(tr("bill"), *amounts), money_row(tr("bill for each request"), *means)]
     return [count_row(tr("prompt tokens"), *amounts), count_row(tr("prompt tokens for each request"), *means)]
 
 
-def _totals(old: Account, new: Account) -> list[Row]:
+def _totals(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[Row]:
     bills, prompts = _bills(old, new), (old.promptTokens.value, new.promptTokens.value)
-    unread = prompts[0] - old.readTokens.value, prompts[1] - new.readTokens.value
-    rows = _in_all_and_each(old, new, bills, is_money=True) if bills else []
+    if bills:
+        yield from _in_all_and_each(old, new)
     if bills and 0 < min(bills) < CENT:
-        rows.append(money_row(tr("bill for 1,000 such runs"), RUNS * bills[0], RUNS * bills[1]))
-    rows.append(count_row(tr("requests"), old.requests.value, new.requests.value))
-    rows += [count_row(tr("prompt tokens"), *prompts)] if bills else _in_all_and_each(old, new, prompts, is_money=False)
-    rows.append(count_row(tr("prompt tokens not read from the cache"), *unread))
+        yield money_row(tr("bill for 1,000 such runs"), RUNS * bills[0], RUNS * bills[1])
+    yield count_row(tr("requests"), old.requests.value, new.requests.value)
+    yield from [count_row(tr("prompt tokens"), *prompts)] if bills else _in_all_and_each(old, new)
+    unread = prompts[0] - old.readTokens.value, prompts[1] - new.readTokens.value
+    yield count_row(tr("prompt tokens not read from the cache"), *unread)
     if isinstance(old.outputTokens, Known) and isinstance(new.outputTokens, Known):
-        rows.append(count_row(tr("output tokens"), old.outputTokens.value, new.outputTokens.value))
-    return rows
-
-
-def _repeated(before: Summary, after: Summary) -> list[Row]:
-    """Copies are read from the cache, so no cause shows that they went."""
-    old, new = before.repeatedContent, after.repeatedContent
-    if isinstance(old, Known) and isinstance(new, Known) and (old.value.tokens or new.value.tokens):
-        return [count_row(tr("prompt tokens in extra copies of repeated content"), old.value.tokens, new.value.tokens)]
-    return []
+        yield count_row(tr("output tokens"), old.outputTokens.value, new.outputTokens.value)
+    # Copies are read from the cache, so no cause shows that they went.
+    copies = [each.value.tokens for each in (before.repeatedContent, after.repeatedContent) if isinstance(each, Known)]
+    if len(copies) == 2 and any(copies):
+        yield count_row(tr("prompt tokens in extra copies of repeated content"), *copies)
 
 
 def _limits(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[str]:
@@ -181,11 +167,8 @@ def _causes(before: Summary, after: Summary) -> Section:
     rows = []
     for earlier, later in sorted(_by_cause(old, new), key=lambda group: -max(map(_tokens, group))):
         fate = msgid("went: {cause}") if not later else msgid("stayed: {cause}") if earlier else msgid("came: {cause}")
-        rows.append(
-            count_row(
-                tr(fate, cause=row_clause((later or earlier)[0], in_brief=True)), _tokens(earlier), _tokens(later)
-            )
-        )
+        cause = row_clause((later or earlier)[0], in_brief=True)
+        rows.append(count_row(tr(fate, cause=cause), _tokens(earlier), _tokens(later)))
     notes = [tr("Smaller causes not shown: {n}.", n=len(rows) - _CAUSES_SHOWN)] if rows[_CAUSES_SHOWN:] else []
     return Section(tr("Paid twice, in tokens"), rows[:_CAUSES_SHOWN], notes)
 
@@ -197,8 +180,8 @@ def _by_cause(old: list[PaidAgain], new: list[PaidAgain]) -> list[tuple[list[Pai
     """
     groups: list[set[object]] = []
     for keys in map(_keys, old + new):
-        joined = keys.union(*(group for group in groups if group & keys))
-        groups = [*(group for group in groups if not group & keys), joined]
+        merged = keys.union(*(group for group in groups if group & keys))
+        groups = [*(group for group in groups if not group & keys), merged]
     return [([row for row in old if _keys(row) <= keys], [row for row in new if _keys(row) <= keys]) for keys in groups]
 
 

@@ -24,7 +24,8 @@ def context(before: Summary, after: Summary) -> Section:
     old, new = _mean_request(before), _mean_request(after)
     notes, rows = _models(before, after), []
     if old and new:
-        notes += _tools(old, new)
+        notes += _tools(new, old, msgid("Tools added: {names}."), msgid("Tools added, or much larger: {names}."))
+        notes += _tools(old, new, msgid("Tools removed: {names}."), msgid("Tools removed, or much smaller: {names}."))
         rows = _origins(old, new)
         if not rows:
             notes.append(tr("No origin's size differs by much."))
@@ -72,26 +73,17 @@ def _lacks(sizes: Sizes, origin: Origin, name: str) -> bool:
     return name not in named and ((origin, None) not in sizes or 0 < len(named) < MAX_NAMED)
 
 
-def _tools(old: Sizes, new: Sizes) -> list[str]:
-    lines = {
-        msgid("Tools added: {names}."): _only_in(new, old),
-        msgid("Tools added, or much larger: {names}."): _large_only_in(new, old),
-        msgid("Tools removed: {names}."): _only_in(old, new),
-        msgid("Tools removed, or much smaller: {names}."): _large_only_in(old, new),
-    }
-    return [tr(line, names=listed(names)) for line, names in lines.items() if names]
+def _tools(sizes: Sizes, other: Sizes, surely: str, perhaps: str) -> list[str]:
+    """Names the tools that the other lacks.
 
-
-def _only_in(sizes: Sizes, other: Sizes) -> list[str]:
-    return sorted(name for name in _names(sizes, "tools") if _lacks(other, "tools", name))
-
-
-def _large_only_in(sizes: Sizes, other: Sizes) -> list[str]:
-    """Where the other has too many tools to name all, one that it does not name is smaller than any that it does."""
+    Where the other has too many tools to name all, one that it does not name is smaller than any that it does.
+    """
     named = _names(other, "tools")
     at_most = min((other["tools", name] for name in named), default=inf)
-    unsure = _names(sizes, "tools") - named - set(_only_in(sizes, other))
-    return sorted(name for name in unsure if sizes["tools", name] > _MUCH_LARGER * at_most)
+    unnamed = sorted(_names(sizes, "tools") - named)
+    lacking = [name for name in unnamed if _lacks(other, "tools", name)]
+    large = [name for name in unnamed if name not in lacking and sizes["tools", name] > _MUCH_LARGER * at_most]
+    return [tr(line, names=listed(names)) for line, names in ((surely, lacking), (perhaps, large)) if names]
 
 
 def _origins(old: Sizes, new: Sizes) -> list[Row]:

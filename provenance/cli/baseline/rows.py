@@ -1,7 +1,6 @@
 """A figure of the baseline beside today's, in words that the text and the page share."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Trend = Literal["rose", "fell", "same"]
 
@@ -9,16 +8,14 @@ _SAME = 0.005  # a change that would be shown as 0%
 _MOST_DECIMALS = 6  # as a summary has them
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     label: str
     before: str
     after: str
     change: str = ""
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     title: str
     rows: list[Row]
     notes: list[str]

@@ -15,7 +15,7 @@ from ...report.schema import FindingValue, PaidAgain, Summary
 from ...report.wording import all_of, row_cure
 from ...report.wording import cure as general_cure
 from .frameworks import FRAMEWORKS, Caller, caller_of
-from .table import CURES, Cure, Problem
+from .table import API_OF, CURES, Cure, Problem
 
 _AN_HOUR = 3_600
 
@@ -39,9 +39,8 @@ class Cures:
             return self._for_changes(subject, [subject.by, *(subject.also or ())])
         if not (cure := self._known(problem_of(subject))):
             return None
-        if subject.cause == "expired":  # the general advice says what the longer lifetime would have saved
-            return joined(row_cure(subject), tr(cure.text), _tried(cure))
-        return joined(tr(cure.text), _tried(cure))
+        general = row_cure(subject) if subject.cause == "expired" else None  # says what the longer lifetime would save
+        return joined(general, tr(cure.text), _tried(cure))
 
     def notes(self, summary: Summary) -> list[str]:
         """To follow the summary: how to get the usage that streams did not ask for."""
@@ -57,12 +56,10 @@ class Cures:
         return joined(all_of(texts), _tried(first))
 
     def _known(self, problem: Problem | None) -> Cure | None:
-        for cure in CURES:
-            if cure.problem == problem:
-                callers = {caller for caller, apis in self._callers.items() if cure.api is None or cure.api in apis}
-                if callers and all(caller and cure.is_for(caller) for caller in callers):
-                    return cure
-        return None
+        api = API_OF.get(problem)
+        callers = [caller for caller, apis in self._callers.items() if api is None or api in apis]
+        fitting = (cure for cure in CURES if cure.problem == problem and all(map(cure.is_for, callers)))
+        return next(fitting, None) if callers else None
 
 
 def problem_of(row: PaidAgain) -> Problem | None:

@@ -5,12 +5,11 @@ What is loaded does not tell: programs import several frameworks, and call a pro
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Framework:
+class Framework(NamedTuple):
     tried: str  # its name, and the version to which the cures were applied
     folders: str  # a pattern for its files' paths, from where packages are installed
     is_client: bool = False  # other libraries are built on it, and hide its settings
@@ -37,8 +36,7 @@ _STANDARD = re.compile(r"<frozen |node:|.*/lib(?:64)?/python3\.\d+t?/")
 _OWN, _OTHER_LIBRARY = "own", "other library"
 
 
-@dataclass(frozen=True)
-class Caller:
+class Caller(NamedTuple):
     framework: str
     client: str | None  # through which it called, if that is one of ours
 

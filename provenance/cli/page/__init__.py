@@ -3,14 +3,14 @@
 The page is made from the summary and from a `Recorder`, which keeps each request's figures within a bound. Both hold
 only numbers, fixed words and shown names, so nothing in this folder ever sees text. The page has no script.
 
-`tracks` and `recorder` keep the figures, `answer` and `figures` choose and word what is shown, `charts` draws, and
-`document` fills in `page.html`.
+`tracks` and `recorder` keep the figures, `answer` and `figures` choose and word what is shown, `colours` and `charts`
+draw, and `document` fills in `page.html`.
 
-This module imports nothing heavy, since `--help` loads it. The recorder does not need the extra `html`.
+This module imports nothing heavy, since `run` loads it before it starts the program.
+The recorder does not need the extra `html`.
 """
 
 import os
-from argparse import ArgumentParser
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,12 +23,6 @@ if TYPE_CHECKING:
     from .recorder import Recorder
 
 _LIBRARIES = ("jinja2", "drawsvg")
-
-
-def add_option(command: ArgumentParser) -> None:
-    command.add_argument(
-        "--html", metavar="FILE", help="also write a page with charts; it works offline and holds no prompt text"
-    )
 
 
 def check(path: str) -> None:
@@ -46,7 +40,7 @@ def check(path: str) -> None:
 def write_page(path: str, summary: "Summary", recorder: "Recorder", *, baseline: "Summary | None" = None) -> None:
     from .document import document
 
-    page = document(summary, recorder.recording(), baseline)
+    page = document(summary, recorder, baseline)
     try:
         Path(path).write_text(page, encoding="utf-8")
     except OSError as error:

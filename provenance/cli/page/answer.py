@@ -1,130 +1,81 @@
-"""What the page says of the summary. The sentences are those of the text report."""
+"""What the page says of the summary. The values are for `page.html`, and the sentences are the text report's."""
 
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-from markupsafe import Markup
-
-from ...model.change import Cause
 from ...model.evidence import Known
 from ...model.kinds import KINDS
 from ...model.language import tr, trn
 from ...report.account_text import by_origin, costly_rows, hides_costs, named_shares
-from ...report.phrases import (
-    capitalised,
-    counted,
-    dollars,
-    in_short,
-    joined,
-    origin_words,
-    percent,
-    scaled_up,
-)
+from ...report.phrases import capitalised, counted, dollars, in_short, joined, origin_words, percent, scaled_up
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import ranked_findings
 from ...report.wording import cure, finding_line, row_clause, row_cure, row_place
 from .charts import split_bar
-from .colours import NEW, READ, UNAVOIDABLE, Palette
-from .figures import Chart, Swatch, anchor_of, name_of
-from .tracks import Track, reason_key
+from .colours import Palette, Part
+from .figures import anchor_of, chart, name_of
+from .tracks import Bar, Track
 
 _NAMES_SHOWN = 5
 
 
-@dataclass(frozen=True)
-class Fix:
-    colour: str
-    price: str
-    size: str
-    why: str
-    do: str
-    where: str
-    example: tuple[str, str] | None  # the anchor and name of a conversation that shows it
+def fix(row: PaidAgain, example: Track | None, palette: Palette) -> dict[str, object]:
+    """One cause. The `example` is a conversation that shows it."""
+    tokens = in_short(row.tokens)
+    return {
+        "colour": palette.colour_of(row.cause),
+        "price": tokens if row.cost is None else dollars(row.cost),
+        "size": tr("tokens") if row.cost is None else tr("{tokens} tokens", tokens=tokens),
+        "why": row_clause(row),
+        "do": row_cure(row),
+        "where": joined(tr("{place}.", place=capitalised(row_place(row))), scaled_up(row.cost)),
+        "example": example and (anchor_of(example), name_of(example)),
+    }
 
 
-@dataclass(frozen=True)
-class Source:
-    label: str
-    share: str
-    tokens: str
-    cost: str
-    bar: Markup
-    names: list[str]
-
-
-def fixes(rows: list[PaidAgain], examples: Mapping[str, Track], palette: Palette) -> list[Fix]:
-    found = []
-    for row in rows:
-        track, why = examples.get(reason_key(row)), row_clause(row)
-        tokens = in_short(row.tokens)
-        price, size = (
-            (tokens, tr("tokens")) if row.cost is None else (dollars(row.cost), tr("{tokens} tokens", tokens=tokens))
-        )
-        where = joined(tr("{place}.", place=capitalised(row_place(row))), scaled_up(row.cost))
-        example = (anchor_of(track), name_of(track)) if track else None
-        found.append(Fix(palette.of_cause(row.cause), price, size, why, row_cure(row), where, example))
-    return found
-
-
-def findings(summary: Summary, rows: list[PaidAgain]) -> list[tuple[str, str | None]]:
+def findings(summary: Summary) -> Iterator[tuple[str, str | None]]:
     """Those that the rows do not give. With no account to say that a change cost nothing, it has its cure too."""
     own = 0 if summary.conversations.value > 1 else None  # no conversation has this number, so each says whose it is
-    found = []
-    for finding in ranked_findings(summary, rows):
+    for finding in ranked_findings(summary, costly_rows(summary.account)):
         kind = KINDS[finding.value.kind]
         may_cost = kind.part is not None and hides_costs(summary.account)
-        do = cure(finding.value) if kind.advisory or may_cost else None
-        found.append((finding_line(finding, own), do))
-    return found
+        yield finding_line(finding, own), cure(finding.value) if kind.advisory or may_cost else None
 
 
-def totals(summary: Summary, account: Account) -> list[tuple[str, str]]:
+def totals(summary: Summary, account: Account) -> Iterator[tuple[str, str]]:
     """Each figure with its caption."""
-    requests, conversations = account.requests.value, counted(summary.conversations.value, "conversation")
-    found = [
-        (
-            f"{requests:,}",
-            trn("request in {conversations}", "requests in {conversations}", requests, conversations=conversations),
-        ),
-        (in_short(account.promptTokens.value), tr("prompt tokens")),
-    ]
+    requests, within = account.requests.value, counted(summary.conversations.value, "conversation")
+    caption = trn("request in {conversations}", "requests in {conversations}", requests, conversations=within)
+    yield f"{requests:,}", caption
+    yield in_short(account.promptTokens.value), tr("prompt tokens")
     if isinstance(account.outputTokens, Known):
-        found.append((in_short(account.outputTokens.value), tr("output tokens")))
+        yield in_short(account.outputTokens.value), tr("output tokens")
     if account.bill is not None:
         has_output = isinstance(account.outputCost, Known)
-        found.append((dollars(account.bill), tr("the whole bill") if has_output else tr("cost of the prompts")))
+        yield dollars(account.bill), tr("the whole bill") if has_output else tr("cost of the prompts")
     if costs := [row.cost for row in costly_rows(account) if row.cost is not None]:
-        found.append((dollars(sum(costs)), tr("of that lost by paying twice")))
-    return found
+        yield dollars(sum(costs)), tr("of that lost by paying twice")
 
 
-def split(account: Account, palette: Palette) -> Chart:
-    paid: Counter[Cause] = Counter()
+def split(account: Account, palette: Palette) -> dict[str, object]:
+    """All requests as one bar."""
+    bar = Bar(0, 0, None, prompt=account.promptTokens.value, read=account.readTokens.value, new=account.newTokens.value)
     for row in costly_rows(account):
-        paid[row.cause] += row.tokens
-    whole, read, new = account.promptTokens.value, account.readTokens.value, account.newTokens.value
-    parts = [
-        ("read", tr(READ), read),
-        *((group.colour, group.label, group.sum_of(paid)) for group in palette.causes),
-        ("unavoidable", tr(UNAVOIDABLE), whole - read - new - paid.total()),
-        ("new", tr(NEW), new),
-    ]
-    bar = split_bar([(colour, tokens) for colour, _, tokens in parts], whole, 20, tr("All prompt tokens, by how paid"))
-    return Chart(bar, [Swatch(colour, label, percent(tokens, whole)) for colour, label, tokens in parts if tokens])
+        bar.paid[row.cause] += row.tokens
+    parts = palette.by_payment(bar)
+    return chart(split_bar(parts, bar.prompt, 20, tr("All prompt tokens, by how paid")), parts)
 
 
-def sources(summary: Summary, palette: Palette) -> list[Source]:
-    if not isinstance(summary.origins, Known):
-        return []
-    whole = sum(row.tokens for row in summary.origins.value)
-    found = []
-    for origin, tokens, rows in by_origin(summary.origins.value, everything=False):
-        costs = [row.cost for row in summary.origins.value if row.origin == origin and row.cost is not None]
-        share = percent(tokens, whole)
-        bar = split_bar([(palette.of_origin(origin), tokens)], whole, 8, share)
-        names = named_shares(rows, whole)[:_NAMES_SHOWN]
-        cost = dollars(sum(costs)) if costs else ""
-        names += filter(None, [scaled_up(sum(costs))])
-        found.append(Source(origin_words(origin), share, in_short(tokens), cost, bar, names))
-    return found
+def sources(summary: Summary, palette: Palette) -> Iterator[dict[str, object]]:
+    origins = summary.origins.value if isinstance(summary.origins, Known) else []
+    whole = sum(row.tokens for row in origins)
+    for origin, tokens, rows in by_origin(origins, everything=False):
+        costs = [row.cost for row in origins if row.origin == origin and row.cost is not None]
+        part, share = Part(palette.colour_of(origin), origin_words(origin), tokens), percent(tokens, whole)
+        yield {
+            "label": part.label,
+            "share": share,
+            "tokens": in_short(tokens),
+            "cost": dollars(sum(costs)) if costs else "",
+            "bar": split_bar([part], whole, 8, share),
+            "names": filter(None, [*named_shares(rows, whole)[:_NAMES_SHOWN], scaled_up(sum(costs))]),
+        }

@@ -6,31 +6,22 @@ library's picture scales as a whole, which makes its text too small on a phone. 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import drawsvg  # type: ignore[import-untyped]
 from markupsafe import Markup
 
-_FONT = 12
-_LANE_HEIGHT = 28
-_AXIS_HEIGHT = 22
+from .colours import Part
+from .tracks import Bar
+
+_FONT, _LANE_HEIGHT, _AXIS_HEIGHT, _LEAST_GRID_GAP = 12, 28, 22, 36  # pixels
+_LEAST_MISS = 1.5  # pixels, so that a rare miss still shows in the mean of many requests
 _LEAST_SLOTS = 8  # so that a few bars are not as wide as the page
 _MOST_WITH_GAPS = 80
 _MOST_WITH_GUIDES = 6
 
 
-@dataclass(frozen=True)
-class Layer:
-    """One colour of a stack, with a value for each bar."""
-
-    label: str
-    colour: str
-    values: Sequence[float]
-    least_pixels: float = 0  # so that a rare miss still shows in the mean of many requests
-
-
-@dataclass(frozen=True)
-class Lane:
+class Lane(NamedTuple):
     """A labelled line above the bars, with a mark over some."""
 
     label: str
@@ -38,10 +29,11 @@ class Lane:
     marked: Sequence[int]
 
 
-@dataclass(frozen=True)
-class Column:
-    first: int
-    last: int
+class Column(NamedTuple):
+    """Drawn as the mean of the bar's requests."""
+
+    bar: Bar
+    parts: list[Part]
     tooltip: str
 
 
@@ -50,41 +42,36 @@ class _Stretched(drawsvg.DrawingParentElement):  # type: ignore[misc]
 
     TAG_NAME = "svg"
 
-    def __init__(self, width: float, height: float) -> None:
-        super().__init__(height=height, viewBox=f"0 0 {width} {height}", preserveAspectRatio="none")
+    def __init__(self, width: float, height: float, shapes: list[drawsvg.DrawingElement]) -> None:
+        super().__init__(shapes, height=height, viewBox=f"0 0 {width} {height}", preserveAspectRatio="none")
 
 
-def stacked_bars(
-    layers: Sequence[Layer], columns: Sequence[Column], lanes: Sequence[Lane], height: int, description: str
-) -> Markup:
-    slots = max(len(columns), _LEAST_SLOTS)
-    tallest = max(1, *(sum(stack) for stack in zip(*(layer.values for layer in layers), strict=True)))
-    base = len(lanes) * _LANE_HEIGHT + _FONT + height
+def stacked_bars(columns: Sequence[Column], lanes: Sequence[Lane], height: int, description: str) -> Markup:
+    bars = [column.bar for column in columns]
+    slots = max(len(bars), _LEAST_SLOTS)
+    tallest = max(1, *(bar.prompt / bar.requests for bar in bars))
+    base, scale = len(lanes) * _LANE_HEIGHT + _FONT + height, height / tallest
     drawing = _drawing(base + _AXIS_HEIGHT, description, "chart")
-    scale = height / tallest
-    step = _round_step(tallest / (height / 36))
-    for tokens in range(0, math.floor(tallest) + 1, step):
+    for tokens in range(0, math.floor(tallest) + 1, _round_step(tallest / (height / _LEAST_GRID_GAP))):
         y = round(base - tokens * scale)
         drawing.append(drawsvg.Rectangle(0, y, "100%", 1, class_="grid"))
         drawing.append(drawsvg.Text(_compact(tokens), _FONT, -6, y + 4, text_anchor="end"))
     for row, lane in enumerate(lanes):
         drawing.extend(_lane(lane, row * _LANE_HEIGHT, base, slots))
-    shapes = _Stretched(slots, base)
-    shapes.extend(_stacks(layers, base, scale))
-    drawing.append(shapes)
-    for index, number in _ticks(columns):
+    drawing.append(_stacks(columns, slots, base, scale))
+    for index, number in _ticks(bars):
         drawing.append(drawsvg.Text(_compact(number), _FONT, _across(index + 0.5, slots), base + 16, class_="tick"))
     drawing.append(_tooltips(columns, slots, base))
-    return _inline(drawing)
+    return Markup(drawing.as_svg(header=""))
 
 
-def split_bar(parts: Sequence[tuple[str, int]], whole: int, height: int, description: str) -> Markup:
-    """One bar across the page. A part is a colour and its share of `whole`."""
+def split_bar(parts: Sequence[Part], whole: int, height: int, description: str) -> Markup:
+    """One bar across the page, on which each part has its share of `whole`."""
     drawing, done = _drawing(height, description, "split"), 0
-    for colour, amount in parts:
-        drawing.append(drawsvg.Rectangle(_across(done, whole), 0, _across(amount, whole), height, class_=colour))
-        done += amount
-    return _inline(drawing)
+    for colour, _, tokens in parts:
+        drawing.append(drawsvg.Rectangle(_across(done, whole), 0, _across(tokens, whole), height, class_=colour))
+        done += tokens
+    return Markup(drawing.as_svg(header=""))
 
 
 def _drawing(height: int, description: str, style: str) -> drawsvg.Drawing:
@@ -92,24 +79,18 @@ def _drawing(height: int, description: str, style: str) -> drawsvg.Drawing:
     return drawsvg.Drawing(1, height, viewBox=None, role="img", aria_label=description, class_=style)
 
 
-def _inline(drawing: drawsvg.Drawing) -> Markup:
-    return Markup(drawing.as_svg(header=""))
-
-
-def _stacks(layers: Sequence[Layer], base: int, scale: float) -> list[drawsvg.Path]:
-    count = len(layers[0].values)
-    gap = 0.08 if count <= _MOST_WITH_GAPS else 0
-    tops = [float(base)] * count
-    paths = []
-    for layer in layers:
-        path = drawsvg.Path(class_=layer.colour)
-        for index, value in enumerate(layer.values):
-            if value > 0:
-                bottom = round(tops[index], 1)
-                tops[index] -= max(value * scale, layer.least_pixels)
-                path.M(index + gap, bottom).V(round(tops[index], 1)).h(1 - 2 * gap).V(bottom).Z()
-        paths.append(path)
-    return paths
+def _stacks(columns: Sequence[Column], slots: int, base: int, scale: float) -> _Stretched:
+    """One path for each colour, which keeps the file small."""
+    gap = 0.08 if len(columns) <= _MOST_WITH_GAPS else 0
+    paths = [drawsvg.Path(class_=part.colour) for part in columns[0].parts]
+    for index, column in enumerate(columns):
+        top = float(base)
+        for path, part in zip(paths, column.parts, strict=True):
+            if part.tokens > 0:
+                least = _LEAST_MISS if part.colour.startswith("cause") else 0
+                bottom, top = top, top - max(part.tokens / column.bar.requests * scale, least)
+                path.M(index + gap, round(bottom, 1)).V(round(top, 1)).h(1 - 2 * gap).V(round(bottom, 1)).Z()
+    return _Stretched(slots, base, paths)
 
 
 def _lane(lane: Lane, top: int, base: int, slots: int) -> list[drawsvg.DrawingElement]:
@@ -136,22 +117,20 @@ def _label_place(first: float, last: float) -> tuple[float, str]:
 
 
 def _tooltips(columns: Sequence[Column], slots: int, base: int) -> _Stretched:
-    areas = _Stretched(slots, base)
-    for index, column in enumerate(columns):
-        area = drawsvg.Rectangle(index, 0, 1, base, class_="hover")
+    areas = [drawsvg.Rectangle(index, 0, 1, base, class_="hover") for index in range(len(columns))]
+    for area, column in zip(areas, columns, strict=True):
         area.append_title(column.tooltip)
-        areas.append(area)
-    return areas
+    return _Stretched(slots, base, areas)
 
 
-def _ticks(columns: Sequence[Column]) -> list[tuple[int, int]]:
-    """A few round request numbers, each with the index of its bar."""
-    step = _round_step((max(column.last for column in columns) - columns[0].first) / 6)
-    ticks = [(0, columns[0].first)]
-    for index, column in enumerate(columns):
-        number = column.last // step * step
-        has_room = index - ticks[-1][0] >= len(columns) / 9
-        if number >= column.first and number > ticks[-1][1] and has_room:
+def _ticks(bars: Sequence[Bar]) -> list[tuple[int, int]]:
+    """About six round request numbers, each with the index of its bar."""
+    step = _round_step((max(bar.last for bar in bars) - bars[0].first) / 6)
+    ticks = [(0, bars[0].first)]
+    for index, bar in enumerate(bars):
+        number = bar.last // step * step
+        has_room = index - ticks[-1][0] >= len(bars) / 9
+        if number >= bar.first and number > ticks[-1][1] and has_room:
             ticks.append((index, number))
     return ticks
 

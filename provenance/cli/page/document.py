@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Iterator
 from importlib.resources import files
 from typing import get_args
 
@@ -9,30 +10,38 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup, escape
 
 from ...model.evidence import Status, Unavailable
-from ...model.language import tr
+from ...model.language import msgid, tr
 from ...report.account_text import bill_sentences, costly_rows
 from ...report.phrases import capitalised, counted
-from ...report.schema import Account, PaidAgain, Summary
+from ...report.schema import Account, Summary
 from ...report.summary_text import headline, left_out_lines, models_line, waste_lines
 from ..baseline.comparison import compare
 from . import answer
 from .colours import Palette
 from .figures import figure, name_of
-from .recorder import Recording, dearest_first
+from .recorder import Recorder, dearest_first
 from .tracks import Track, reason_key
 
 _DEAREST_DRAWN = 4
 _FIXES_IN_VIEW = 3  # the rest are folded away
+_SOME_DRAWN = msgid(
+    "{drawn} of {n:,} are drawn: those that paid most twice, in all or for one cause, and then the largest."
+)
+_WITH_SHARING = msgid(
+    "A figure here includes what the conversation could have shared with others. Its own report leaves that out."
+)
+_DROPPED = msgid("To make room, the cheapest conversations were dropped ({dropped}). The totals include them.")
 
 
-def document(summary: Summary, recording: Recording, baseline: Summary | None = None) -> str:
+def document(summary: Summary, recorder: Recorder, baseline: Summary | None = None) -> str:
     account = summary.account
     rows = costly_rows(account)
-    palette = Palette(summary, recording.everything.bars)
-    ranked = dearest_first(recording.tracks)
-    examples = _examples(rows[:_FIXES_IN_VIEW], ranked)
-    drawn = _to_draw(ranked, examples)
-    fixes = answer.fixes(rows, examples, palette)
+    palette = Palette(summary, recorder.everything.bars)
+    ranked = dearest_first(recorder.tracks.values())
+    examples = {key: _paid_most(key, ranked) for key in map(reason_key, rows[:_FIXES_IN_VIEW])}
+    wanted = {track.conversation for track in (*ranked[:_DEAREST_DRAWN], *examples.values()) if track}
+    drawn = [track for track in ranked if track.conversation in wanted]
+    fixes = [answer.fix(row, examples.get(reason_key(row)), palette) for row in rows]
     return _render(
         headline=headline(summary),
         gaps=left_out_lines(summary),
@@ -40,32 +49,22 @@ def document(summary: Summary, recording: Recording, baseline: Summary | None = 
         comparison=compare(baseline, summary) if baseline else None,
         fixes=fixes[:_FIXES_IN_VIEW],
         smaller_fixes=fixes[_FIXES_IN_VIEW:],
-        findings=answer.findings(summary, rows),
+        findings=list(answer.findings(summary)),
         totals=answer.totals(summary, account) if isinstance(account, Account) else [],
         split=answer.split(account, palette) if isinstance(account, Account) else None,
         price_notes=_price_notes(account) if isinstance(account, Account) else [],
-        overview=figure(recording.everything, tr("all requests"), palette) if len(ranked) > len(drawn) else None,
+        overview=figure(recorder.everything, tr("all requests"), palette) if len(ranked) > len(drawn) else None,
         figures=[figure(track, name_of(track), palette) for track in drawn],
-        figure_notes=_figure_notes(summary, recording, len(drawn)),
-        sources=answer.sources(summary, palette),
+        figure_notes=list(_figure_notes(summary, recorder, len(drawn))),
+        sources=list(answer.sources(summary, palette)),
         wastes=waste_lines(summary),
         text=str(summary),
     )
 
 
-def _examples(rows: list[PaidAgain], ranked: list[Track]) -> dict[str, Track]:
-    """For each row, the conversation that paid most for it."""
-    examples = {}
-    for key in map(reason_key, rows):
-        payers = [(track.reasons[key].tokens, track) for track in ranked if key in track.reasons]
-        if payers:
-            examples[key] = max(payers, key=lambda payer: payer[0])[1]
-    return examples
-
-
-def _to_draw(ranked: list[Track], examples: dict[str, Track]) -> list[Track]:
-    wanted = {id(track) for track in (*ranked[:_DEAREST_DRAWN], *examples.values())}
-    return [track for track in ranked if id(track) in wanted]
+def _paid_most(key: str, ranked: list[Track]) -> Track | None:
+    payers = (track for track in ranked if key in track.reasons)
+    return max(payers, key=lambda track: track.reasons[key].tokens, default=None)
 
 
 def _price_notes(account: Account) -> list[str]:
@@ -76,37 +75,17 @@ def _price_notes(account: Account) -> list[str]:
     return bill_sentences(account)
 
 
-def _figure_notes(summary: Summary, recording: Recording, drawn: int) -> list[str]:
-    notes = []
+def _figure_notes(summary: Summary, recorder: Recorder, drawn: int) -> Iterator[str]:
     if summary.requests.value and not drawn:
-        notes.append(tr("There are no charts: they need each request's usage, with its cache counts."))
-    if drawn < len(recording.tracks):
-        notes.append(
-            tr(
-                "{drawn} of {n:,} are drawn: those that paid most twice, "
-                "in all or for one cause, and then the largest.",
-                drawn=drawn,
-                n=summary.conversations.value,
-            )
-        )
+        yield tr("There are no charts: they need each request's usage, with its cache counts.")
+    if drawn < len(recorder.tracks):
+        yield tr(_SOME_DRAWN, drawn=drawn, n=summary.conversations.value)
     if drawn and summary.conversations.value > 1:
-        notes.append(
-            tr(
-                "A figure here includes what the conversation could have shared with others. "
-                "Its own report leaves that out."
-            )
-        )
-    if recording.dropped_requests:
-        dropped = counted(recording.dropped_requests, "request")
-        notes.append(
-            tr(
-                "To make room, the cheapest conversations were dropped ({dropped}). The totals include them.",
-                dropped=dropped,
-            )
-        )
+        yield tr(_WITH_SHARING)
+    if recorder.dropped_requests:
+        yield tr(_DROPPED, dropped=counted(recorder.dropped_requests, "request"))
     if any(row.cause == "evicted" for row in costly_rows(summary.account)):
-        notes.append(tr("An eviction shows only over many requests, so a single request gives it as unexplained."))
-    return notes
+        yield tr("An eviction shows only over many requests, so a single request gives it as unexplained.")
 
 
 def _render(**values: object) -> str:

@@ -1,7 +1,7 @@
 """Keeps each request's figures for the page, within a bound. Pass a `Recorder` as the observer's `on_request`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
 from ...report.schema import RequestEntry
 from .tracks import Bar, Track
@@ -12,52 +12,41 @@ _DEAREST_KEPT = 20  # these keep their detail when room is made
 _FEW_BARS = 4
 
 
-@dataclass
-class Recording:
-    tracks: list[Track]
-    everything: Track  # all requests, numbered as they came in
-    dropped_requests: int  # those of conversations that were dropped to make room
-
-
+@dataclass(eq=False)
 class Recorder:
     """Not for several threads at once: each command observes and writes its page in one."""
 
-    def __init__(self) -> None:
-        self._tracks: dict[int, Track] = {}  # the longest idle first
-        self._everything = Track(conversation=0)
-        self._bars = self._requests = self._dropped_requests = 0
+    tracks: dict[int, Track] = field(default_factory=dict)  # by conversation, the longest idle first
+    everything: Track = field(default_factory=lambda: Track(conversation=0))  # all requests, numbered as they came in
+    dropped_requests: int = 0  # those of conversations that were dropped to make room
+    _requests: int = 0
+    _bars: int = 0
 
     def __call__(self, entry: RequestEntry) -> None:
-        track = self._tracks.pop(entry.conversation, None) or Track(entry.conversation)
+        track = self.tracks.pop(entry.conversation, None) or Track(entry.conversation)
+        self.tracks[entry.conversation] = track
         marks = track.marks_for(entry)
         self._requests += 1
-        self._everything.append(Bar.of(entry, self._requests, marks))
+        self.everything.append(Bar.of(entry, self._requests, marks))
         self._bars -= len(track.bars)
         track.add(entry, marks)
         self._bars += len(track.bars)
-        self._tracks[entry.conversation] = track
-        self._stay_in_bounds()
-
-    def recording(self) -> Recording:
-        return Recording(list(self._tracks.values()), self._everything, self._dropped_requests)
-
-    def _stay_in_bounds(self) -> None:
-        if len(self._tracks) > MAX_TRACKS:
+        if len(self.tracks) > MAX_TRACKS:
             self._drop_cheapest()
         while self._bars > MAX_BARS_IN_ALL:
             self._coarsen_cheapest()
 
     def _drop_cheapest(self) -> None:
         """Spares the half that was last active: a young conversation is cheap only so far."""
-        idle = list(self._tracks.values())[: len(self._tracks) // 2]
+        idle = list(self.tracks.values())[: len(self.tracks) // 2]
         for track in dearest_first(idle)[len(idle) // 2 :]:
-            del self._tracks[track.conversation]
+            del self.tracks[track.conversation]
             self._bars -= len(track.bars)
-            self._dropped_requests += sum(bar.requests for bar in track.bars)
+            self.dropped_requests += sum(bar.requests for bar in track.bars)
 
     def _coarsen_cheapest(self) -> None:
         """Frees a quarter of the bars, so that the ranking is rarely needed."""
-        for track in reversed(dearest_first(list(self._tracks.values()))[_DEAREST_KEPT:]):
+        for track in reversed(dearest_first(self.tracks.values())[_DEAREST_KEPT:]):
             self._bars -= len(track.bars)
             while len(track.bars) > _FEW_BARS:
                 track.halve()
@@ -66,7 +55,7 @@ class Recorder:
                 return
 
 
-def dearest_first(tracks: Sequence[Track]) -> list[Track]:
+def dearest_first(tracks: Collection[Track]) -> list[Track]:
     """By what was paid twice, and then by size. In money if all of it has a price, or else in tokens."""
     is_priced = all(reason.cost is not None for track in tracks for reason in track.reasons.values())
 

@@ -1,7 +1,8 @@
 """What is kept of a run of requests: a bounded row of bars, and the causes of what they paid twice."""
 
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 from ...model.change import HISTORY_KINDS, Cause, Kind, Origin
 from ...report.schema import PaidAgain, RequestEntry
@@ -11,7 +12,6 @@ MAX_REASONS = 16
 _MAX_MODELS = 8
 
 Mark = Kind | Literal["history_cut"]
-Key = TypeVar("Key")
 
 
 @dataclass(slots=True)
@@ -20,40 +20,27 @@ class Bar:
 
     first: int
     last: int
-    requests: int
-    prompt: int
-    read: int
-    new: int
-    paid: dict[Cause, int]  # without what there is nothing to do about, which is the rest of `prompt`
-    changes: dict[Mark, int]
-    origins: dict[Origin, int]
-    cost: float | None
-    pause: float  # the longest, in seconds
     agent: str | None  # if all are of one
+    requests: int = 0
+    prompt: int = 0
+    read: int = 0
+    new: int = 0
+    paid: Counter[Cause] = field(default_factory=Counter)  # without what there is nothing to do about
+    changes: Counter[Mark] = field(default_factory=Counter)
+    origins: Counter[Origin] = field(default_factory=Counter)
+    cost: float | None = 0
+    pause: float = 0  # the longest, in seconds
 
     @classmethod
     def of(cls, entry: RequestEntry, number: int, marks: list[Mark]) -> Self:
-        paid: dict[Cause, int] = {}
-        for row in entry.paidAgain:
-            if not row.is_harmless:
-                paid[row.cause] = paid.get(row.cause, 0) + row.tokens
-        origins: dict[Origin, int] = {}
+        bar = cls(number, number, entry.agent, requests=1, cost=entry.cost, pause=entry.pauseSeconds or 0)
+        bar.prompt, bar.read, bar.new = entry.promptTokens, entry.readTokens, entry.newTokens
+        bar.changes.update(dict.fromkeys(marks, 1))
+        for row in _avoidable(entry):
+            bar.paid[row.cause] += row.tokens
         for part in entry.origins:
-            origins[part.origin] = origins.get(part.origin, 0) + part.tokens
-        return cls(
-            first=number,
-            last=number,
-            requests=1,
-            prompt=entry.promptTokens,
-            read=entry.readTokens,
-            new=entry.newTokens,
-            paid=paid,
-            changes=dict.fromkeys(marks, 1),
-            origins=origins,
-            cost=entry.cost,
-            pause=entry.pauseSeconds or 0,
-            agent=entry.agent,
-        )
+            bar.origins[part.origin] += part.tokens
+        return bar
 
     def absorb(self, other: "Bar") -> None:
         self.first, self.last = min(self.first, other.first), max(self.last, other.last)
@@ -61,9 +48,9 @@ class Bar:
         self.prompt += other.prompt
         self.read += other.read
         self.new += other.new
-        _add_into(self.paid, other.paid)
-        _add_into(self.changes, other.changes)
-        _add_into(self.origins, other.origins)
+        self.paid.update(other.paid)
+        self.changes.update(other.changes)
+        self.origins.update(other.origins)
         self.cost = _sum_if_known(self.cost, other.cost)
         self.pause = max(self.pause, other.pause)
         if self.agent != other.agent:
@@ -82,8 +69,7 @@ class Reason:
     cost: float | None = 0
 
     def add(self, row: PaidAgain, number: int) -> None:
-        if _weight(row) > _weight(self.example):
-            self.example = row
+        self.example = max(self.example, row, key=_weight)
         self.first, self.last = min(self.first, number), max(self.last, number)
         self.times += 1
         self.tokens += row.tokens
@@ -117,9 +103,8 @@ class Track:
         self.latest_prompt = entry.promptTokens
         if entry.model and entry.model not in self.models and len(self.models) < _MAX_MODELS:
             self.models.append(entry.model)
-        for row in entry.paidAgain:
-            if not row.is_harmless:
-                self._reason_for(row, entry.request).add(row, entry.request)
+        for row in _avoidable(entry):
+            self._reason_for(row, entry.request).add(row, entry.request)
 
     def append(self, bar: Bar) -> None:
         if self.bars and self.bars[-1].requests + bar.requests <= self.requests_per_bar:
@@ -137,19 +122,15 @@ class Track:
 
     def total(self) -> Bar:
         start = self.bars[0]
-        total = Bar(start.first, start.last, 0, 0, 0, 0, {}, {}, {}, cost=0, pause=0, agent=start.agent)
+        total = Bar(start.first, start.last, start.agent)
         for bar in self.bars:
             total.absorb(bar)
         return total
 
     def _reason_for(self, row: PaidAgain, number: int) -> Reason:
-        key = reason_key(row)
-        if key not in self.reasons and len(self.reasons) >= MAX_REASONS:
+        if len(self.reasons) >= MAX_REASONS and reason_key(row) not in self.reasons:
             row = PaidAgain(cause=row.cause, tokens=row.tokens, times=1)  # only its cause: there are few of those
-            key = reason_key(row)
-        if key not in self.reasons:
-            self.reasons[key] = Reason(row, number, number)
-        return self.reasons[key]
+        return self.reasons.setdefault(reason_key(row), Reason(row, number, number))
 
 
 def reason_key(row: PaidAgain) -> str:
@@ -162,13 +143,12 @@ def reason_key(row: PaidAgain) -> str:
     return repr((row.cause, row.by.kind, name, row.by.detail, row.by.sections, row.by.agent))
 
 
+def _avoidable(entry: RequestEntry) -> list[PaidAgain]:
+    return [row for row in entry.paidAgain if not row.is_harmless]
+
+
 def _weight(row: PaidAgain) -> tuple[int, float, int]:
     return row.pauseSeconds or 0, row.cost or 0, row.tokens
-
-
-def _add_into(total: dict[Key, int], other: dict[Key, int]) -> None:
-    for key, amount in other.items():
-        total[key] = total.get(key, 0) + amount
 
 
 def _sum_if_known(one: float | None, other: float | None) -> float | None:

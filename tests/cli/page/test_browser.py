@@ -165,7 +165,7 @@ def test_no_planted_text_path_or_id_is_in_it(opened, tmp_path):
     log = tmp_path / f"{MARKER}.jsonl"
     log.write_text(as_log(traffic))
     assert main(["explain", str(log), "--html", str(tmp_path / "page.html")]) == 0
-    content = opened().content() + str(observed(traffic)[1].recording())
+    content = opened().content() + str(observed(traffic)[1])
     assert "paid twice: changed" in content
     for form in (MARKER, MARKER.encode().hex(), base64.b64encode(MARKER.encode())[:12].decode()):
         assert form not in content

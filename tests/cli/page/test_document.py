@@ -19,7 +19,7 @@ from .runs import coding_day, entry, new_traffic, observed
 
 
 def page_of(summary, recorder):
-    return document(summary, recorder.recording())
+    return document(summary, recorder)
 
 
 def words(page):
@@ -47,7 +47,7 @@ def test_the_answer_and_the_cures_come_before_any_chart(day):
 def test_the_chinese_page_has_no_english_but_names_and_labels(day, monkeypatch):
     monkeypatch.setenv("PROVENANCE_LANG", "zh")
     summary, recorder = day
-    page = document(summary, recorder.recording(), baseline=summary)
+    page = document(summary, recorder, baseline=summary)
     names = set(re.findall("[A-Za-z]+", summary.model_dump_json()))
     common = {"the", "of", "and", "in", "request", "requests", "changed", "new", "paid", "times"}
     left = set(re.findall("[A-Za-z]{2,}", words(page)))
