@@ -1,9 +1,14 @@
 """`provenance explain`: replays recorded requests to an observer, and prints what it finds.
 
-`sources` finds the files, `pieces` cuts them up, and `readers` make a call of each piece. `order` checks that the
-calls are in time order, `replay` observes them, and `output` prints. Only the steps up to `replay` see text. A log may
-prove to be out of order at its last line, and is then replayed through `sorter`; so nothing is printed before all of it
-has been read.
+    sources    finds the files
+    files      opens each, and has `records`, `cassette` or `transcript` cut it into records
+    readers    make a call of each record
+    order      gives the calls in the order of their times
+    replay     observes them
+    output     prints the reports, and `remarks` what was wrong with the log
+
+Only the steps up to `replay` see text. A log may prove to be out of order at its last line, and is then replayed
+through `sorter`; so nothing is printed before all of it has been read.
 """
 
 import atexit

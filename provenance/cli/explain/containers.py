@@ -7,16 +7,15 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from .records import MAX_RECORD
+from .spool import as_file
 
 _START = rb"^(?:\xef\xbb\xbf)?"
 _COLOUR = rb"(?:\x1b\[[\d;]*m)*+"
 _NAME = rb"(?:%s[\w.-]++ ++\| ?%s|\[pod/[^\]\n]++\] )" % (_COLOUR, _COLOUR)  # Compose's, and that of `kubectl --prefix`
-_TIME = (
-    rb"(?:\d{4}-\d\d-\d\dT[\d:.]++(?:Z|[+-][\d:]++) (?:std(?:out|err) (?:F|(?P<part>P)) )?)"  # `P` in a node's files
-)
+# In a node's files, `P` marks a part that the next line continues.
+_TIME = rb"(?:\d{4}-\d\d-\d\dT[\d:.]++(?:Z|[+-][\d:]++) (?:std(?:out|err) (?:F|(?P<part>P)) )?)"
 _PREFIX = re.compile(_START + rb"(?=%s|\d{4}-\d\d-\d\dT)%s?%s?" % (_NAME, _NAME, _TIME), re.MULTILINE)
 _DOCKER = re.compile(_START + rb'\{(?: ?"\w++": ?(?:"[^"\n]*+"|[\d.]++),)*? ?"log": ?"', re.MULTILINE)
 
@@ -25,20 +24,9 @@ def is_wrapped(head: bytes) -> bool:
     return bool(_PREFIX.search(head) or _DOCKER.search(head))
 
 
-class Unwrapped(io.RawIOBase):
-    """What the program printed, as a file."""
-
-    def __init__(self, stream: io.BufferedReader) -> None:
-        self._lines, self._rest = _printed(stream), memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        self._rest = self._rest or memoryview(next(filter(None, self._lines), b""))
-        taken, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
-        buffer[: len(taken)] = taken
-        return len(taken)
+def unwrapped(stream: io.BufferedReader) -> io.BufferedReader:
+    """What the program printed."""
+    return as_file(_printed(stream))
 
 
 def _printed(stream: io.BufferedReader) -> Iterator[bytes]:

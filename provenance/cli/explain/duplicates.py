@@ -4,8 +4,8 @@ import math
 
 from ...formats import read_usage
 from ...safety.fingerprint import Sealed, digest
-from .pieces import Piece
 from .readers import RecordedCall
+from .records import Record
 
 _MAX_KEPT = 4_096  # records of one moment, or spans, among which a duplicate is looked for
 
@@ -15,21 +15,19 @@ class Duplicates(Sealed):
 
     def __init__(self) -> None:
         self._moment = math.nan
-        self._first: tuple[Piece, RecordedCall] | None = (
-            None  # most moments have one record, which is then never hashed
-        )
+        self._first: tuple[Record, RecordedCall] | None = None  # most moments have only this, which is never hashed
         self._digests: set[bytes] = set()
 
-    def repeats(self, piece: Piece, call: RecordedCall) -> bool:
+    def repeats(self, record: Record, call: RecordedCall) -> bool:
         if call.plain and call.conversation is None:
             return False  # with no id, these may be two samples of one prompt
         if call.at != self._moment:
-            self._moment, self._first, self._digests = call.at, (piece, call), set()
+            self._moment, self._first, self._digests = call.at, (record, call), set()
             return False
         if self._first:
             self._digests.add(_identity(*self._first))
             self._first = None
-        hashed = _identity(piece, call)
+        hashed = _identity(record, call)
         if hashed in self._digests:
             return True
         if len(self._digests) < _MAX_KEPT:
@@ -37,8 +35,8 @@ class Duplicates(Sealed):
         return False
 
 
-def _identity(piece: Piece, call: RecordedCall) -> bytes:
-    return digest(call.id.encode(errors="replace") if call.id else piece.as_bytes().strip())
+def _identity(record: Record, call: RecordedCall) -> bytes:
+    return digest(call.id.encode(errors="replace") if call.id else record.as_bytes().strip())
 
 
 class NestedSpans(Sealed):

@@ -4,17 +4,22 @@ A bad one costs only itself. ijson would do the streaming, but it stops at the f
 """
 
 import json
+import pickle
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from io import BufferedReader
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...formats import FORMATS
 from ...formats.builtin import parse_json
+from ...model.language import tr
 from ...reduce.reuse.json_spans import read_json
 from ...safety.limits import Refused
+
+if TYPE_CHECKING:
+    from .readers import Outcome
 
 MAX_RECORD = 256_000_000
 _CHUNK = 1 << 18
@@ -40,14 +45,34 @@ _decode = json.JSONDecoder().raw_decode
 Parse = Callable[[bytes], Any]
 
 
+class Place(NamedTuple):
+    source: int  # the file's number
+    line: int  # 0 for the file as a whole
+    entry: int  # from 1, within a record that holds many; else 0
+    file: str  # as it is shown
+
+    def __str__(self) -> str:
+        line = f":{self.line}" if self.line else ""
+        entry = tr(", entry {n}", n=self.entry) if self.entry else ""
+        return f"{self.file}{line}{entry}"
+
+
 @dataclass(slots=True, repr=False)
 class Record:
-    line: int
-    value: dict[str, Any] | str  # the object, or what is wrong with it. That never quotes the file
+    """What may describe one call: a JSON object of a file, an entry inside one, or what was made of several."""
+
+    place: Place
+    value: "dict[str, Any] | str | Outcome"  # a string says what is wrong with it, and never quotes the file
     content: bytes = b""  # its JSON; or its first line, if something is wrong with it
-    start: int | None = None  # where `content` stands in the file
-    entry: int = 0  # from 1, in a HAR file
+    start: int | None = None  # where that stands, if it can be read from the file as it is
     in_log: bool = False  # among a program's other output
+
+    def as_bytes(self) -> bytes:
+        """Its JSON, or else a pickle, since a cassette holds bytes too."""
+        try:
+            return self.content if self.content and isinstance(self.value, dict) else pickle.dumps(self.value)
+        except RecursionError:
+            return pickle.dumps("nested too deeply")
 
 
 def parse_lazily(content: bytes) -> Any:
@@ -71,9 +96,10 @@ def parse_leniently(content: bytes, parse: Parse = parse_json) -> Any:
 class Records:
     """A line that holds one object is parsed at once. Anything else is stepped through, until a line starts anew."""
 
-    def __init__(self, stream: BufferedReader, parse: Parse, is_log: bool) -> None:
-        self._stream, self._parse = stream, parse
-        self.is_log = is_log  # a program wrote other things to this file too
+    def __init__(self, stream: BufferedReader, place: Place, parse: Parse, is_log: bool, is_file: bool) -> None:
+        self._stream, self._place, self._parse = stream, place, parse
+        self._is_log = is_log  # a program wrote other things to this file too
+        self._is_file = is_file  # positions in the stream are the file's own
         self._text, self._at = "", 0  # what is in hand, as Latin-1, in which each character is one byte
         self._read = 0
         self._line, self._indent = 1, 0
@@ -93,7 +119,7 @@ class Records:
         if not line.endswith(b"\n"):
             line += self._stream.readline(MAX_RECORD - len(line))
         try:
-            record = Record(self._line, self._parse(line), line, self._read) if len(line) < MAX_RECORD else None
+            record = self._record(self._line, self._parse(line), line, self._read) if len(line) < MAX_RECORD else None
         except (ValueError, RecursionError):
             record = None
         if record is None:
@@ -102,6 +128,10 @@ class Records:
         self._line, self._indent = self._line + 1, 0
         self._read += len(line)
         yield record
+
+    def _record(self, line: int, value: Any, content: bytes = b"", start: int | None = None) -> Record:
+        place = self._place._replace(line=line)
+        return Record(place, value, content, start if self._is_file else None, self._is_log)
 
     def _hold(self, more: bytes) -> bool:
         self._read += len(more)
@@ -145,7 +175,7 @@ class Records:
                 elif not isinstance(found := self._value(), Record):
                     self._advance(found[1])
             if not self._take(_CLOSES):
-                yield Record(self._line, _CUT_SHORT)
+                yield self._record(self._line, _CUT_SHORT)
                 self._skip_to(r"\n(?=\{)")
                 return
 
@@ -155,14 +185,14 @@ class Records:
             if between is None or between[1]:
                 return
             record = self._step()
-            record.line, record.entry = line, number
+            record.place = self._place._replace(line=line, entry=number)
             yield record
 
     def _step(self) -> Record:
         if not _OPENS_RECORD.match(self._text, self._at) and self._take(_PREFIX):
-            self.is_log = True
+            self._is_log = True
         line = self._line
-        found = self._value() if _OPENS_RECORD.match(self._text, self._at) else Record(line, "not a JSON object")
+        found = self._value() if _OPENS_RECORD.match(self._text, self._at) else self._record(line, "not a JSON object")
         if isinstance(found, Record):
             found.content = self._rest_of_line()
             self._skip_bad_record()
@@ -172,9 +202,10 @@ class Records:
         start = self._read - len(self._text) + self._at
         self._advance(end)
         try:
-            return Record(line, value if type(value) is dict and content.isascii() else reread(content), content, start)
+            value = value if type(value) is dict and content.isascii() else reread(content)
         except (ValueError, RecursionError):
-            return Record(line, "not a JSON object")
+            return self._record(line, "not a JSON object")
+        return self._record(line, value, content, start)
 
     def _value(self) -> tuple[Any, int] | Record:
         """The value that starts here and where it ends, or what is wrong with it."""
@@ -184,14 +215,14 @@ class Records:
             except json.JSONDecodeError as error:
                 cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
                 if cut and len(self._text) - self._at >= MAX_RECORD:
-                    return Record(self._line, _TOO_LONG)
+                    return self._record(self._line, _TOO_LONG)
                 line = self._line_of(error.pos)
             except RecursionError:
-                return Record(self._line, "nested too deeply")
+                return self._record(self._line, "nested too deeply")
             except ValueError:
-                return Record(self._line, "holds a number with too many digits")
+                return self._record(self._line, "holds a number with too many digits")
             if not (cut and self._fill()):
-                return Record(line, _CUT_SHORT)
+                return self._record(line, _CUT_SHORT)
 
     def _rest_of_line(self) -> bytes:
         end = self._text.find("\n", self._at, self._at + _CHUNK)
@@ -205,7 +236,7 @@ class Records:
 
     def _skip_bad_record(self) -> None:
         """Goes to the next line; or, if the record is spread over lines, to the next one that starts a record."""
-        spread = _OPENS_BLOCK.match(self._text, self._at) and not self.is_log
+        spread = _OPENS_BLOCK.match(self._text, self._at) and not self._is_log
         self._skip_to(rf"\n(?=[ \t]{{0,{self._indent}}}\{{)" if spread else r"\n")
 
     def _skip_to(self, pattern: str) -> None:

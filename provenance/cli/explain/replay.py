@@ -1,136 +1,119 @@
 """Hands recorded calls to an observer, through its public methods, as a host would have."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from argparse import Namespace
+from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 from ...model.evidence import Unavailable
+from ...model.language import tr
 from ...model.price import PriceFunction
-from ...observer import Call, Observer
-from ...report.schema import Finding, Report, RequestEntry
+from ...observer import Observer
+from ...report.hints import Hints, Subject
+from ...report.schema import Finding, PaidAgain, Report, Summary
 from ...report.wording import sentence
 from ...safety.limits import MAX_MESSAGES
+from ..page.recorder import Recorder
+from ..source import Finder, Program, Records
 from .duplicates import Duplicates, NestedSpans
-from .order import Item
-from .pieces import Piece, Place, pieces_of
-from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic, read
-from .records import parse_lazily
+from .files import Item, items_in
+from .output import Output
+from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic
+from .records import Place, Record
 from .remarks import Remarks
 from .sources import Source
+from .spool import Spool
+from .transcript.agent import SEE_MORE, USAGE_ALONE
 from .transcript.sessions import Sessions
 from .transcript.store import Store
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
-    format: str | None
-    price: PriceFunction | None
-    in_turn: bool  # all calls are one conversation
-    names: bool
-
-
-def one_body_each(sources: list[Source]) -> bool:
-    """Whether these are files to compare in turn. A tool's log of one call a file is matched by history instead."""
-    return len(sources) > 1 and all(_is_one_body(source) for source in sources if not source.problem)
-
-
-def _is_one_body(source: Source) -> bool:
-    found = list(islice(pieces_of(0, source, parse_lazily), 2))
-    if len(found) != 1:
-        return not found
-    outcome = read(found[0].value)
-    return not isinstance(outcome, RecordedCall) or (outcome.plain and outcome.conversation is None)
-
-
 class Replay:
-    """Gives each conversation's report to `deliver`, with the place where it began, as soon as it is final."""
+    """One pass over the log, with all that is collected from it."""
 
     def __init__(
-        self,
-        settings: Settings,
-        remarks: Remarks,
-        store: Store,
-        deliver: Callable[[Report, Place], object],
-        on_request: Callable[[RequestEntry], object] | None,
-        on_call: Callable[[Call, dict[str, Any], str, Place], object] | None,
+        self, options: Namespace, price: PriceFunction | None, sources: list[Source], spool: Spool, reports: Spool
     ) -> None:
-        self._settings, self._remarks, self._deliver = settings, remarks, deliver
-        self._store = store
+        self._options, self._in_turn = options, _one_body_each(sources)
+        self.requests, self.remarks = 0, Remarks()
+        self.recorder = None if options.html is None else Recorder()
         self._forgotten: list[Report] = []
-        self._on_call = on_call
         self.observer = Observer(
-            names=settings.names,
+            names=not options.no_names,
             on_finding=self._check,
-            price=settings.price,
-            on_request=on_request,
+            price=price,
+            on_request=self.recorder,
             on_forget=self._forgotten.append,
         )
+        self._store, self._sessions = Store(spool), Sessions(self.observer)
+        self._duplicates, self._spans = Duplicates(), NestedSpans()
+        self._output = Output(options, reports, Hints(cure=self._cure))
+        # These say under a cause where it is in the log, and in the source if `--source` gave any.
+        self._records = Records[Place](str)
+        self._program, self._finder = Program.in_folders(options.source), Finder(each.name for each in sources)
         self._starts: dict[int | None, Place] = {}  # by a conversation's number, as its id is not kept
         self._place: Place | None = None  # of the call that is being observed
-        self._duplicates, self._spans = Duplicates(), NestedSpans()
-        self._sessions = Sessions(self.observer)
-        self.requests = 0
 
     def run(self, items: Iterable[Item]) -> None:
-        for piece, outcome in items:
+        for record, outcome in items:
             if isinstance(outcome, Unreadable):
-                self._lose(piece.place, outcome)
+                self._lose(record.place, outcome)
             elif isinstance(outcome, UnreadTraffic):
-                self._remarks.unread_traffic[str(outcome)] += 1
+                self.remarks.unread_traffic[str(outcome)] += 1
                 self.observer.note_missing("unread")
             elif isinstance(outcome, PassedOver):
-                self._remarks.pass_over(str(outcome))
+                self.remarks.passed_over[str(outcome)] += 1
             elif isinstance(outcome, RecordedCall):
-                self._take(piece, outcome)
+                self._take(record, outcome)
                 if outcome.ends_session:
                     self._forgotten += self._sessions.end(outcome.conversation)
             while self._forgotten:  # not in the callback, where an error in writing would be contained
-                self._finish(self._forgotten.pop(0))
+                self._hand_over(self._forgotten.pop(0))
 
-    def finish(self) -> None:
-        for report in self.observer.reports():
-            self._finish(report)
+    def print(self, summary: Summary) -> None:
+        for report in [] if self._options.summary else self.observer.reports():
+            self._hand_over(report)
+        self._output.print(summary, Hints(self._addresses, self._cure))
 
-    def _take(self, piece: Piece, recorded: RecordedCall) -> None:
-        if self._duplicates.repeats(piece, recorded) or self._spans.repeats(recorded):
-            self._remarks.pass_over("logged twice")
+    def _take(self, record: Record, recorded: RecordedCall) -> None:
+        if self._duplicates.repeats(record, recorded) or self._spans.repeats(recorded):
+            self.remarks.passed_over["logged twice"] += 1
             return
         try:
             if recorded.lack:
                 raise Unreadable(recorded.lack, recorded.conversation)
-            if recorded.parts:
-                recorded = replace(recorded, body=self._store.body(recorded.body, recorded.parts))
+            body = self._store.body(recorded.body, recorded.parts) if recorded.parts else recorded.body
         except Unreadable as error:
-            self._lose(piece.place, error)
+            self._lose(record.place, error)
         else:
-            self._observe(piece, recorded)
+            self._observe(record.place, recorded, body)
 
-    def _observe(self, piece: Piece, recorded: RecordedCall) -> None:
-        self._remarks.limits.update(recorded.notes)
+    def _observe(self, place: Place, recorded: RecordedCall, body: dict[str, object]) -> None:
+        self.remarks.limits.update(recorded.notes)
         for problem in recorded.problems:
-            self._remarks.complain(piece.place, problem)
-        conversation = "in turn" if self._settings.in_turn else recorded.conversation
-        recorded.host.may_be_subagent &= not self._settings.in_turn
-        format = self._settings.format or recorded.format
+            self.remarks.complain(place, problem)
+        conversation = "in turn" if self._in_turn else recorded.conversation
+        recorded.host.may_be_subagent &= not self._in_turn
+        format = self._options.format or recorded.format
         if recorded.follows_compaction and recorded.host.branch is None:
             self.observer.note_rewrite(conversation, "compacted", range(MAX_MESSAGES))
-        self._place = piece.place
-        call = self.observer.observe(conversation, recorded.body, format, at=recorded.at, host=recorded.host)
-        if self._on_call:
-            self._on_call(call, recorded.body, format, piece.place)
+        self._place = place
+        call = self.observer.observe(conversation, body, format, at=recorded.at, host=recorded.host)
+        if not self._options.json:
+            self._records.see(call, body, format, place)
+        if not self._options.json and self._program.folders:
+            self._finder.see(call, body, format, self._program)
         if recorded.failure:
             call.no_usage(recorded.failure)
         elif recorded.usage:
             began = recorded.answered_at if recorded.answered_at >= recorded.at else None
             call.usage(recorded.usage, response=recorded.response, at=began)
-        self._sessions.note(recorded, call)
         self._place = None
-        self._starts.setdefault(call.conversation, piece.place)
+        self._sessions.note(recorded, call)
+        self._starts.setdefault(call.conversation, place)
         self.requests += 1
 
     def _lose(self, place: Place, error: Unreadable) -> None:
-        self._remarks.complain(place, str(error))
+        self.remarks.complain(place, str(error))
         if error.conversation is None:
             self.observer.note_missing("record")
             self.observer.note_gap()
@@ -139,9 +122,29 @@ class Replay:
 
     def _check(self, finding: Finding) -> None:
         if self._place and finding.value.kind == "not_observed":
-            self._remarks.complain(self._place, sentence(finding.value))
+            self.remarks.complain(self._place, sentence(finding.value))
 
-    def _finish(self, report: Report) -> None:
+    def _hand_over(self, report: Report) -> None:
+        """Takes a report that is final."""
         start = self._starts.pop(report.conversation, None)
         if start and not isinstance(report.requests.current, Unavailable):  # else nothing but bad records
-            self._deliver(report, start)
+            self._output.add(report, start)
+
+    def _addresses(self, subject: Subject) -> list[str]:
+        return self._finder.lines(subject) + self._records.lines(subject)
+
+    def _cure(self, subject: Subject) -> str | None:
+        is_unexplained = isinstance(subject, PaidAgain) and subject.cause == "unexplained"
+        return tr(SEE_MORE) if is_unexplained and USAGE_ALONE in self.remarks.limits else None
+
+
+def _one_body_each(sources: list[Source]) -> bool:
+    """Whether these are files to compare in turn. A tool's log of one call a file is matched by history instead."""
+    return len(sources) > 1 and all(map(_is_one_body, sources))
+
+
+def _is_one_body(source: Source) -> bool:
+    """A file that is empty, or cannot be read, does not count against it."""
+    outcomes = [outcome for _, outcome in islice(items_in(source), 2)]
+    calls = [each for each in outcomes if isinstance(each, RecordedCall)]
+    return len(outcomes) < 2 and all(call.plain and call.conversation is None for call in calls)

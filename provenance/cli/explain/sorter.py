@@ -1,4 +1,8 @@
-"""Puts a log in order: notes each piece's time and position in a temporary database, and reads them back sorted."""
+"""Puts a log in order: notes each record's time and position in a temporary database, and reads them back sorted.
+
+It also joins a batch's results to their requests, since either may stand anywhere. The database is not encrypted, so
+it holds only numbers and salted digests. What cannot be read again from its own file goes into the spool.
+"""
 
 import hmac
 import math
@@ -11,141 +15,123 @@ from dataclasses import dataclass
 
 from ...formats.builtin import parse_json
 from .. import CommandError
-from .direction import Direction
-from .order import Item
-from .pieces import Piece, Place, pieces_of
+from .files import Item, items_in
+from .order import Direction
 from .readers import BatchResult, PassedOver, RecordedCall, read
 from .readers.batch import prompt_text
-from .records import parse_lazily, reread
+from .records import Place, Record, parse_lazily, reread
 from .remarks import counted
 from .sources import Source
 from .spool import Spool
 from .terminal import Progress
 
 _SALT = os.urandom(32)
+# `turn` orders a file's calls of the same time, or of none: as they stand, or backwards if it runs newest first.
+# A result's `key` is its id. If it repeats its request instead, it is among the records, and the key is that prompt.
 _TABLES = """
-    CREATE TABLE pieces (at, source, line, entry, start, length, spooled, batch_id);
-    CREATE TABLE results (batch_id, start, length);
-    CREATE INDEX results_by_id ON results (batch_id);
-    CREATE TABLE repeated (prompt);
-    CREATE INDEX repeated_by_prompt ON repeated (prompt);
-    CREATE TEMP TABLE backwards (source INTEGER PRIMARY KEY);
+    CREATE TABLE records (at, turn, source, line, entry, start, length, spooled);
+    CREATE TABLE results (key, start, length);
+    CREATE INDEX results_by_key ON results (key);
 """
-# Calls of the same time, or of none, stay in their file's order, or go against it if the file runs newest first.
-_SORTED = """
-    SELECT source, line, entry, start, length, spooled, batch_id FROM pieces
-    ORDER BY at, source, CASE WHEN source IN backwards THEN -rowid ELSE rowid END
-"""
+_SORTED = "SELECT source, line, entry, start, length, spooled FROM records ORDER BY at, source, turn"
+
+
+def by_time(sources: list[Source], spool: Spool, progress: Progress, notes: list[str]) -> Iterator[Item]:
+    """Adds to `notes` what the user should know of the order."""
+    try:
+        with closing(sqlite3.connect("")) as database:  # with no name, it moves to a temporary file as it grows
+            database.executescript(_TABLES)
+            index = _Index(database, spool, progress)
+            progress.start("Sorting", sum(source.size for source in sources))
+            guessed = sum(map(index.add_file, sources))
+            yield from index.in_order(sources)
+            [(lone,)] = database.execute("SELECT count(start) FROM results")
+    except sqlite3.OperationalError as error:
+        raise CommandError(f"cannot sort the log ({error}); set TMPDIR to a folder with room") from None
+    if guessed:
+        notes.append(f"Read {counted(guessed, 'file')} from the end: no times to go by, and shrinking histories.")
+    if lone:
+        notes.append(f"Passed over {counted(lone, 'batch result')}: give the batch's input file as well.")
 
 
 @dataclass
-class Sorter:
-    sources: list[Source]
+class _Index:
+    database: sqlite3.Connection
     spool: Spool
     progress: Progress
-    guessed: int = 0  # files without times that were taken to run newest first
-    lone_results: int = 0  # a batch's results whose requests were not given
-    _end: float = -math.inf  # the latest time in the file that was added last
-    _has_repeated: bool = False
+    end: float = -math.inf  # the latest time in the file that was added last
+    has_repeated: bool = False  # some result repeats its request
 
-    def notes(self) -> Iterator[str]:
-        if self.guessed:
-            yield f"Read {counted(self.guessed, 'file')} from the end: no times to go by, and shrinking histories."
-        if self.lone_results:
-            yield f"Passed over {counted(self.lone_results, 'batch result')}: give the batch's input file as well."
-
-    def by_time(self) -> Iterator[Item]:
-        try:
-            yield from self._by_time()
-        except sqlite3.OperationalError as error:
-            raise CommandError(f"cannot sort the log ({error}); set TMPDIR to a folder with room") from None
-
-    def _by_time(self) -> Iterator[Item]:
-        with closing(sqlite3.connect("")) as index:  # with no name, it moves to a temporary file as it grows
-            index.executescript(_TABLES)
-            self._fill(index)
-            self.progress.start("Comparing", index.execute("SELECT total(length) FROM pieces").fetchone()[0])
-            for source, line, entry, start, length, spooled, batch_id in index.execute(_SORTED):
-                piece = self._load(Place(source, line, entry), start, length, spooled)
-                outcome = read(piece.value)
-                if batch_id and isinstance(outcome, RecordedCall):
-                    self._answer(index, batch_id, outcome)
-                if isinstance(outcome, RecordedCall) and self._is_repeated(index, outcome):
-                    outcome = PassedOver("the batch's results repeat it")
-                yield piece, outcome
-                self.progress.finish_part(length)
-            self.lone_results = index.execute("SELECT count(*) FROM results").fetchone()[0]
-
-    def _fill(self, index: sqlite3.Connection) -> None:
-        self.progress.start("Sorting", sum(source.size for source in self.sources))
-        for number, source in enumerate(self.sources):
-            self._add_file(index, number, source)
-
-    def _add_file(self, index: sqlite3.Connection, number: int, source: Source) -> None:
+    def add_file(self, source: Source) -> bool:
+        """Returns whether its histories alone showed that it runs newest first."""
         direction = Direction(source)
-        before = index.execute("SELECT ifnull(max(rowid), 0) FROM pieces").fetchone()[0]
-        for piece in pieces_of(number, source, parse_json, self.progress):
-            self._add(index, piece, direction)
-        # Pieces ahead of the file's first time stay beside it. A file with no time follows the file before it.
-        opening = self._end if direction.first_time is None else direction.first_time
-        index.execute("UPDATE pieces SET at = ? WHERE rowid > ? AND at IS NULL", (opening, before))
-        latest = index.execute("SELECT max(at) FROM pieces WHERE rowid > ?", (before,)).fetchone()[0]
-        self._end = self._end if latest is None else latest
+        [(before,)] = self.database.execute("SELECT ifnull(max(rowid), 0) FROM records")
+        for item in items_in(source, parse_json, self.progress):
+            self._add(item, direction)
         guessed = direction.histories_shrink()
-        self.guessed += guessed
-        if guessed or direction.times_fall():
-            index.execute("INSERT INTO backwards VALUES (?)", (number,))
+        step = -1 if guessed or direction.times_fall() else 1
+        # Records ahead of the file's first time stay beside it. A file with no time follows the file before it.
+        opening, self.end = direction.span or (self.end, self.end)
+        update = "UPDATE records SET at = ifnull(at, ?), turn = rowid * ? WHERE rowid > ?"
+        self.database.execute(update, (opening, step, before))
+        return guessed
 
-    def _add(self, index: sqlite3.Connection, piece: Piece, direction: Direction) -> None:
-        outcome, batch_id = read(piece.value), None
+    def in_order(self, sources: list[Source]) -> Iterator[Item]:
+        [(size,)] = self.database.execute("SELECT total(length) FROM records")
+        self.progress.start("Comparing", size)
+        for number, line, entry, start, length, spooled in self.database.execute(_SORTED):
+            source = sources[number]
+            record = self._load(source, Place(number, line, entry, source.place.file), start, length, spooled)
+            outcome = read(record.value)
+            yield record, self._joined(outcome) if isinstance(outcome, RecordedCall) else outcome
+            self.progress.finish_part(length)
+
+    def _add(self, item: Item, direction: Direction) -> None:
+        record, outcome = item
         if isinstance(outcome, BatchResult):
-            position = self._keep(pickle.dumps(outcome))
-            index.execute("INSERT INTO results VALUES (?, ?, ?)", (_hidden(outcome.id), *position))
+            self._add_result(outcome.id, *self.spool.add(pickle.dumps(outcome)))
             return
         if isinstance(outcome, RecordedCall):
             direction.note(outcome)
-            batch_id = _hidden(outcome.batch_id)
             if outcome.is_batch_result:
-                self._has_repeated = True
-                index.execute("INSERT INTO repeated VALUES (?)", (_hidden(prompt_text(outcome)),))
-        position = self._keep(piece.as_bytes()) if piece.start is None else (piece.start, len(piece.content))
-        at = direction.last_time  # a piece without one stays beside the piece before it
-        row = (at, *piece.place, *position, piece.start is None, batch_id)
-        index.execute("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+                self.has_repeated = True
+                self._add_result(prompt_text(outcome), None, None)
+        spooled = record.start is None or not isinstance(record.value, dict)
+        address = self.spool.add(record.as_bytes()) if spooled else (record.start, len(record.content))
+        at = direction.last_time  # a record without one stays beside the record before it
+        row = (at, *record.place[:3], *address, spooled)
+        self.database.execute("INSERT INTO records VALUES (?, NULL, ?, ?, ?, ?, ?, ?)", row)
 
-    def _keep(self, content: bytes) -> tuple[int, int]:
-        return self.spool.add(content), len(content)
-
-    def _load(self, place: Place, start: int, length: int, spooled: bool) -> Piece:
+    def _load(self, source: Source, place: Place, start: int, length: int, spooled: bool) -> Record:
         try:
-            content = self.spool.read(start, length) if spooled else self._read(place, start, length)
+            content = self.spool.read(start, length) if spooled else source.read(start, length)
             if spooled and content.startswith(pickle.PROTO):  # written by this process, under its own key
-                return Piece(place, pickle.loads(content))
+                return Record(place, pickle.loads(content))
             value = reread(content, parse_lazily)
         except (OSError, ValueError, RecursionError):
             value = None
-        return Piece(place, value, content) if isinstance(value, dict) else Piece(place, "changed while it was read")
+        return Record(place, value, content) if isinstance(value, dict) else Record(place, "changed while it was read")
 
-    def _read(self, place: Place, start: int, length: int) -> bytes:
-        with self.sources[place.source].open(buffer=1) as file:
-            file.seek(start)
-            return file.read(length)
+    def _joined(self, call: RecordedCall) -> RecordedCall | PassedOver:
+        """A line of a batch's input gets its result. Vertex AI's have no id, but repeat the request."""
+        if call.batch_id is not None and (address := self._take_result(call.batch_id)):
+            pickle.loads(self.spool.read(*address)).answer(call)
+        may_be_repeated = self.has_repeated and not (call.usage or call.failure) and math.isnan(call.at)
+        if may_be_repeated and self._take_result(prompt_text(call)):
+            return PassedOver("the batch's results repeat it")
+        return call
 
-    def _answer(self, index: sqlite3.Connection, batch_id: bytes, call: RecordedCall) -> None:
-        """Two batches may use the same ids, so each result serves once."""
-        query = "SELECT rowid, start, length FROM results WHERE batch_id = ? ORDER BY rowid LIMIT 1"
-        for row, start, length in index.execute(query, (batch_id,)).fetchall():
-            pickle.loads(self.spool.read(start, length)).answer(call)
-            index.execute("DELETE FROM results WHERE rowid = ?", (row,))
+    def _add_result(self, key: str | None, start: int | None, length: int | None) -> None:
+        self.database.execute("INSERT INTO results VALUES (?, ?, ?)", (_hidden(key), start, length))
 
-    def _is_repeated(self, index: sqlite3.Connection, call: RecordedCall) -> bool:
-        """Whether this is a line of a batch's input that a result holds too. Vertex AI's have no id to join by."""
-        if not self._has_repeated or call.usage or call.failure or not math.isnan(call.at):
-            return False
-        query = "DELETE FROM repeated WHERE rowid = (SELECT rowid FROM repeated WHERE prompt = ?)"
-        return index.execute(query, (_hidden(prompt_text(call)),)).rowcount > 0
+    def _take_result(self, key: str | None) -> tuple[int, int] | None:
+        """Its address. Two batches may use the same ids, so each result serves once."""
+        query = "SELECT rowid, start, length FROM results WHERE key = ? ORDER BY rowid LIMIT 1"
+        for row, start, length in self.database.execute(query, (_hidden(key),)).fetchall():
+            self.database.execute("DELETE FROM results WHERE rowid = ?", (row,))
+            return start, length
+        return None
 
 
-def _hidden(id: str | None) -> bytes | None:
-    """The database is not encrypted, so it holds only numbers and salted digests."""
-    return None if id is None else hmac.digest(_SALT, id.encode(errors="replace"), "sha256")
+def _hidden(key: str | None) -> bytes | None:
+    return None if key is None else hmac.digest(_SALT, key.encode(errors="replace"), "sha256")

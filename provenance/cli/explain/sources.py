@@ -4,11 +4,12 @@ import os
 import re
 import stat
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from io import BufferedReader
 
 from .. import printable
-from .spool import Spool, SpoolReader
+from .records import Place
+from .spool import BUFFER, Spool
 
 _LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:[._-]\d[\dT:._-]*)?\Z", re.IGNORECASE)
 _ENDING = r"(?P<ending>\.(?:log|out|jsonl|ndjson))"  # not `.json`: downloads count up
@@ -21,28 +22,33 @@ _ROTATED = [
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
 # Beside its transcripts, Claude Code keeps an index, notes on subagents, and what tools returned.
 _BESIDE_TRANSCRIPTS = re.compile(r"(?:\A|[/\\])(?:sessions-index\.json\Z|tool-results[/\\]|agent-[\w-]+\.meta\.json\Z)")
-_BUFFER = 1 << 20
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Source:
     name: str
     spool: Spool  # for what has to be read again
     size: int = 0
     copied_to: int | None = None  # where a pipe's content starts in the spool
     problem: str | None = None
-    bodies: Mapping[str, str] = field(
-        default_factory=dict
-    )  # paths, by name, of the large bodies that Bedrock logs apart
+    number: int = 0  # among all files, the oldest first
+    bodies: Mapping[str, str] = field(default_factory=dict)  # paths of the large bodies that Bedrock logs apart
 
     @property
-    def label(self) -> str:
-        return "<stdin>" if self.name == "-" else printable(self.name)
+    def place(self) -> Place:
+        return Place(self.number, 0, 0, "<stdin>" if self.name == "-" else printable(self.name))
 
-    def open(self, buffer: int = _BUFFER) -> BufferedReader:
+    def open(self) -> BufferedReader:
         if self.copied_to is not None:
-            return BufferedReader(SpoolReader(self.spool, self.copied_to, self.size), buffer)
-        return BufferedReader(open(self.name, "rb", buffering=0), buffer)
+            return self.spool.open(self.copied_to, self.copied_to + self.size)
+        return BufferedReader(open(self.name, "rb", buffering=0), BUFFER)
+
+    def read(self, start: int, length: int) -> bytes:
+        if self.copied_to is not None:
+            return self.spool.read(self.copied_to + start, length)
+        with open(self.name, "rb") as file:
+            file.seek(start)
+            return file.read(length)
 
 
 def find_sources(paths: list[str], spool: Spool) -> tuple[list[Source], int]:
@@ -59,7 +65,12 @@ def find_sources(paths: list[str], spool: Spool) -> tuple[list[Source], int]:
         sources += [_source(name, spool) for name in logs]
         sources += [Source(error.filename, spool, problem=error.strerror) for error in errors]
         others += len(names) - len(logs)
-    return _with_bodies(_oldest_first(sources)), others
+    # A body's file is read when a record names it, since only that record has its model, time and usage.
+    bodies = {os.path.basename(each.name): each.name for each in sources if _BEDROCK_BODY.search(each.name)}
+    sources = _oldest_first([each for each in sources if not _BEDROCK_BODY.search(each.name)] or sources)
+    for number, source in enumerate(sources):
+        source.number, source.bodies = number, bodies
+    return sources, others
 
 
 def _is_named_like_a_log(name: str) -> bool:
@@ -95,15 +106,6 @@ def _as_rotated(name: str, names: Container[str]) -> tuple[str, int, str] | None
     return None
 
 
-def _with_bodies(sources: list[Source]) -> list[Source]:
-    """A body's file is read when a record names it, since only that record has its model, time and usage."""
-    bodies = {os.path.basename(each.name): each.name for each in sources if _BEDROCK_BODY.search(each.name)}
-    logs = [each for each in sources if not _BEDROCK_BODY.search(each.name)]
-    if not (bodies and logs):
-        return sources
-    return [replace(each, bodies=bodies) for each in logs]
-
-
 def _files_under(folder: str, errors: list[OSError]) -> Iterator[str]:
     for parent, folders, files in os.walk(folder, onerror=errors.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
@@ -121,7 +123,7 @@ def _source(name: str, spool: Spool) -> Source:
             return Source(name, spool, os.path.getsize(name))
         start = spool.size
         with open(0 if name == "-" else name, "rb", closefd=name != "-") as pipe:
-            while chunk := pipe.read(_BUFFER):
+            while chunk := pipe.read(BUFFER):
                 spool.add(chunk)
         return Source(name, spool, spool.size - start, start)
     except OSError as error:

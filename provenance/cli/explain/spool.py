@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Iterable
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from .. import CommandError
 
 IN_MEMORY = 1 << 20
+BUFFER = 1 << 20  # bytes that are read at once
 _BLOCK = 16
 
 
@@ -21,8 +23,8 @@ class Spool:
         self._key = algorithms.AES(os.urandom(32))
         self.size = 0
 
-    def add(self, content: bytes) -> int:
-        """Returns where it starts."""
+    def add(self, content: bytes) -> tuple[int, int]:
+        """Returns its address: where it starts, and its length."""
         start = self.size
         try:
             self._file.seek(start)
@@ -31,11 +33,14 @@ class Spool:
         except OSError as error:
             raise CommandError(f"cannot write a temporary file ({error.strerror}); set TMPDIR to a folder") from None
         self.size += len(content)
-        return start
+        return start, len(content)
 
     def read(self, start: int, length: int) -> bytes:
         self._file.seek(start)
         return self._crypt(self._file.read(length), start)
+
+    def open(self, start: int, end: int) -> io.BufferedReader:
+        return as_file(self.read(at, min(BUFFER, end - at)) for at in range(start, end, BUFFER))
 
     def close(self) -> None:
         self._file.close()
@@ -48,25 +53,23 @@ class Spool:
         return cipher.update(content)
 
 
-class SpoolReader(io.RawIOBase):
-    """Part of a spool, as a file."""
-
-    def __init__(self, spool: Spool, start: int, length: int) -> None:
-        self._spool, self._start, self._length = spool, start, length
-        self._at = 0
+class _Chunks(io.RawIOBase):
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._chunks, self._rest, self._at = filter(None, chunks), memoryview(b""), 0
 
     def readable(self) -> bool:
         return True
 
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, self._length)[whence]
+    def tell(self) -> int:
         return self._at
 
     def readinto(self, buffer: Any) -> int:
-        content = self._spool.read(self._start + self._at, min(len(buffer), self._length - self._at))
-        buffer[: len(content)] = content
-        self._at += len(content)
-        return len(content)
+        self._rest = self._rest or memoryview(next(self._chunks, b""))
+        taken, self._rest = self._rest[: len(buffer)], self._rest[len(buffer) :]
+        buffer[: len(taken)] = taken
+        self._at += len(taken)
+        return len(taken)
+
+
+def as_file(chunks: Iterable[bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Chunks(chunks), BUFFER)

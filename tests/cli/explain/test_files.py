@@ -340,7 +340,7 @@ def test_the_gate_holds_with_a_closed_stream(tmp_path, closed):
 def test_no_text_reaches_the_temporary_file(monkeypatch):
     monkeypatch.setattr(spool, "IN_MEMORY", 10)
     kept = spool.Spool()
-    starts = [kept.add(b"PRIVATE" * count) for count in (3, 100)]
+    starts = [kept.add(b"PRIVATE" * count)[0] for count in (3, 100)]
     assert kept.read(starts[1] + 7, 14) == b"PRIVATE" * 2
     on_disk = os.pread(kept._file.fileno(), 9_999, 0)
     assert len(on_disk) == kept.size and b"PRIVATE" not in on_disk

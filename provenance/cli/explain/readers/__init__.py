@@ -17,41 +17,26 @@ Outcome = RecordedCall | BatchResult | PassedOver | Unreadable
 # The first that fits reads the record, so the loosest shapes come last.
 _READERS = (litellm, otel, bedrock, batch, har, vcr, pairs, plain)
 _CONTAINERS = (har, vcr, otel, bedrock, batch)
-_CONTAINER_KEYS = frozenset(key for reader in _CONTAINERS for key in reader.ENTRIES_UNDER)
 _UNKNOWN = "not a request, and not a record of a known kind of log"
 
 
 def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
     """What a record holds if it is a whole log, as a HAR file's is."""
-    if _CONTAINER_KEYS.isdisjoint(record):
-        return None
-    for reader in _CONTAINERS:
-        entries: Iterable[object] | None = reader.entries_in(record)
-        if entries is not None:
-            return entries
-    return None
+    found = (reader.entries_in(record) for reader in _CONTAINERS)
+    return next((entries for entries in found if entries is not None), None)
 
 
 def read(record: dict[str, Any] | str | Outcome) -> Outcome:
     """Takes a record, or what is wrong with it, or what has been made of several."""
-    if isinstance(record, str):
-        return Unreadable(record)
     if not isinstance(record, dict):
-        return record
-    outcome = _read(record)
+        return Unreadable(record) if isinstance(record, str) else record
+    try:
+        reader = next((each for each in _READERS if each.fits(record)), None)
+        outcome: Outcome = reader.read(record) if reader else Unreadable(_UNKNOWN)
+    except (PassedOver, Unreadable) as reason:
+        outcome = reason.with_traceback(None)
+    except RecursionError:
+        outcome = Unreadable("nested too deeply")
     if isinstance(outcome, Unreadable) and (problem := other_tools.problem_with(record)):
         return Unreadable(problem)
     return outcome
-
-
-def _read(record: dict[str, Any]) -> Outcome:
-    for reader in _READERS:
-        if reader.fits(record):
-            try:
-                outcome: Outcome = reader.read(record)
-            except (PassedOver, Unreadable) as reason:
-                return reason.with_traceback(None)
-            except RecursionError:
-                return Unreadable("nested too deeply")
-            return outcome
-    return Unreadable(_UNKNOWN)

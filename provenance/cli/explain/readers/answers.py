@@ -19,7 +19,11 @@ def read_answer(response: object) -> tuple[object, object]:
     if isinstance(response, list):
         response = "".join(f"data: {json.dumps(event, skipkeys=True, default=str)}\n\n" for event in response)
     if isinstance(response, str | bytes):
-        return _scanned(response)
+        from ....hosts.http.scan import read_response
+
+        with contained():
+            if answer := read_response(response):
+                return answer.usage, answer.response
     return None, None
 
 
@@ -28,16 +32,6 @@ def is_error(response: object) -> bool:
     if isinstance(response, dict):
         return bool(response.get("error"))
     return _ERROR.search(str(response)[:_ERROR_WITHIN]) is not None
-
-
-def _scanned(response: str | bytes) -> tuple[object, object]:
-    from ....hosts.http.scan import read_response
-
-    with contained():
-        answer = read_response(response)
-        if answer:
-            return answer.usage, answer.response
-    return None, None
 
 
 def decompressed(content: object, encoding: str | None) -> object:

@@ -11,7 +11,6 @@ from .call import BatchResult, RecordedCall
 from .exchange import Exchange, to_call
 from .values import mapping, sequence
 
-ENTRIES_UNDER = ("requests",)
 _REQUESTS = ("body", "params", "request", "modelInput")  # OpenAI, Anthropic, Google, Bedrock
 
 
@@ -35,11 +34,11 @@ def read(record: dict[str, Any]) -> RecordedCall | BatchResult:
     if not bodies:
         return result
     call = to_call(Exchange(bodies[0], record.get("url")))
-    call.batched = True
     if "modelInput" in record:
         call.host.provider = "aws"
     if result.usage or result.failure:
         result.answer(call)
+        call.is_batch_result = True
     else:
         call.batch_id = result.id
     return call

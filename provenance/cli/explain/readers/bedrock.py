@@ -9,7 +9,6 @@ from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, Unread
 from .exchange import Exchange, is_request, to_call
 from .values import mapping, parsed, seconds, sequence, text
 
-ENTRIES_UNDER = ("events", "logEvents")
 _SCHEMA = "ModelInvocationLog"
 _COUNTS = {
     "inputTokens": "inputTokenCount",

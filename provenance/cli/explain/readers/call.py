@@ -20,6 +20,14 @@ def failure_by_exception(name: object, message: object) -> NoUsage | None:
     return None if _NO_RESPONSE.search(str(name)) else failure_of(None, f"{name} {message}")
 
 
+def chat_usage(prompt: object, output: object, read: object, write: object) -> dict[str, object] | None:
+    """In the Chat format, for a log that has its own names for the counts. `prompt` includes the cached tokens."""
+    if prompt is None:
+        return None
+    details = {"cached_tokens": read, "cache_write_tokens": write}
+    return {"prompt_tokens": prompt, "completion_tokens": output, "prompt_tokens_details": details}
+
+
 class PassedOver(Exception):
     """A sound record that costs no prompt tokens. Its message says why, in fixed words."""
 
@@ -39,8 +47,7 @@ class Unreadable(Exception):
 Address = tuple[int, int]  # a start and a length in the temporary file
 
 
-@dataclass(slots=True, repr=False)
-class Parts:
+class Parts(NamedTuple):
     """What a request's body has to be put together from, for a log that holds each message only once."""
 
     lists: dict[str, list[Address]]  # by the body's key
@@ -63,7 +70,7 @@ class RecordedCall:
     usage: object = None
     response: object = None  # its body, or the fields of it that explain a miss
     failure: NoUsage | None = None  # why the provider refused it. One that got no response may have been billed
-    batched: bool = False
+    is_batch_result: bool = False  # Bedrock and Vertex AI repeat the request beside its result
     batch_id: str | None = None  # which of a batch's results is this request's
     plain: bool = False  # a body, or this command's own wrapper: no tool gave it an id
     problems: list[str] = field(default_factory=list)  # fields that had to be left out
@@ -74,11 +81,6 @@ class RecordedCall:
     ends_session: bool = False
     parts: Parts | None = None  # if so, `body` has only the settings
     id: str | None = None  # what a copy of this call has in common with it, where their records differ
-
-    @property
-    def is_batch_result(self) -> bool:
-        """As read, before any joining: Bedrock and Vertex AI repeat the request beside its result."""
-        return self.batched and self.batch_id is None
 
     @property
     def history(self) -> Sequence[Any]:

@@ -9,7 +9,6 @@ from .... import formats
 from ....formats import HostFacts
 from ....hosts.http.retries import is_retry
 from ....hosts.http.sent import is_for_other_service
-from ....model.usage import NoUsage
 from .answers import decompressed, is_error, read_answer
 from .call import CONTINUES, NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic
 from .values import header, mapping, number, parsed, sequence, text
@@ -20,6 +19,8 @@ _OTHER_MODELS = re.compile(r"\A(?!ft:).*(?:embed|moderation|rerank|\btts\b)")
 _OTHER_METHODS = ("GET", "HEAD", "OPTIONS", "CONNECT", "PUT", "PATCH", "DELETE", "TRACE")
 _SWITCHING_PROTOCOLS = 101  # the status that opens a WebSocket
 _WITH_INPUT = ("model", "agent", "instructions", "system_instruction", "conversation", "tools", *CONTINUES)
+_SELLERS = {"bedrock": "aws", "bedrock_converse": "aws", "az": "azure", "azure_ai": "azure"}
+_SELLERS |= dict.fromkeys(("gcp", "gemini", "vertex_ai", "vertex_ai_beta"), "google")
 NO_REQUEST = 'not a request: it has no history under "messages", "input" or "contents"'
 
 
@@ -95,19 +96,14 @@ def to_call(exchange: Exchange) -> RecordedCall:
     route = formats.route(url.path) if url.path else None
     host = host_facts(url, exchange.headers)
     host.model = route.model if route else None
-    failure = None if usage else _failure(number(exchange.status), answer)
+    # A HAR file has status 0 where no response came. A stream that fails has 200, and a log may have no status.
+    status = number(exchange.status)
+    failure = formats.failure_of(status, answer) if not usage and (status >= 300 or is_error(answer)) else None
     format = route.format if route and _may_be(route.format, body) else formats.recognise(body, usage)
     call = RecordedCall(body, format, host, usage=usage, response=response, failure=failure)
     if exchange.usage is None and any(str.isdigit(text(count) or "") for count in mapping(usage).values()):
         call.problems.append("the response's usage has counts that are text, not numbers, so they were left out")
     return call
-
-
-def _failure(status: float, answer: object) -> NoUsage | None:
-    """A HAR file has status 0 where no response came. A stream that fails has 200, and a log may have no status."""
-    if status >= 300 or is_error(answer):
-        return formats.failure_of(status, answer)
-    return None
 
 
 def _is_for_other_model(body: dict[str, Any]) -> bool:
@@ -130,6 +126,14 @@ def split_url(url: object) -> SplitResult:
         return urlsplit(text(url) or "")
     except ValueError:
         return urlsplit("")
+
+
+def seller_of(by_address: str | None, named: str | None) -> str | None:
+    """An address that we know says more than a log's name for the provider, such as `aws.bedrock`."""
+    if named is None or by_address not in (None, "other"):
+        return by_address
+    maker = named.lower().partition(".")[0]
+    return _SELLERS.get(maker, maker)
 
 
 def host_facts(url: SplitResult, headers: object = None) -> HostFacts:

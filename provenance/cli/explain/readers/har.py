@@ -9,7 +9,6 @@ from .call import RecordedCall
 from .exchange import Exchange, from_traffic
 from .values import mapping, number, seconds
 
-ENTRIES_UNDER = ("log",)
 _BEFORE_THE_RESPONSE = ("blocked", "dns", "connect", "send", "wait")  # milliseconds; `connect` includes `ssl`
 
 
@@ -24,17 +23,16 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any]) -> RecordedCall:
     request, response = mapping(record, "request"), mapping(record, "response")
-    call = from_traffic(
-        Exchange(
-            _content(mapping(request, "postData")),
-            request.get("url"),
-            request.get("method"),
-            request.get("headers"),
-            status=response.get("status"),
-            response=_content(mapping(response, "content")),
-            response_headers=response.get("headers"),
-        )
+    exchange = Exchange(
+        _content(mapping(request, "postData")),
+        request.get("url"),
+        request.get("method"),
+        request.get("headers"),
+        status=response.get("status"),
+        response=_content(mapping(response, "content")),
+        response_headers=response.get("headers"),
     )
+    call = from_traffic(exchange)
     call.at = seconds(record["startedDateTime"])
     timings = [number(mapping(record, "timings").get(phase)) for phase in _BEFORE_THE_RESPONSE]
     call.answered_at = call.at + sum(each for each in timings if each > 0) / 1000  # -1 is a phase that did not happen

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic, failure_by_exception
-from .exchange import host_facts, split_url
+from .exchange import host_facts, seller_of, split_url
 from .values import mapping, parsed, seconds, sequence, text
 
 # The format that the caller used, by `call_type`. The asynchronous ones have an `a` in front.
@@ -11,8 +11,6 @@ _FORMATS = {"completion": "openai-chat", "anthropic_messages": "anthropic", "res
 _FORMATS |= {f"a{name}": format for name, format in _FORMATS.items()}
 # Model calls whose request the payload does not keep in a form that can be compared.
 _INCOMPLETE = "pass_through passthrough generate_content text_completion websocket realtime interaction compact".split()
-_PROVIDERS = {"bedrock": "aws", "bedrock_converse": "aws", "gemini": "google", "vertex_ai": "google"}
-_PROVIDERS |= {"vertex_ai_beta": "google", "azure_ai": "azure"}
 _REDACTED = "redacted-by-litellm"
 
 
@@ -31,8 +29,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
 
     seller = text(record.get("custom_llm_provider"))
     host = host_facts(split_url(record.get("api_base")))
-    if seller and host.provider in (None, "other"):
-        host.provider = _PROVIDERS.get(seller, seller)
+    host.provider = seller_of(host.provider, seller)
     # LiteLLM translates a request after it is logged, and a session holds an agent's side calls too.
     host.source, host.on_wire, host.may_be_subagent = "LiteLLM's log", False, True
     model = (text(record.get("model")) or "").removeprefix(f"{seller}/")

@@ -3,45 +3,34 @@
 import re
 from typing import Any
 
-from .call import Unreadable
+from ....formats import read_usage, recognise
+from .call import RecordedCall, Unreadable, chat_usage
 from .exchange import is_request
-from .values import mapping, parsed
+from .values import below, mapping, parsed
 
 KIND = "openinference.span.kind"
 _ITEM = re.compile(r"(\d{1,9})\.(.+)")
 _SETTINGS = ("max_tokens", "temperature", "top_p", "tool_choice", "reasoning_effort", "thinking", "response_format")
+_COUNTS = ("prompt", "completion", "prompt_details.cache_read", "prompt_details.cache_write")
 _HIDDEN = "__REDACTED__"
 _ATTRIBUTE_LIMIT = 128  # OpenTelemetry's default. Past it, a span loses its first attributes
 _NO_CONTENT = "the span has no llm.input_messages with content; see OPENINFERENCE_HIDE_INPUTS and the settings like it"
 _CUT = "the span has lost some of its attributes; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
 
 
-def request_as_sent(attributes: dict[str, Any]) -> dict[str, Any] | None:
+def read_into(call: RecordedCall, attributes: dict[str, Any]) -> None:
     """A client library's span has the call's arguments. A framework's has its own objects, and Google's a `config`."""
-    given = mapping(parsed(attributes.get("input.value")))
-    return given if "model" in given and "config" not in given and is_request(given) else None
+    call.usage = chat_usage(*(attributes.get(f"llm.token_count.{name}") for name in _COUNTS))
+    sent = mapping(parsed(attributes.get("input.value")))
+    if "model" not in sent or "config" in sent or not is_request(sent):
+        call.body = _body(attributes)
+        return
+    call.response = response = mapping(parsed(attributes.get("output.value")))
+    call.usage = response["usage"] if read_usage(response.get("usage")) else call.usage
+    call.body, call.format, call.host.on_wire = sent, recognise(sent, call.usage), True
 
 
-def response(attributes: dict[str, Any]) -> dict[str, Any]:
-    return mapping(parsed(attributes.get("output.value")))
-
-
-def usage(attributes: dict[str, Any]) -> object:
-    def count(name: str) -> object:
-        return attributes.get(f"llm.token_count.{name}")
-
-    if count("prompt") is None:
-        return None
-    details = {"cached_tokens": count("prompt_details.cache_read")}
-    details["cache_write_tokens"] = count("prompt_details.cache_write")
-    return {
-        "prompt_tokens": count("prompt"),
-        "completion_tokens": count("completion"),
-        "prompt_tokens_details": details,
-    }
-
-
-def body(attributes: dict[str, Any]) -> dict[str, Any]:
+def _body(attributes: dict[str, Any]) -> dict[str, Any]:
     """In the Chat format, from lists that are spelt out one field an attribute."""
     messages = _items(attributes, "llm.input_messages.")
     if not messages or any(_is_hidden(*field) for message in messages for field in message.items()):
@@ -64,8 +53,8 @@ def _is_hidden(key: str, value: object) -> bool:
 def _items(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
     """The list that keys such as `PREFIX0.name` stand for."""
     items: dict[int, dict[str, Any]] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix) and (found := _ITEM.fullmatch(key, len(prefix))):
+    for key, value in below(attributes, prefix).items():
+        if found := _ITEM.fullmatch(key):
             items.setdefault(int(found[1]), {})[found[2]] = value
     if items and 0 not in items and prefix.startswith("llm."):
         raise Unreadable(_CUT)

@@ -4,34 +4,30 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ....formats import HostFacts, provider_of, read_usage, recognise
+from ....formats import HostFacts, provider_of
 from . import openinference, other_tools
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Span, Unreadable, failure_by_exception
-from .values import mapping, number, parsed, seconds, sequence, text
+from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Span, Unreadable, chat_usage, failure_by_exception
+from .exchange import seller_of
+from .values import below, first, mapping, number, parsed, seconds, sequence, text
 
-ENTRIES_UNDER = ("resourceSpans",)
 _MODEL_CALLS = ("chat", "generate_content", "text_completion")
-_PROVIDERS = {"gcp": "google", "gemini": "google", "vertex_ai": "google", "az": "azure", "bedrock": "aws"}
 _SETTINGS = ("model", "max_tokens", "temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 _MEDIA = ("blob", "uri", "file", "binary", "image-url", "audio-url", "video-url", "document-url")
-_WRITES = (
-    "cache_write.input_tokens",
-    "cache_creation.input_tokens",
-    "cache_creation_input_tokens",
-    "details.cache_write_tokens",
-)
+_WRITES = """cache_write.input_tokens cache_creation.input_tokens cache_creation_input_tokens
+    details.cache_write_tokens""".split()
 _ERRORS = ("ERROR", "STATUS_CODE_ERROR", 2)
 _CUT = "the span has only part of its messages; raise ANTHROPIC_OPEN_TELEMETRY_TRACES_MAX_CONTENT_BYTES"
 _NO_CONTENT = "the span has no gen_ai.input.messages with content; turn on the instrumentation's content capture"
 
 
 def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
-    if "resourceSpans" not in record:
-        return None
-    scopes = (
-        scope for each in sequence(record["resourceSpans"]) for scope in sequence(mapping(each).get("scopeSpans"))
+    return (
+        _under(_under(_under([record], "resourceSpans"), "scopeSpans"), "spans") if "resourceSpans" in record else None
     )
-    return (span for scope in scopes for span in sequence(mapping(scope).get("spans")))
+
+
+def _under(holders: Iterable[object], key: str) -> Iterable[object]:
+    return (each for holder in holders for each in sequence(mapping(holder).get(key)))
 
 
 def fits(record: dict[str, Any]) -> bool:
@@ -43,12 +39,12 @@ def fits(record: dict[str, Any]) -> bool:
 def read(record: dict[str, Any]) -> RecordedCall:
     attributes = record.get("attributes")
     attributes = _from_otlp(attributes) if isinstance(attributes, list) else mapping(attributes)
-    conversation = text(attributes.get("gen_ai.conversation.id") or attributes.get("session.id"))
+    conversation = text(first(attributes, "gen_ai.conversation.id", "session.id"))
     call = RecordedCall({}, "openai-chat", _host(attributes), conversation)
     is_openinference = attributes.get(openinference.KIND, record.get("span_kind")) == "LLM"
     try:
         if is_openinference and "gen_ai.input.messages" not in attributes:
-            _read_openinference(call, attributes)
+            openinference.read_into(call, attributes)
         elif _is_model_call(attributes):
             call.usage, call.response = _usage(attributes), _response(attributes)
             call.body = _body(attributes)
@@ -58,25 +54,14 @@ def read(record: dict[str, Any]) -> RecordedCall:
         call.lack = other_tools.problem_with(attributes) or str(error)
     if not (call.body or call.lack):
         raise PassedOver(NOT_A_MODEL_CALL)
-    call.at = seconds(record.get("start_time", record.get("startTimeUnixNano")))
+    call.at = seconds(first(record, "start_time", "startTimeUnixNano"))
     call.answered_at = call.at + number(attributes.get("gen_ai.response.time_to_first_chunk"))
-    call.span = Span(str(record.get("name")), seconds(record.get("end_time", record.get("endTimeUnixNano"))))
+    call.span = Span(str(record.get("name")), seconds(first(record, "end_time", "endTimeUnixNano")))
     status = mapping(record, "status")
     if not call.usage and status.get("status_code", status.get("code", record.get("status_code"))) in _ERRORS:
         message = text(status.get("description") or status.get("message")) or ""
         call.failure = failure_by_exception(attributes.get("error.type") or message.partition(":")[0], message)
     return call
-
-
-def _read_openinference(call: RecordedCall, attributes: dict[str, Any]) -> None:
-    call.usage = openinference.usage(attributes)
-    sent = openinference.request_as_sent(attributes)
-    if sent is None:
-        call.body = openinference.body(attributes)
-        return
-    call.response = response = openinference.response(attributes)
-    call.usage = response["usage"] if read_usage(response.get("usage")) else call.usage
-    call.body, call.format, call.host.on_wire = sent, recognise(sent, call.usage), True
 
 
 def _is_model_call(attributes: dict[str, Any]) -> bool:
@@ -91,9 +76,7 @@ def _response(attributes: dict[str, Any]) -> dict[str, Any]:
     return {
         "id": attributes.get("gen_ai.response.id"),
         "finish_reason": reasons[0] if reasons else attributes.get("anthropic.message.stop_reason"),
-        "service_tier": attributes.get(
-            "openai.response.service_tier", attributes.get("anthropic.response.service_tier")
-        ),
+        "service_tier": first(attributes, "openai.response.service_tier", "anthropic.response.service_tier"),
     }
 
 
@@ -117,12 +100,8 @@ def _host(attributes: dict[str, Any]) -> HostFacts:
     host.betas = ",".join(map(str, sequence(attributes.get("anthropic.beta")))) or None
     host.agent = text(attributes.get("gen_ai.agent.name"))
     host.endpoint = text(attributes.get("server.address"))
-    host.provider = provider_of(host.endpoint) if host.endpoint else None
-    named = text(attributes.get("gen_ai.provider.name") or attributes.get("gen_ai.system"))
-    named = named or text(attributes.get("llm.provider"))
-    if named and host.provider in (None, "other"):
-        maker = named.lower().partition(".")[0]  # as in aws.bedrock
-        host.provider = _PROVIDERS.get(maker, maker)
+    named = text(first(attributes, "gen_ai.provider.name", "gen_ai.system", "llm.provider"))
+    host.provider = seller_of(host.endpoint and provider_of(host.endpoint), named)
     return host
 
 
@@ -137,8 +116,9 @@ def _body(attributes: dict[str, Any]) -> dict[str, Any]:
     if instructions:
         parts = sequence(parsed(instructions)) or [{"type": "text", "content": instructions}]
         history = [{"role": "system", "parts": parts}, *history]
-    body = {key: attributes[f"gen_ai.request.{key}"] for key in _SETTINGS if f"gen_ai.request.{key}" in attributes}
-    if effort := attributes.get("gen_ai.request.reasoning.level"):
+    settings = below(attributes, "gen_ai.request.")
+    body = {key: settings[key] for key in _SETTINGS if key in settings}
+    if effort := settings.get("reasoning.level"):
         body["reasoning_effort"] = effort
     body["messages"] = [each for message in history for each in _messages(mapping(message))]
     body["tools"] = [_tool(mapping(each)) for each in sequence(parsed(attributes.get("gen_ai.tool.definitions")))]
@@ -185,21 +165,11 @@ def _string(value: object) -> str:
 
 
 def _usage(attributes: dict[str, Any]) -> object:
-    def count(*names: str) -> Any:
-        values = (attributes.get(f"gen_ai.usage.{name}") for name in names)
-        return next((value for value in values if value is not None), None)
-
-    prompt = count("input_tokens", "prompt_tokens")  # by the conventions, with the cached ones
-    read = count("cache_read.input_tokens", "cache_read_input_tokens", "details.cache_read_tokens")
-    write = count(*_WRITES)
-    if prompt is None:
-        return None
+    counts = below(attributes, "gen_ai.usage.")
+    prompt = first(counts, "input_tokens", "prompt_tokens")  # by the conventions, with the cached ones
+    read = first(counts, "cache_read.input_tokens", "cache_read_input_tokens", "details.cache_read_tokens")
     if read is None and "logfire.json_schema" in attributes:
         read = 0  # pydantic-ai leaves a zero out; other instrumentation may not record the cache at all
+    usage = chat_usage(prompt, first(counts, "output_tokens", "completion_tokens"), read, first(counts, *_WRITES))
     for_an_hour = attributes.get("anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
-    return {
-        "prompt_tokens": prompt,
-        "completion_tokens": count("output_tokens", "completion_tokens"),
-        "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": write},
-        "cache_creation": {"ephemeral_1h_input_tokens": for_an_hour},
-    }
+    return usage and usage | {"cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}}

@@ -15,16 +15,15 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any]) -> RecordedCall:
     request, response = record["request"], mapping(record, "response")
-    call = from_traffic(
-        Exchange(
-            request.get("body"),
-            request.get("url") or record.get("url"),
-            request.get("method"),
-            request.get("headers"),
-            status=response.get("status_code", response.get("status") if "body" in response else None),
-            response=response.get("body") or response.get("body_raw") or record.get("response"),
-            usage=record.get("usage"),
-        )
+    exchange = Exchange(
+        request.get("body"),
+        request.get("url") or record.get("url"),
+        request.get("method"),
+        request.get("headers"),
+        status=response.get("status_code", response.get("status") if "body" in response else None),
+        response=response.get("body") or response.get("body_raw") or record.get("response"),
+        usage=record.get("usage"),
     )
+    call = from_traffic(exchange)
     call.at, call.answered_at = seconds(request.get("timestamp")), seconds(response.get("timestamp"))
     return annotated(call, record)

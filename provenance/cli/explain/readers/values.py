@@ -19,6 +19,16 @@ def mapping(value: object, *path: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def first(members: dict[str, Any], *keys: str) -> Any:
+    """For a value that tools or their versions give different names."""
+    return next((members[key] for key in keys if members.get(key) not in (None, "")), None)
+
+
+def below(attributes: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """A span's attributes that start with the prefix, without it."""
+    return {key.removeprefix(prefix): value for key, value in attributes.items() if key.startswith(prefix)}
+
+
 def sequence(value: object) -> Sequence[Any]:
     return value if isinstance(value, list | LazyList) else ()
 

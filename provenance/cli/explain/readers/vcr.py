@@ -7,8 +7,6 @@ from .call import RecordedCall
 from .exchange import Exchange, from_traffic
 from .values import header, mapping, seconds
 
-ENTRIES_UNDER = ("interactions",)
-
 
 def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
     interactions = record.get("interactions")
@@ -25,16 +23,15 @@ def read(record: dict[str, Any]) -> RecordedCall:
     request, response = record["request"], mapping(record, "response")
     # For httpx, vcrpy before 6 wrote `content` and `status_code`. pydantic-ai's serialiser writes `parsed_body`.
     content = mapping(response, "body").get("string") or response.get("content")
-    call = from_traffic(
-        Exchange(
-            request.get("body") or request.get("parsed_body"),
-            request["uri"],
-            request.get("method"),
-            request.get("headers"),
-            status=mapping(response, "status").get("code", response.get("status_code")),
-            response=content if isinstance(content, str | bytes) else mapping(response, "parsed_body"),
-            response_headers=response.get("headers"),
-        )
+    exchange = Exchange(
+        request.get("body") or request.get("parsed_body"),
+        request["uri"],
+        request.get("method"),
+        request.get("headers"),
+        status=mapping(response, "status").get("code", response.get("status_code")),
+        response=content if isinstance(content, str | bytes) else mapping(response, "parsed_body"),
+        response_headers=response.get("headers"),
     )
+    call = from_traffic(exchange)
     call.at = seconds(header(response.get("headers"), "date"))  # a cassette has no other time
     return call

@@ -9,8 +9,9 @@ its answer is still counted, and no guess is needed.
 from collections.abc import Iterator
 from typing import Any
 
-from ..readers import Outcome, PassedOver, Unreadable, plain
+from ..readers import PassedOver, plain
 from ..readers.values import text
+from ..records import Place, Record
 from .agent import Agent
 from .store import Store
 
@@ -26,7 +27,7 @@ _MAX_AGENTS = 8  # followed at once. A file has one, but files may have been joi
 
 
 class Transcript:
-    """Takes one file's records in turn. Gives each call, with the line where it began, once its answer is complete."""
+    """Takes one file's records in turn. Gives each call, with the place where it began, once its answer is complete."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -41,21 +42,21 @@ class Transcript:
         self._has_begun |= is_known and not _TELLING_KEYS.isdisjoint(record)
         return self._has_begun
 
-    def take(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
+    def take(self, place: Place, record: dict[str, Any]) -> Iterator[Record]:
         kind, session = record["type"], text(record.get("sessionId"))
         if kind in _OF_AN_AGENT and session:
             key = session, text(record.get("agentId"))
             self._agents[key] = agent = self._agents.pop(key, None) or Agent(*key, self._store)
             if len(self._agents) > _MAX_AGENTS:
                 yield from self._agents.pop(next(iter(self._agents))).finish()
-            yield from agent.take(line, record)
+            yield from agent.take(place, record)
         elif kind in _HOUSEKEEPING:
             return
         elif kind.startswith("api-request") or "message" in record:
-            yield line, Unreadable("a record of Claude Code's that may hold a request, but has an unknown shape")
+            yield Record(place, "a record of Claude Code's that may hold a request, but has an unknown shape")
         else:
-            yield line, PassedOver("a record of Claude Code's of an unknown type")
+            yield Record(place, PassedOver("a record of Claude Code's of an unknown type"))
 
-    def finish(self) -> Iterator[tuple[int, Outcome]]:
+    def finish(self) -> Iterator[Record]:
         for agent in self._agents.values():
             yield from agent.finish()

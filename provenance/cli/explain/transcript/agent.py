@@ -15,9 +15,10 @@ from typing import Any
 
 from ....formats import HostFacts, failure_of
 from ....model.language import msgid
-from ..readers import Outcome, PassedOver, RecordedCall, Unreadable
+from ..readers import PassedOver, RecordedCall, Unreadable
 from ..readers.call import Address, Parts
 from ..readers.values import mapping, seconds, sequence, text
+from ..records import Place, Record
 from .messages import Messages
 from .store import Store
 
@@ -44,39 +45,39 @@ class Agent:
         self._shapes: dict[str | None, dict[str, list[Address]]] = {}
         self._bases: dict[str, list[Address]] = {}
         self._call: RecordedCall | PassedOver | None = None  # the latest, whose answer may go on
-        self._line = 0  # where it began
+        self._place: Place | None = None  # where it began
         self._id: object = None  # by which its answer's records name it
         self._was_compacted = False  # since the latest call
         self._asked_at = math.nan  # the time of the latest `user` record
 
-    def take(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
+    def take(self, place: Place, record: dict[str, Any]) -> Iterator[Record]:
         try:
             if record["type"] == "api-request":
-                yield from self._begin(line, record.get("id"), self._request(record))
+                yield from self._begin(place, record.get("id"), self._request(record))
             elif record["type"] == "api-request-shape":
                 self._add_shape(text(record.get("shapeHash")), mapping(record, "shape"))
             elif record["type"] == "api-request-blob":
                 self._messages.add_blob(str(record.get("hash")), mapping(record, "message"))
             elif not self._messages.has_record(record):  # a resumed session may write its records again
-                yield from self._take_turn(line, record)
+                yield from self._take_turn(place, record)
         except Unreadable as error:
-            yield line, error.with_traceback(None)
+            yield Record(place, str(error))
         except RecursionError:
-            yield line, Unreadable("nested too deeply")
+            yield Record(place, "nested too deeply")
 
-    def finish(self, is_last: bool = True) -> Iterator[tuple[int, Outcome]]:
+    def finish(self, is_last: bool = True) -> Iterator[Record]:
         if isinstance(self._call, RecordedCall):
             self._call.ends_session = is_last and self._subagent is None
-        if self._call:
-            yield self._line, self._call
+        if self._call and self._place:
+            yield Record(self._place, self._call)
 
-    def _begin(self, line: int, id: object, call: RecordedCall | PassedOver) -> Iterator[tuple[int, Outcome]]:
+    def _begin(self, place: Place, id: object, call: RecordedCall | PassedOver) -> Iterator[Record]:
         if isinstance(call, RecordedCall):
             call.follows_compaction, self._was_compacted = self._was_compacted, False
         yield from self.finish(is_last=False)
-        self._line, self._id, self._call = line, id, call
+        self._place, self._id, self._call = place, id, call
 
-    def _take_turn(self, line: int, record: dict[str, Any]) -> Iterator[tuple[int, Outcome]]:
+    def _take_turn(self, place: Place, record: dict[str, Any]) -> Iterator[Record]:
         message, continues = mapping(record, "message"), False
         if record.get("subtype") == "compact_boundary":
             self._note_compaction(mapping(record, "compactMetadata").get("trigger"))
@@ -90,7 +91,7 @@ class Agent:
             id = record.get("requestRef") or (message.get("id"), record.get("requestId"))
             continues = id == self._id
             if not continues:
-                yield from self._begin(line, id, self._from_answer(record))
+                yield from self._begin(place, id, self._from_answer(record))
             if isinstance(self._call, RecordedCall):
                 _answer(self._call, record)
         self._messages.add_record(record, continues)

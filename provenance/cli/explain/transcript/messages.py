@@ -18,9 +18,7 @@ class Messages:
         self._store = store
         self._by_hash: dict[int, Address] = {}
         self._role: object = None
-        self._run: list[
-            list[Any]
-        ] = []  # the blocks of the latest records of one role, which may be sent as one message
+        self._run: list[list[Any]] = []  # the latest records of one role, whose blocks may be sent as one message
         self.history: list[Address] = []  # of its `user` and `assistant` records
         self._after: dict[int, tuple[list[Address], int]] = {}  # the history and its length, by the last record's id
 

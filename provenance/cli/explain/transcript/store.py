@@ -40,7 +40,7 @@ class Store:
         self._cached = 0
 
     def keep(self, content: bytes) -> Address:
-        return self._spool.add(content), len(content)
+        return self._spool.add(content)
 
     def body(self, settings: dict[str, Any], parts: Parts) -> Any:
         """Made as JSON, since the observer then passes over the messages that it has seen."""
