@@ -13,7 +13,7 @@ _NOT_FOUND, _NOT_EXECUTABLE = 127, 126  # as a shell has them
 def run(options: Namespace) -> int:
     command = _checked_command(options)
     earlier = baseline.read(options.baseline, names=not options.no_names)
-    from .account import Account  # these need POSIX
+    from .background import Background  # these need POSIX
     from .child import Child, die_of
     from .environment import hooked
     from .listener import Listener, private_folder
@@ -22,21 +22,19 @@ def run(options: Namespace) -> int:
 
     with private_folder() as folder:
         listener, missed = Listener(folder), Missed()
-        account = Account(listener, missed, options, earlier)
+        background = Background(listener, missed, options, earlier)
         command, environment = hooked(command, listener.address)
         try:
             child = Child(command, environment, folder)
         except OSError as error:
             return _cannot_start(command[0], error)
-        processes = Processes(child.pid, listener.path, missed, account.callers, account.addresses)
-        account.start()
-        with processes.watched(command, environment):
-            status = child.wait(account.report_so_far)
+        background.start()
+        with Processes(child.pid, listener.path, missed).watched(command, environment):
+            status = child.wait(background.report_so_far)
         if not listener.is_in_place():
             missed.note("socket")
         child.restore_signals()
-        account.note_survivors()
-        summary, failure = account.report()
+        summary, failure = background.last_report()
 
     failure = gate.status(summary, options.fail_over) or failure
     if status < 0:

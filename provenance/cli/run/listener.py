@@ -5,13 +5,14 @@ that is full the reading stops, and the hooks wait for a moment and then drop th
 """
 
 import os
-import select
+import re
 import selectors
 import socket
+import struct
 import tempfile
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -19,7 +20,7 @@ from operator import attrgetter
 from queue import SimpleQueue
 from typing import cast
 
-from .inside.protocol import END, MAX_PAYLOAD, SOCKET_BUFFER, START, identity
+from .inside.protocol import END, MAX_PAYLOAD, SOCKET_BUFFER, START, identity, opening
 
 MAX_WAITING = 64 * 2**20  # bytes
 _MAX_HEAD = 2**20
@@ -27,7 +28,9 @@ _OVERHEAD = 400  # bytes that a waiting message takes besides its own
 _READ = 2 * SOCKET_BUFFER  # Linux lets a socket hold twice what was asked for
 _REST = 0.002  # seconds between rounds while the observer is busy, since each round interrupts it
 _LONGEST_FOLDER = 64  # bytes; a socket's whole path may have about 100
-_SIZES = len(START) + 8
+_OWN = 0  # the number of the connection on which the command writes to itself
+_SIZES = struct.Struct(f">{len(START)}xII")  # after START, those of the head and of the payload
+_UP_TO_NEXT_START = re.compile(b".[^%b]*" % START[:1], re.DOTALL)
 
 
 @dataclass(slots=True, repr=False)
@@ -54,7 +57,7 @@ def private_folder() -> "tempfile.TemporaryDirectory[str]":
 
 
 class Listener:
-    """`address` is for the hooks. `messages()` gives what they send, in the order in which it happened."""
+    """`address` is for the hooks. What they send is handed over in the order in which it happened."""
 
     def __init__(self, folder: str) -> None:
         self.path = os.path.join(folder, "socket")
@@ -66,18 +69,18 @@ class Listener:
         self._identity = identity(os.stat(self.path))
         self.address = f"{self._identity} {self.path}"
 
-        self._selector, self._numbers = selectors.DefaultSelector(), count(1)
+        self._selector, self._numbers = selectors.DefaultSelector(), count(_OWN)
         self._selector.register(self.server, selectors.EVENT_READ)
-        self._woken, self._wake = socket.socketpair()
-        self._selector.register(self._woken, selectors.EVENT_READ)
+        self._own_end, self._to_self = socket.socketpair()
+        self._register(self._own_end)
         self._scratch = memoryview(bytearray(_READ))
-        self._asked = deque[Callable[[], object]]()
-        self._queue = SimpleQueue[Message | Callable[[], object]]()
+        self._actions = deque[Callable[[], object]]()
+        self._queue = SimpleQueue[Message]()
         self._put = self._taken = 0  # bytes; each is written by one thread only
 
     def close(self) -> None:
         """For a listener that is not being read."""
-        for each in (self.server, self._woken, self._wake, self._selector):
+        for each in (self.server, self._own_end, self._to_self, self._selector):
             each.close()
 
     def is_in_place(self) -> bool:
@@ -89,25 +92,21 @@ class Listener:
         return self._put - self._taken > MAX_WAITING // 2
 
     def after_all_so_far(self, action: Callable[[], object]) -> None:
-        """`messages()` calls it once it has given all that was sent before now."""
-        self._asked.append(action)
-        self._wake.send(b".")
+        """Has it called once all that was sent before now is handed over. A message of our own keeps its place."""
+        self._actions.append(action)
+        self._to_self.sendall(opening(("action", steady_time()), 0) + END)
 
-    def messages(self) -> Iterator[Message]:
+    def hand_over_forever(self, take: Callable[[Message], object]) -> None:
         while True:
-            item = self._queue.get()
-            if isinstance(item, Message):
-                self._taken += item.size
-                yield item
+            message = self._queue.get()
+            self._taken += message.size
+            if message.connection == _OWN:
+                self._actions.popleft()()
             else:
-                item()
-            del item  # or the last request's text would stay until the next
+                take(message)
+            del message  # or the last request's text would stay until the next
 
     def read_forever(self) -> None:
-        """One worker's answer can lead to another's request, and the two sockets may be read the other way round.
-
-        So each round reads them all, and passes on in order what was sent before it began. The rest waits a round.
-        """
         held: list[Message] = []
         while True:
             if not held:
@@ -119,45 +118,39 @@ class Listener:
                 is_busy = False
 
     def _round(self, held: list[Message]) -> list[Message]:
-        asked = [self._asked.popleft() for _ in range(len(self._asked))]
+        """One worker's answer can lead to another's request, and the two sockets may be read the other way round.
+
+        So a round reads them all, and passes on in order what was sent before it began. It returns the rest.
+        """
         began = steady_time()
         found = sorted([*held, *self._read_all()], key=attrgetter("time"))
-        due = len(found) if asked else sum(message.time <= began for message in found)
-        self._put += sum(message.size for message in found[:due])
-        for message in found[:due]:
-            self._queue.put(message)
-        for action in asked:
-            self._queue.put(action)
-        if self._asked:
-            self._wake.send(b".")  # this round may have taken its byte
-        return found[due:]
+        for message in found:
+            if message.time <= began:
+                self._put += message.size
+                self._queue.put(message)
+        return [message for message in found if message.time > began]
 
     def _read_all(self) -> Iterator[Message]:
-        for key, _ in self._selector.select(0):
-            if key.fileobj is self.server:
-                for accepted in self._accepted():
-                    yield from self._read(accepted)
-            elif key.fileobj is self._woken:
-                self._woken.recv(select.PIPE_BUF)
-            else:
-                yield from self._read(key)
-
-    def _accepted(self) -> Iterator[selectors.SelectorKey]:
         with suppress(OSError):  # no more are waiting, or no more files can be opened just now
             while True:
-                connection = self.server.accept()[0]
-                connection.setblocking(False)
-                yield self._selector.register(connection, selectors.EVENT_READ, Cutter(next(self._numbers)))
+                self._register(self.server.accept()[0])
+        for key, _ in self._selector.select(0):
+            if key.fileobj is not self.server:
+                yield from self._read(cast(socket.socket, key.fileobj), key.data)
 
-    def _read(self, key: selectors.SelectorKey) -> Iterator[Message]:
-        connection = cast(socket.socket, key.fileobj)
+    def _register(self, connection: socket.socket) -> None:
+        connection.setblocking(False)
+        self._selector.register(connection, selectors.EVENT_READ, Cutter(next(self._numbers)))
+
+    def _read(self, connection: socket.socket, cutter: "Cutter") -> Iterator[Message]:
         try:
             size = connection.recv_into(self._scratch)
         except BlockingIOError:
             return
         except OSError:
             size = 0
-        yield from key.data.take(self._scratch[:size])
+        yield from cutter.take(self._scratch[:size])
+        self._scratch[:size] = bytes(size)  # or the text would stay until it is written over
         if not size:
             self._selector.unregister(connection)
             connection.close()
@@ -168,64 +161,48 @@ class Cutter:
 
     def __init__(self, number: int) -> None:
         self._number = number
-        self._buffer = bytearray()
+        self._unfinished = bytearray()  # most messages arrive in one piece, and are not copied here
         self._time = 0  # of the last message, so that none passes another of the same connection
         self._is_astray = False  # what is being passed over has been counted
 
     def take(self, data: memoryview) -> Iterator[Message]:
         """No data means that the connection has ended."""
-        if not self._buffer and data:
-            data = yield from self._take_whole(data)
-            if not data:
-                return
-        buffer = self._buffer
-        buffer += data
-        while buffer:
-            size = _size_of_first(buffer)
-            if size is not None and size > len(buffer) and data:
+        is_closed = not data
+        if self._unfinished:
+            self._unfinished += data
+            data = memoryview(self._unfinished)
+        while data:
+            size = _size_of_first(data)
+            if size > len(data) and not is_closed:
                 break
-            message = self._message(buffer, size) if size and size <= len(buffer) else None
-            if message:
-                del buffer[:size]
+            if message := self._message(data, size):
                 yield message
-                continue
-            if buffer.startswith(START) or not self._is_astray:
-                yield Message(self._number, "garbled", self._time, [])
-            self._is_astray = True
-            start = buffer.find(START[:1], 1)
-            del buffer[: start if start > 0 else len(buffer)]
-        if not data:
+            else:
+                if data[: len(START)] == START or not self._is_astray:
+                    yield Message(self._number, "garbled", self._time, [])
+                size = next(_UP_TO_NEXT_START.finditer(data)).end()
+            self._is_astray, data = message is None, data[size:]
+        if len(data) != len(self._unfinished):  # a long message is not copied anew with each piece
+            self._unfinished = bytearray(data)
+        if is_closed:
             yield Message(self._number, "closed", self._time, [])
 
-    def _take_whole(self, data: memoryview) -> Generator[Message, None, memoryview]:
-        """Most messages arrive in one piece, and need no copy in the buffer. Returns what is left."""
-        while (size := _size_of_first(bytes(data[:_SIZES]))) and size <= len(data):
-            if not (message := self._message(data, size)):
-                break
-            yield message
-            data = data[size:]
-        return data
-
-    def _message(self, data: bytearray | memoryview, size: int) -> Message | None:
-        with memoryview(data) as view:
-            head_end = _SIZES + int.from_bytes(view[len(START) : len(START) + 4])
-            if view[size - len(END) : size] != END:
-                return None
-            try:
-                kind, when, *fields = str(view[_SIZES:head_end], errors="replace").split("\0")
-                self._time = max(self._time, min(int(when), steady_time()))
-            except ValueError:
-                return None
-            payload = bytes(view[head_end : size - len(END)])
-        self._is_astray = False
+    def _message(self, data: memoryview, size: int) -> Message | None:
+        if not size or data[size - len(END) : size] != END:
+            return None
+        head_end = _SIZES.size + _SIZES.unpack_from(data)[0]
+        try:
+            kind, when, *fields = str(data[_SIZES.size : head_end], errors="replace").split("\0")
+            self._time = max(self._time, min(int(when), steady_time()))
+        except ValueError:
+            return None
+        payload = bytes(data[head_end : size - len(END)])
         return Message(self._number, kind, self._time, fields, payload, size + _OVERHEAD)
 
 
-def _size_of_first(buffer: bytes | bytearray) -> int | None:
-    """The least that the message at the start can take. None if there is none, or it is past the limits."""
-    if not START.startswith(buffer[: len(START)]):
-        return None
-    if len(buffer) < _SIZES:
-        return _SIZES
-    head, payload = int.from_bytes(buffer[_SIZES - 8 : _SIZES - 4]), int.from_bytes(buffer[_SIZES - 4 : _SIZES])
-    return _SIZES + head + payload + len(END) if head <= _MAX_HEAD and payload <= MAX_PAYLOAD else None
+def _size_of_first(data: memoryview) -> int:
+    """The least that the message at the start can take. 0 if there is none, or it is past the limits."""
+    if not START.startswith(data[: len(START)]):
+        return 0
+    head, payload = _SIZES.unpack_from(data) if len(data) >= _SIZES.size else (0, 0)
+    return _SIZES.size + head + payload + len(END) if head <= _MAX_HEAD and payload <= MAX_PAYLOAD else 0

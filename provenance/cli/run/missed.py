@@ -34,6 +34,11 @@ SENTENCES: dict[str, tuple[What, str]] = {
         "{0} is not observed, since its environment was replaced. Where it is started, pass on NODE_OPTIONS, "
         "PROVENANCE_RUN and PROVENANCE_RUN_RULES. In Node: env: {{...process.env, ...env}}",
     ),
+    "node_permission": (
+        "process",
+        "{0} runs under Node's permission model, which shuts the hook out, so it is not observed. "
+        "Start it without --permission or --experimental-permission.",
+    ),
     "other_user": (
         "process",
         "{0} was started as another user, so it is not observed. Start `provenance run` as that user.",
@@ -69,6 +74,7 @@ SENTENCES: dict[str, tuple[What, str]] = {
     ),
 }
 _MAX_NAMED = 5  # for each reason
+_MAX_ADDRESSES = 4_096
 
 
 class Missed:
@@ -78,6 +84,14 @@ class Missed:
         self._lock = threading.Lock()
         self._named: dict[str, set[str]] = {}
         self._uncollected = Counter[What]()
+        # What the hooks have seen, by which the rest is told from it.
+        self.callers: dict[int, int] = {}  # the ids of the processes that have called a model, by their open connection
+        self.addresses: set[tuple[str, int]] = set()  # to which model requests went, if the port is an unusual one
+
+    def note_caller(self, connection: int, pid: int, hostname: str, port: int | None) -> None:
+        self.callers[connection] = pid
+        if port and len(self.addresses) < _MAX_ADDRESSES:
+            self.addresses.add((hostname, port))
 
     def note(self, reason: str, subject: str = "", count: int = 1) -> None:
         if reason == "compiled" and subject.rpartition("/")[2].startswith("claude"):

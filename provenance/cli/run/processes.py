@@ -5,8 +5,9 @@ import re
 import socket
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from ...hosts.hook.sent import split_url
@@ -18,22 +19,19 @@ UNLOADED = ".unloaded."  # in the name of the link that a Python leaves beside t
 _BASE_URL = re.compile(r"(?:OPENAI|ANTHROPIC|GEMINI|DEEPSEEK|OPENROUTER|OLLAMA)\w*_(?:BASE_URL|API_BASE)$")
 
 
-class Processes:
-    """`callers` gives the processes whose hooks have sent a model request, and `addresses` where those went."""
+@dataclass(slots=True)
+class _Process:
+    is_ours: bool  # it is the program, or descends from it
+    judged: bytes | None = None  # the command line with which it was found to be in order
+    is_interpreter: bool = False  # Python or Node
+    seemed_bare: bool = False  # it has once shown no variables
+    is_named: bool = False
 
-    def __init__(
-        self,
-        program: int,
-        socket_path: str,
-        missed: Missed,
-        callers: Callable[[], Collection[int]],
-        addresses: Callable[[], Collection[tuple[str, int]]],
-    ) -> None:
-        self._socket_path, self._missed, self._callers, self._addresses = socket_path, missed, callers, addresses
-        self._is_ours = {program: True}  # of every process that has been seen
-        self._judged: dict[int, tuple[bytes, bool]] = {}  # each one's command line, and whether it is Python or Node
-        self._seemed_bare: set[int] = set()
-        self._named: set[int] = set()
+
+class Processes:
+    def __init__(self, program: int, socket_path: str, missed: Missed) -> None:
+        self._socket_path, self._missed = socket_path, missed
+        self._known = {program: _Process(is_ours=True)}  # all of the machine's, so that each one's parent is read once
         urls = [split_url(value) for name, value in os.environ.items() if _BASE_URL.search(name)]
         self._configured = {(host, port) for host, port, _ in urls if port}
 
@@ -58,56 +56,47 @@ class Processes:
             self._look()
 
     def _look(self) -> None:
-        self._look_for_links()
-        for pid in self._descendants():
-            with suppress(OSError):  # it has ended
-                if found := self._what_is_missed(pid):
-                    self._named.add(pid)
-                    self._missed.note(*found)
-
-    def _look_for_links(self) -> None:
         with suppress(OSError):
             for link in Path(self._socket_path).parent.glob(f"*{UNLOADED}*"):
                 self._missed.note("python_version", str(link.readlink()))
                 link.unlink()
+        self._list()
+        for pid, process in self._known.items():
+            if process.is_ours and not process.is_named:
+                with suppress(OSError):  # it has ended
+                    if found := self._what_is_missed(pid, process):
+                        process.is_named = True
+                        self._missed.note(*found)
 
-    def _descendants(self) -> list[int]:
-        living = sorted(int(name) for name in os.listdir("/proc") if name.isdecimal()) if os.path.isdir("/proc") else []
-        for pid in living:
-            if pid not in self._is_ours:
-                with suppress(OSError, IndexError):
-                    parent = int(_read(pid, "stat").rpartition(b")")[2].split()[1])
-                    self._is_ours[pid] = self._is_ours.get(parent, False)
-        for pid in self._is_ours.keys() - living:
-            del self._is_ours[pid]
-            self._judged.pop(pid, None)
-            self._named.discard(pid)
-            self._seemed_bare.discard(pid)
-        return [pid for pid, is_ours in self._is_ours.items() if is_ours and pid not in self._named]
+    def _list(self) -> None:
+        living = {int(name) for name in os.listdir("/proc") if name.isdecimal()} if os.path.isdir("/proc") else set()
+        for pid in sorted(living - self._known.keys()):
+            with suppress(OSError, IndexError):
+                parent = int(_read(pid, "stat").rpartition(b")")[2].split()[1])
+                self._known[pid] = _Process(parent in self._known and self._known[parent].is_ours)
+        for pid in self._known.keys() - living:
+            del self._known[pid]
 
-    def _what_is_missed(self, pid: int) -> tuple[str, str] | None:
+    def _what_is_missed(self, pid: int, process: _Process) -> tuple[str, str] | None:
         """A process is judged when it is first seen, and again after an `exec`."""
         line = _read(pid, "cmdline")
         program = os.fsdecode(line.partition(b"\0")[0])
-        if self._judged.get(pid, (None,))[0] != line:
+        if line != process.judged:
             variables = _read(pid, "environ")
             is_interpreter = bool(runtime_of(os.readlink(f"/proc/{pid}/exe")) or runtime_of(program))
-            if self._is_changing(pid, line, variables):
+            # In the middle of an `exec`, a process shows no variables for a moment. So that counts at the second look.
+            if not variables and not process.seemed_bare:
+                process.seemed_bare = True
+                return None
+            if not line or _read(pid, "cmdline") != line:
                 return None
             if found := _why_unhooked(line, variables, is_interpreter):
                 return found
             if is_interpreter and self._is_shut_out(pid):
                 return "other_user", program
-            self._judged[pid] = line, is_interpreter
-        has_hook = self._judged[pid][1] or pid in self._callers()  # a server may have Python built in
+            process.judged, process.is_interpreter = line, is_interpreter
+        has_hook = process.is_interpreter or pid in self._missed.callers.copy().values()  # it may have Python built in
         return ("connection", program) if not has_hook and self._is_connected(pid) else None
-
-    def _is_changing(self, pid: int, line: bytes, variables: bytes) -> bool:
-        """In the middle of an `exec`, a process shows no variables for a moment. So that counts at the second look."""
-        if not variables and pid not in self._seemed_bare:
-            self._seemed_bare.add(pid)
-            return True
-        return not line or _read(pid, "cmdline") != line
 
     def _is_shut_out(self, pid: int) -> bool:
         """A hook that root started keeps a file open by which it reaches the socket as any user."""
@@ -116,7 +105,7 @@ class Processes:
 
     def _is_connected(self, pid: int) -> bool:
         """Only to an address that needs no look-up, since this command sends nothing over the network."""
-        wanted = {form for host, port in {*self._configured, *self._addresses()} for form in _as_in_proc(host, port)}
+        wanted = {form for host, port in self._configured | self._missed.addresses for form in _as_in_proc(host, port)}
         sockets = {name[8:-1] for name in _open_files(pid) if name.startswith("socket:[")} if wanted else ()
         for table in ("net/tcp", "net/tcp6") if sockets else ():
             rows = [row.split() for row in _read(pid, table).decode().splitlines()[1:]]

@@ -1,33 +1,55 @@
-"""SEES TEXT, and keeps none. Does with the hooks' messages what `init()` does in place, for the one observer."""
+"""SEES TEXT, and keeps none. Does with the hooks' messages what `init()` does in place, for the one observer.
+
+`inside/protocol.py` lists the messages. One that makes no sense is counted as garbled, and costs only itself.
+"""
 
 import os
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, get_args
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from ...formats import route, unread_api
-from ...hosts.hook.exchange import Exchange
 from ...hosts.hook.sent import HEADERS, Sent
 from ...hosts.http.exchange import Scanned, Wire
+from ...hosts.latest import Latest
 from ...observer import Call, Observer
+from ...safety.fingerprint import digest
 from ...safety.guard import contained
 from ...safety.limits import Reason
+from ..source import Program
 from .listener import Message, steady_time
 from .missed import Missed
-from .sender import Process, Sender
 
 MAX_OPEN = 4_096  # responses that one process may be reading at once; the oldest is then given up
+_MAX_DROPPED = 10**6  # in one message. The observer would refuse a wild count, and then nothing would be missing
+_REFUSALS: dict[str, Reason] = {"too_large": "too_large", "unsupported_value": "unsupported_value"}
+_OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 
-OnRequest = Callable[[Call, dict[str, Any], str, Sender], object]
+OnRequest = Callable[[Call, dict[str, Any], str, Program], object]
 
 
-@dataclass(slots=True)
+class _Open(NamedTuple):
+    exchange: Scanned
+    body: bytes  # its fingerprint, by which the request is known again after a redirect
+
+
 class _Peer:
-    process: Process = field(default_factory=Process)
-    pid: int = 0
-    has_called: bool = False
-    exchanges: dict[str, Exchange] = field(default_factory=dict)
+    """What one connection has said. Paths are for the user's own screen, and never reach a report."""
+
+    def __init__(self) -> None:
+        self.runtime, self.pid, self.folder = "", 0, ""
+        self.files: list[str] = []  # of the modules that the process has loaded
+        self.open = Latest[str, _Open](MAX_OPEN)  # by the hook's number
+        self.redirected = deque[_Open](maxlen=MAX_OPEN)
+
+    def take_redirected(self, body: bytes) -> _Open | None:
+        """Node sends a redirected request anew. One that does not come again stays unanswered."""
+        found = next((each for each in self.redirected if each.body == body), None)
+        if found:
+            self.redirected.remove(found)
+        return found
 
 
 class Receiver(Wire):
@@ -35,113 +57,112 @@ class Receiver(Wire):
         super().__init__(observer)
         self._missed, self._on_request = missed, on_request
         self._peers: dict[int, _Peer] = {}  # by connection
-        self._sender: Sender | None = None  # of the request that is being observed
-        self.addresses: set[tuple[str, int]] = set()  # to which model requests went, if the port is an unusual one
+        self._sender = Program([])  # of the request that is being observed
 
     def take(self, message: Message) -> None:
         peer = self._peers.get(message.connection) or self._peers.setdefault(message.connection, _Peer())
         with contained() as guard:
-            _HANDLERS[message.kind](self, peer, message)
+            if message.kind == "request":
+                self._take_request(peer, message)
+            elif message.kind in ("answered", "chunk", "end", "whole", "redirected"):
+                self._take_response(peer, message)
+            else:
+                self._take_news(peer, message)
         if guard.reason:
-            self._missed.note("garbled")
-
-    def callers(self) -> list[int]:
-        """The ids of the processes that have called a model, and are still connected."""
-        return [peer.pid for peer in list(self._peers.values()) if peer.has_called]
+            self._note_loss("garbled")
 
     def on_observed(self, call: Call, body: dict[str, Any], format: str) -> None:
-        if self._sender:
-            with contained():
-                self._on_request(call, body, format, self._sender)
+        with contained():
+            self._on_request(call, body, format, self._sender)
 
     def on_unread(self, api: str) -> None:
         self._missed.note("unread", api)
 
-    def _process(self, peer: _Peer, message: Message) -> None:
-        peer.process.runtime, pid, peer.process.folder = message.fields
-        peer.pid = int(pid)
-        peer.process.files += filter(None, os.fsdecode(message.payload).split("\0"))
-
-    def _request(self, peer: _Peer, message: Message) -> None:
+    def _take_request(self, peer: _Peer, message: Message) -> None:
         number, method, hostname, port, path, conversation, frames, refusal, *values = message.fields
         headers = dict(zip(HEADERS, values, strict=True))
         sent = Sent(method, hostname, int(port) if port else None, path, headers.get, message.payload)
-        if refusal:
-            self._refused(path, conversation, refusal)
+        if refusal:  # the hook could not copy the body
+            if _sure_format(method, path):
+                self.observer.not_observed(conversation or None, _REFUSALS[refusal])
             return
-        self._sender = Sender(peer.process, frames)
+        body = digest(message.payload)
+        if redirected := peer.take_redirected(body):
+            peer.open.add(number, redirected)
+            return
+
+        self._sender = Program([peer.folder], peer.files, _stack(frames, peer.folder), peer.runtime)
         exchange = self.begin(sent, conversation or None, _wall_time(message))
-        if not isinstance(exchange, Scanned):
+        if isinstance(exchange, Scanned):
+            self._missed.note_caller(message.connection, peer.pid, hostname, sent.port)
+            if oldest := peer.open.add(number, _Open(exchange, body)):
+                oldest.exchange.give_up()
+
+    def _take_response(self, peer: _Peer, message: Message) -> None:
+        number, *fields = message.fields
+        if number not in peer.open:  # it was no model's request
             return
-        peer.exchanges[number], peer.has_called = exchange, True
-        if sent.port and len(self.addresses) < MAX_OPEN:
-            self.addresses.add((hostname, sent.port))
-        if len(peer.exchanges) > MAX_OPEN:
-            peer.exchanges.pop(next(iter(peer.exchanges))).give_up()
+        exchange = peer.open[number].exchange
+        match message.kind, *fields:
+            case "answered", status, encoding:
+                exchange.answered_at = _wall_time(message)
+                exchange.answered(int(status), encoding)
+            case ["chunk"]:
+                exchange.write(message.payload)
+            case "end", "lost":
+                peer.open.pop(number).exchange.give_up()
+            case "end", how:
+                peer.open.pop(number).exchange.end(complete=how == "complete")
+            case "whole", status:
+                exchange.answered_at = _wall_time(message)
+                exchange.take_whole(int(status), message.payload)
+                del peer.open[number]
+            case ["redirected"]:
+                peer.redirected.append(peer.open.pop(number))
+            case _:
+                self._note_loss("garbled")
 
-    def _refused(self, path: str, conversation: str, refusal: str) -> None:
-        """The hook could not copy the body. Where only a body could show that it was a model's, it is passed over."""
-        [reason] = [reason for reason in get_args(Reason) if reason == refusal]
-        found = route(path)
-        if found and not found.required_keys:
-            self.observer.not_observed(conversation or None, reason)
+    def _take_news(self, peer: _Peer, message: Message) -> None:
+        match message.kind, *message.fields:
+            case "process", runtime, pid, folder:
+                peer.runtime, peer.pid, peer.folder = runtime, int(pid), folder
+                peer.files += filter(None, os.fsdecode(message.payload).split("\0"))
+            case ["closed"]:
+                self._missed.callers.pop(message.connection, None)
+                for each in self._peers.pop(message.connection).open.values():
+                    each.exchange.end(complete=False)
+            case "unseen", method, path:
+                if format := _sure_format(method, path):
+                    self._missed.note("client", format)
+                elif api := unread_api(method, path, ()):
+                    self.on_unread(api)
+            case "missed", reason, subject:
+                self._missed.note(reason, subject)
+            case "dropped", count:
+                self._note_loss("dropped", min(max(1, int(count)), _MAX_DROPPED))
+            case _:
+                self._note_loss("garbled")
 
-    def _answered(self, peer: _Peer, message: Message) -> None:
-        number, status, encoding = message.fields
-        if isinstance(exchange := peer.exchanges.get(number), Scanned):
-            exchange.answered_at = _wall_time(message)
-            exchange.answered(int(status), encoding)
-
-    def _chunk(self, peer: _Peer, message: Message) -> None:
-        if exchange := peer.exchanges.get(message.fields[0]):
-            exchange.write(message.payload)
-
-    def _end(self, peer: _Peer, message: Message) -> None:
-        number, how = message.fields
-        exchange = peer.exchanges.pop(number, None)
-        if exchange and how == "lost":
-            exchange.give_up()
-        elif exchange:
-            exchange.end(complete=how == "complete")
-
-    def _closed(self, peer: _Peer, message: Message) -> None:
-        del self._peers[message.connection]
-        for exchange in peer.exchanges.values():
-            exchange.end(complete=False)
-
-    def _unseen(self, peer: _Peer, message: Message) -> None:
-        method, path = message.fields
-        found = route(path) if method == "POST" else None
-        if found and not found.required_keys:
-            self._missed.note("client", found.format)
-        elif api := unread_api(method, path, ()):
-            self.on_unread(api)
-
-    def _missed_child(self, peer: _Peer, message: Message) -> None:
-        reason, subject = message.fields
-        self._missed.note(reason, subject)
-
-    def _dropped(self, peer: _Peer, message: Message) -> None:
-        self._missed.note("dropped", count=max(1, int(message.fields[0])))
-        self.observer.note_gap()
-
-    def _garbled(self, peer: _Peer, message: Message) -> None:
-        self._missed.note("garbled")
+    def _note_loss(self, reason: str, count: int = 1) -> None:
+        self._missed.note(reason, count=count)
         self.observer.note_gap()
 
 
-_HANDLERS = {
-    "process": Receiver._process,
-    "request": Receiver._request,
-    "answered": Receiver._answered,
-    "chunk": Receiver._chunk,
-    "end": Receiver._end,
-    "closed": Receiver._closed,
-    "unseen": Receiver._unseen,
-    "missed": Receiver._missed_child,
-    "dropped": Receiver._dropped,
-    "garbled": Receiver._garbled,
-}
+def _sure_format(method: str, path: str) -> str | None:
+    """For a request whose body we lack. None where only the body could show that it is a model's."""
+    found = route(path) if method == "POST" else None
+    return found.format if found and not found.required_keys else None
+
+
+@lru_cache(maxsize=256)  # a program sends from few places
+def _stack(frames: str, folder: str) -> list[tuple[str, int]]:
+    """Files and lines, innermost first. A frame such as `<string>` has no file."""
+    found = []
+    for frame in frames.split("\n"):
+        line, _, file = frame.partition(":")
+        if line.isdecimal() and not file.startswith(_OURS):
+            found.append((file if file.startswith("<") else os.path.join(folder, file), int(line)))
+    return found
 
 
 def _wall_time(message: Message) -> float:

@@ -147,13 +147,16 @@ def test_a_bad_message_costs_only_itself(bad, size):
     assert found == [("chunk", "1"), ("garbled",), ("chunk", "2"), ("chunk", "3"), ("closed",)]
 
 
-def test_a_message_that_makes_no_sense_is_counted(run):
+@pytest.mark.parametrize(
+    ("head", "count"), [(("request", 1, "too few fields"), 1), (("dropped", 1, 10**13), 10**6)], ids=range(2)
+)
+def test_a_message_that_makes_no_sense_is_counted(run, head, count):
     program = run.program(f"""
         import socket
         with socket.socket(socket.AF_UNIX) as connection:
             connection.connect(os.environ["PROVENANCE_RUN"].split(" ", 1)[1])
-            connection.sendall({opening(("request", 1, "too few fields"), 0) + END!r})
+            connection.sendall({opening(head, 0) + END!r})
         agent.ask()
     """)
     assert run(*JSON, *GATE, *program).returncode == 3
-    assert (run.summary()["missing"]["value"], run.summary()["requests"]["value"]) == ({"record": 1}, 1)
+    assert (run.summary()["missing"]["value"], run.summary()["requests"]["value"]) == ({"record": count}, 1)

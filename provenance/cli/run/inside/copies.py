@@ -86,6 +86,11 @@ class _Copied(Exchange):
         if guard.failed:
             self.give_up()
 
+    def take_whole(self, status: int, content: bytes) -> None:
+        """One message in place of three, since each wakes the command."""
+        self._send("whole", status, payload=content)
+        self._is_open = False
+
     def end(self, complete: bool) -> None:
         self._close("complete" if complete else "left")
 
