@@ -6,12 +6,13 @@ import sys
 import pytest
 
 from provenance.cli.run.inside.children import why_unhooked
-from provenance.cli.run.inside.protocol import BOOT, VARIABLE
+from provenance.cli.run.inside.protocol import BOOT, NODE_HOOK, VARIABLE
 
 from .conftest import AGENT, GATE, JSON, needs_node
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows its processes")
 HOOKED = {VARIABLE: "address", "PYTHONPATH": BOOT}
+HOOKED_NODE = {VARIABLE: "address", "NODE_OPTIONS": f"--require {NODE_HOOK}"}
 BARE_CLIENT = """
 import http.client, json
 connection = http.client.HTTPConnection(os.environ["MODEL_URL"].removeprefix("http://"))
@@ -113,6 +114,9 @@ def test_probes_and_other_traffic_are_no_miss(run, truthful):
         ("python app.py", {}, "python_environment"),
         ("node app.js", HOOKED, "node_environment"),
         ("node --version", {}, None),
+        ("node --permission app.js", HOOKED_NODE, "node_permission"),
+        ("node --permission --allow-fs-read=* app.js", HOOKED_NODE, None),
+        ("node app.js --permission", HOOKED_NODE, None),
         ("/opt/codex exec hello", HOOKED, "compiled"),
         ("git status", {}, None),
     ],

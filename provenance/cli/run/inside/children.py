@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from itertools import takewhile
 from os import access
 from os.path import isfile
 
@@ -35,8 +36,7 @@ def why_unhooked(command: Sequence[str], environment: Mapping[str, str]) -> tupl
     if runtime == "python":
         return _why_python(command, environment)
     if runtime == "node":
-        is_hooked = VARIABLE in environment and NODE_HOOK in environment.get("NODE_OPTIONS", "")
-        return None if is_hooked else ("node_environment", command[0])
+        return _why_node(command, environment)
     if os.path.basename(command[0]).removesuffix(".exe") in _COMPILED:
         return "compiled", command[0]
     return None
@@ -78,6 +78,15 @@ def _interpreter(program: str) -> list[str]:
     if words and os.path.basename(words[0]) == "env":
         return [word for word in words[1:] if word != "-S"]
     return words
+
+
+def _why_node(command: Sequence[str], environment: Mapping[str, str]) -> tuple[str, str] | None:
+    if VARIABLE not in environment or NODE_HOOK not in environment.get("NODE_OPTIONS", ""):
+        return "node_environment", command[0]
+    options = {*takewhile(lambda word: word.startswith("-"), command[1:]), *environment["NODE_OPTIONS"].split()}
+    if options & {"--permission", "--experimental-permission"} and "--allow-fs-read=*" not in options:
+        return "node_permission", command[0]  # the hook may not look at the socket
+    return None
 
 
 def _why_python(command: Sequence[str], environment: Mapping[str, str]) -> tuple[str, str] | None:

@@ -7,6 +7,9 @@ const fs = require('node:fs')
 const START = Buffer.from('\xffprv', 'latin1')
 const END = Buffer.from('\xfeend', 'latin1')
 const NOTHING = Buffer.alloc(0)
+const SENT_AGAIN = [307, 308] // the redirects that keep a request's body
+const NOT_CONNECTED = 503 // as in hosts/hook/exchange.py: like a refusal, a request that was never sent is not billed
+const UNDICIS = Symbol('provenance') // marks the sockets of undici, whose requests are seen before they get there
 // Taken now, since a test may mock them.
 const { statSync, writevSync } = fs
 const now = process.hrtime.bigint
@@ -86,14 +89,23 @@ function mayBeForModel(method, path) {
   return rules.endings[method]?.some(each => bare.endsWith(each)) || rules.parts[method]?.some(each => path.includes(each))
 }
 
+// A frame's line and file as the user wrote them. tsx, for one, runs a TypeScript file as a single line.
+function placeOf(frame) {
+  let [line, name] = [frame.getLineNumber(), frame.getFileName()]
+  const map = name.includes('/node_modules/') ? undefined : require('node:module').findSourceMap(name)
+  const written = map?.findEntry(line - 1, frame.getColumnNumber() - 1)
+  if (isFile(written?.originalSource)) [line, name] = [written.originalLine + 1, written.originalSource]
+  return [line, name.startsWith('/') ? name : require('node:url').fileURLToPath(name)]
+}
+
+const isFile = name => /^(\/|file:)/.test(name)
+
 // Innermost first, with the functions that await this one.
 function stack() {
   const { prepareStackTrace, stackTraceLimit } = Error
   try {
     Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: rules.frames })
-    const frames = new Error().stack.filter(frame => /^(\/|file:)/.test(frame.getFileName()))
-    const plain = name => (name.startsWith('/') ? name : require('node:url').fileURLToPath(name))
-    return frames.map(frame => [frame.getLineNumber(), plain(frame.getFileName())])
+    return new Error().stack.filter(frame => isFile(frame.getFileName())).map(placeOf)
   } finally {
     Object.assign(Error, { prepareStackTrace, stackTraceLimit })
   }
@@ -145,6 +157,10 @@ function exchange(method, origin, target, header, frames) {
     },
     answered(status, encoding = '') {
       steps.sent()
+      if (SENT_AGAIN.includes(status)) {
+        send('redirected', [])
+        open = []
+      }
       // The command may lack the library for these two, so they are decoded here, at the end.
       decode = { br: 'brotliDecompressSync', zstd: 'zstdDecompressSync' }[encoding]
       send('answered', [status, decode ? '' : encoding])
@@ -187,9 +203,10 @@ function after(owner, name, action) {
   owner[name] = new Proxy(owner[name], { apply })
 }
 
-// Of a flat list of names and values, or of the text that older versions of undici have.
+// Of a flat list of names and values, of HTTP/2's object, or of the text that older versions of undici have.
 function headerIn(headers, name) {
-  const list = typeof headers === 'string' ? headers.split(/: |\r\n/) : headers
+  let list = typeof headers === 'string' ? headers.split(/: |\r\n/) : headers
+  if (!Array.isArray(list)) list = Object.entries(list).flat()
   const at = list.findIndex((each, index) => index % 2 === 0 && `${each}`.toLowerCase() === name)
   return at < 0 ? undefined : `${list[at + 1]}`
 }
@@ -198,6 +215,7 @@ function headerIn(headers, name) {
 function hookUndici() {
   const exchanges = new WeakMap()
   const on = (name, action) => channels.subscribe(`undici:request:${name}`, quietly(action))
+  channels.subscribe('undici:client:connected', quietly(({ socket }) => Object.defineProperty(socket, UNDICIS, { value: true })))
   const step = (name, action) => on(name, event => exchanges.has(event.request) && action(exchanges.get(event.request), event))
 
   // By the time that undici sends, the stack no longer shows who called `fetch`.
@@ -233,7 +251,19 @@ function hookUndici() {
 }
 
 const isData = chunk => typeof chunk === 'string' || chunk instanceof Uint8Array
-const tapResponse = (stream, found) => before(stream, 'push', chunk => (chunk ? found.chunk(chunk) : found.end('complete')))
+const pushed = found => chunk => (chunk ? found.chunk(chunk) : found.end('complete'))
+
+// A listener for 'error' itself would keep the error from ending a program that has none.
+function followEnd(request, found) {
+  request.once(require('node:events').errorMonitor, error => isNotConnected(error) && found.answered(NOT_CONNECTED))
+  request.once('close', () => found.end('left'))
+}
+
+// http2 gives the socket's error as a cause, and a host with several addresses gives an error for each.
+function isNotConnected(error) {
+  const causes = [error, error?.cause].flatMap(each => each?.errors ?? each)
+  return causes.some(each => ['connect', 'getaddrinfo'].includes(each?.syscall))
+}
 
 // `http` and `https`, under axios, node-fetch and older SDKs.
 function hookHttp() {
@@ -244,7 +274,7 @@ function hookHttp() {
       const origin = `${this.protocol}//${this.getHeader('host') ?? this.host}`
       const found = exchange(this.method, origin, this.path, name => this.getHeader(name))
       exchanges.set(this, found)
-      if (found) this.once('close', () => found.end('left'))
+      if (found) followEnd(this, found)
     }
     if (isData(chunk)) exchanges.get(this)?.body(chunk, encoding)
   }
@@ -257,16 +287,17 @@ function hookHttp() {
     const found = exchanges.get(request)
     if (!found) return
     found.answered(response.statusCode, response.headers['content-encoding'])
-    tapResponse(response, found)
+    before(response, 'push', pushed(found))
   }))
 }
 
 // `http2`, under Bedrock's SDK.
 function hookHttp2() {
   function tap(stream) {
+    if (stream.session?.socket?.[UNDICIS]) return
     const headers = stream.sentHeaders
     const origin = `${headers[':scheme']}://${headers[':authority'] ?? headers.host}`
-    const found = exchange(headers[':method'], origin, headers[':path'], name => headerIn(Object.entries(headers).flat(), name))
+    const found = exchange(headers[':method'], origin, headers[':path'], name => headerIn(headers, name))
     if (!found) return
     before(stream, 'write', found.body)
     before(stream, 'end', (chunk, encoding) => {
@@ -279,10 +310,10 @@ function hookHttp2() {
     before(stream, 'push', chunk => take(chunk))
     stream.once('response', answer => {
       found.answered(answer[':status'], answer['content-encoding'])
-      take = chunk => (chunk ? found.chunk(chunk) : found.end('complete'))
+      take = pushed(found)
       early.splice(0).forEach(take)
     })
-    stream.once('close', () => found.end('left'))
+    followEnd(stream, found)
   }
   const [major, minor] = process.versions.node.split('.').map(Number)
   if (major > 24 || (major === 24 && minor >= 1)) {
@@ -295,10 +326,8 @@ function hookHttp2() {
 
 // Notices a request that goes past all of these, by its first line.
 function watchSockets() {
-  const undicis = new WeakSet()
-  channels.subscribe('undici:client:sendHeaders', quietly(({ socket }) => undicis.add(socket)))
   before(require('node:net').Socket.prototype, 'write', function (chunk) {
-    if (this._httpMessage || this._isStdio || undicis.has(this) || `${chunk.slice(0, 5)}` !== 'POST ') return
+    if (this._httpMessage || this._isStdio || this[UNDICIS] || `${chunk.slice(0, 5)}` !== 'POST ') return
     const [, path] = `${chunk.slice(0, 4096)}`.match(/^POST (?:\w+:\/\/[^/ ]*)?([^? ]*)\S* HTTP\/1\.\d\r\n/) ?? []
     if (path && mayBeForModel('POST', path)) links.forEach(link => link.send('unseen', ['POST', path]))
   })
