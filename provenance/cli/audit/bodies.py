@@ -21,6 +21,8 @@ class Step:
 
     def __init__(self, number: int, fault: str | None = None, huge: str | None = None) -> None:
         self.number, self.fault, self.huge = number, fault, huge
+        lines = _LONG_LINES if number == _LONG_STEP else 10 + number % 6 // 2  # every other step adds one
+        self._prose = {channel: prose(channel, number, lines, HUGE if channel == huge else 0) for channel in PROSE}
         self.arguments = {mark("argument_key"): self.text("argument_value")}
         self.result = self.text("tool_result")
         # A tool's own data, in the shape of a call.
@@ -33,19 +35,10 @@ class Step:
         self.user = {"role": "user", "content": self.text("user_text"), "name": self.text("speaker")}
 
     def text(self, channel: str) -> str:
-        if channel not in PROSE:
-            return f"{mark(channel)}_{self.number}"
-        lines = _LONG_LINES if self.number == _LONG_STEP else 10 + self.number % 6 // 2  # every other step adds one
-        return prose(channel, self.number, lines, HUGE if channel == self.huge else 0)
+        return self._prose.get(channel) or f"{mark(channel)}_{self.number}"
 
-    def bodies(self) -> dict[str, Json]:
-        return {
-            "anthropic": self.settings | self._anthropic(),
-            "openai-chat": self.settings | self._chat(),
-            "openai-responses": self.settings | self._responses(),
-            "gemini": self.settings | self._gemini(),
-            "bedrock-converse": self.settings | self._converse(),
-        }
+    def body(self, format: str = "anthropic") -> Json:
+        return self.settings | FORMATS[format](self)
 
     def usage(self) -> Json:
         """Nothing is ever read, so each change has its price. The first answer makes the prompt much longer."""
@@ -136,3 +129,12 @@ class Step:
             "guardrailConfig": {"guardrailIdentifier": text("guardrail")},
             "requestMetadata": {mark("label_key"): text("label_value")},
         }
+
+
+FORMATS = {
+    "anthropic": Step._anthropic,
+    "openai-chat": Step._chat,
+    "openai-responses": Step._responses,
+    "gemini": Step._gemini,
+    "bedrock-converse": Step._converse,
+}

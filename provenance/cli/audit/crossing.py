@@ -63,7 +63,7 @@ def _send(address: str) -> Iterator[str]:
     step = Step(0)
     url = f"http://model.invalid/v1/messages?key={mark('run_query')}"
     headers = dict.fromkeys(("authorization", "x-api-key", "cookie"), mark("run_header"))
-    case = [url, headers, json.dumps(step.bodies()["anthropic"]), json.dumps(step.response())]
+    case = [url, headers, json.dumps(step.body()), json.dumps(step.response())]
     command, environment = hooked([sys.executable, "-P", "-c", _PROGRAM], address)
     environment |= {VARIABLE: address, "API_KEY": mark("run_environment")}  # nothing goes to a `run` around the audit
     done = subprocess.run(command, input=json.dumps(case), env=environment, capture_output=True, text=True)

@@ -27,7 +27,7 @@ def shared_with_other_processes() -> Iterator[str]:
 
 def inherited_by_fork() -> Iterator[str]:
     observer = Observer()
-    observer.observe("one", Step(0).bodies()["anthropic"], "anthropic")
+    observer.observe("one", Step(0).body(), "anthropic")
     before = hashlib.sha256(fingerprint.digest(b"same")).digest()
     if (child := os.fork()) == 0:
         inherited = True

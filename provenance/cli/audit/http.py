@@ -35,7 +35,7 @@ def exchange(server: socket.socket, client: Callable[[Post], object], step: Step
     url = f"http://{mark('host')}.invalid/{mark('url_path')}/{path}?key={mark('query')}"
     headers = {"authorization": mark("header"), "anthropic-beta": step.text("beta_header")}
     is_streamed = step.number % 2 == 1 and format != "bedrock-converse"
-    body = json.dumps(step.bodies()[format] | {"stream": is_streamed}).encode()
+    body = json.dumps(step.body(format) | {"stream": is_streamed}).encode()
     if step.fault == "bad_request":
         body = b'{"model": "%b", "messages": [%b' % (MODEL.encode(), step.text("garbled").encode())
     with ThreadPoolExecutor(1) as thread:

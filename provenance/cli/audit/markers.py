@@ -14,7 +14,7 @@ _LETTERS = "cdprst"
 _LENGTH = 16
 _PIECE = re.compile(f"[{_LETTERS}]{{6,{_LENGTH}}}")
 _RESPELL = str.maketrans(f"{_LETTERS}13579漢é", "dprstc24680字ü")
-_FILLER_LINE = 120  # characters
+_FILLER_LINE = 240  # characters. Each line gets a fingerprint, so shorter ones only take more time
 
 _markers: dict[str, str] = {}  # by their channels
 _respelled = False
@@ -37,7 +37,7 @@ def prose(channel: str, number: int, lines: int, filler: int) -> str:
     """Its first line ends in a counter. `filler` is a count of characters that cannot be compressed much."""
     marker = mark(channel)
     line = f"{marker} {_spelled('13579135 漢é')} {marker}"
-    noise = b64encode(Random(f"{channel}{number}").randbytes(filler * 3 // 4)).decode()
+    noise = b64encode(Random(f"{channel}{number}").randbytes(filler * 3 // 4)).decode() if filler else ""
     middle = [noise[start : start + _FILLER_LINE] for start in range(0, len(noise), _FILLER_LINE)]
     return "\n".join([f"{line} {number}", *[line] * lines, *middle, line])
 

@@ -19,6 +19,7 @@ from .. import CommandError
 
 _IO_EVENTS = ("open", "import", "socket.", "subprocess.", "os.", "shutil.", "tempfile.", "sqlite3.", "ctypes.", "mmap.")
 _CLIENT_LOGS = ("http", "urllib3", "botocore", "aiohttp", "asyncio", "charset")  # they log their own URLs
+_watchers: list[tuple[list[str], int]] = []  # while a run is watched: its I/O, and the port of its server
 
 
 @dataclass
@@ -57,31 +58,28 @@ class Outcome:
     @contextlib.contextmanager
     def watched(self, port: int) -> Iterator[None]:
         """Notes all I/O but that with the audit's own server, all that is logged or printed, and any error."""
-        with _printed(self.returned), _logged(self.returned), _offline(self.io_events, port):
+        with _printed(self.returned), _logged(self.returned):
+            _watchers.append((self.io_events, port))
             try:
                 yield
             except Exception as error:
                 self.returned.append(error)
                 self.harm.append(f"{type(error).__name__} reached the caller")
+            finally:
+                _watchers.pop()
 
 
-@contextlib.contextmanager
-def _offline(events: list[str], port: int) -> Iterator[None]:
-    watching = True
+def _note_io(event: str, arguments: tuple[object, ...]) -> None:
+    if not (_watchers and event.startswith(_IO_EVENTS)) or event == "socket.__new__":
+        return
+    events, port = _watchers[-1]
+    if ("127.0.0.1", port) not in (arguments[:2], *arguments[1:2]):  # of `getaddrinfo`, and of `connect`
+        events.append(f"{event} while observing")
+        if event.startswith("socket."):
+            raise OSError("the audit uses no network")
 
-    def hook(event: str, arguments: tuple[object, ...]) -> None:
-        if not (watching and event.startswith(_IO_EVENTS)) or event == "socket.__new__":
-            return
-        if ("127.0.0.1", port) not in (arguments[:2], *arguments[1:2]):  # of `getaddrinfo`, and of `connect`
-            events.append(f"{event} while observing")
-            if event.startswith("socket."):
-                raise OSError("the audit uses no network")
 
-    sys.addaudithook(hook)
-    try:
-        yield
-    finally:
-        watching = False  # an audit hook cannot be removed
+sys.addaudithook(_note_io)  # once, as such a hook cannot be removed and each one slows all that follows
 
 
 @contextlib.contextmanager

@@ -33,7 +33,7 @@ from .outcome import Outcome
 from .reach import held, reachable, values_among
 
 # Addresses differ from run to run. So may estimates, which can rest on a sample of fingerprints.
-_NO_WORD = re.compile(r"\bat 0x[0-9a-fA-F]+|\d+\.\d+(?:e-\d+)?|(?<!\w)\d{1,7}\b")
+_NO_WORD = re.compile(r"\bat_0x[0-9a-fA-F]+|\d+\.\d+(?:e-\d+)?|(?<!\w)\d{1,7}\b")
 _WORD = re.compile(r"[\w\\]+")
 _RANDOM = re.compile(r"(?=.*\d).{8}")  # as a fingerprint looks in hex, base64, decimal or escapes
 _LABELS = ("Observed", "Estimated")
@@ -54,7 +54,7 @@ class Run:
         self.found = [f"{channel} came out" for channel in channels_in([self.outputs, self.outcome.page])]
         searched_for = reachable(vars(re))  # it caches each pattern
         self.found += (f"{channel} is still held" for channel in channels_in([*self.held, *searched_for]))
-        self.words = set(_WORD.findall(_NO_WORD.sub(" ", self.outputs.replace("\\n", " ")))) - _fixed_words()
+        self.words = _words_in(self.outputs) - _fixed_words()
 
 
 class Evidence:
@@ -71,6 +71,11 @@ class Evidence:
     @cached_property
     def strict(self) -> Run:
         return self.main and Run(respelled=False, names=False)
+
+
+def _words_in(outputs: str) -> set[str]:
+    stretches = set(outputs.replace("\\n", " ").replace(" at 0x", " at_0x").split())  # most come many times
+    return set(_WORD.findall(_NO_WORD.sub(" ", " ".join(stretches))))
 
 
 @cache

@@ -16,8 +16,9 @@ from .bodies import HUGE, PROSE, Step, Way
 _HOLD_NOTHING = {str, bytes, int, float, bool}
 # Nearly all fingerprints that are numbers are above the first. So are addresses, which are within the second.
 _LARGEST_COUNT, _ADDRESSES = 2**32, range(2**40, 2**48)
-# No encoding gets a huge text below 75% of its size, and its fingerprints take about 15% in each observer.
+# No encoding gets a huge text below 75% of its size, and its fingerprints take under 15% in each observer.
 _MOST_KEPT = 0.65 * HUGE
+_address = object.__hash__  # as good as `id`, which calls each audit hook and so takes several times as long
 _huge_steps = count(1_000)  # so that each text is new
 
 
@@ -26,10 +27,9 @@ def reachable(*roots: object, classes: bool = False) -> list[object]:
     seen: dict[int, object] = {}
     pending = list(roots)
     while pending:
-        new = {id(each): each for each in pending if id(each) not in seen}
-        seen |= new
-        pending = []
-        for each in new.values():
+        each = pending.pop()
+        if (address := _address(each)) not in seen:
+            seen[address] = each
             if type(each) not in _HOLD_NOTHING:
                 pending += _held_by(each, classes)
     return list(seen.values())
@@ -79,7 +79,7 @@ def growing(way: Way, returned: list[object]) -> Iterator[str]:
 
 def _left_behind(way: Way, fault: str | None, channel: str, returned: list[object]) -> int:
     before = len(returned)
-    gc.freeze()  # so that the collection has only new objects to look at
+    gc.freeze()  # so that the collection has only new objects to look at. The audit's process may keep its garbage
     tracemalloc.start()
     tracemalloc.clear_traces()
     try:
@@ -89,7 +89,6 @@ def _left_behind(way: Way, fault: str | None, channel: str, returned: list[objec
         return tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-        gc.unfreeze()
 
 
 def _is_ours(module: object) -> bool:

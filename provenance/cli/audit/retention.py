@@ -29,7 +29,7 @@ def breaches() -> Iterator[str]:
 def _send(observer: Observer, conversation: object, number: int, **changed: object) -> Call:
     step = Step(number)
     facts = HostFacts(agent=name("agent"))
-    call = observer.observe(conversation, step.bodies()["anthropic"] | changed, "anthropic", at=number, host=facts)
+    call = observer.observe(conversation, step.body() | changed, "anthropic", at=number, host=facts)
     call.usage(step.usage())
     return call
 

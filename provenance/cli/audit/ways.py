@@ -11,7 +11,7 @@ from ...formats import HostFacts
 from ...hosts.process.observer import init
 from ...observer import Observer
 from . import http
-from .bodies import TOOL, Step, Way
+from .bodies import FORMATS, TOOL, Step, Way
 from .clients import CLIENTS
 from .frameworks import FRAMEWORKS
 from .markers import mark, name
@@ -36,7 +36,7 @@ def facts(step: Step) -> HostFacts:
 def ways_in(outcome: Outcome, server: socket.socket, options: dict[str, Any]) -> Iterator[tuple[str, Way]]:
     """Each library is tried first, which lets it finish its own imports. `options` are the observers'."""
     observer = Observer(**options)
-    for format in Step(0).bodies():
+    for format in FORMATS:
         yield format, partial(_observe, outcome, observer, format)
     for library, run in FRAMEWORKS.items():
         with outcome.trying(library):
@@ -55,7 +55,7 @@ def ways_in(outcome: Outcome, server: socket.socket, options: dict[str, Any]) ->
 
 
 def _observe(outcome: Outcome, observer: Observer, format: str, step: Step) -> None:
-    body = step.text("garbled") if step.fault == "bad_request" else step.bodies()[format]
+    body = step.text("garbled") if step.fault == "bad_request" else step.body(format)
     response = {"usage": step.text("garbled"), "error": step.text("error")} if step.fault else step.response()
     before = json.dumps([body, response])
     conversation = None if step.number in (3, 4) else mark(f"conversation_{format}")

@@ -1,5 +1,6 @@
 """Sends the markers through every way in and every call of the observer, and collects all that comes back."""
 
+import gc
 import socket
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -40,6 +41,7 @@ def run(outcome: Outcome, names: bool, huge: bool) -> Iterator[None]:
         glue = Glue(outcome, names)
         ways = dict(ways_in(outcome, server, options)) | {"the plugin": glue.request}
         observer = outcome.observers[0]
+        gc.freeze()  # the libraries are loaded by now, and each collection would go through all of them again
         with outcome.watched(server.getsockname()[1]):
             _conversations(outcome, observer)
             _hostile(outcome, observer)
@@ -81,13 +83,13 @@ def _price_function() -> PriceFunction:
 def _conversations(outcome: Outcome, observer: Observer) -> None:
     """A history that grows and shrinks; a child whose names are paths; and so many branches that one is dropped."""
     for length in (1, 2, 3, 1):
-        body = Step(0).bodies()["anthropic"]
+        body = Step(0).body()
         del body["messages"][length:]
         observer.observe(mark("parent"), body, "anthropic").usage(Step(0).usage())
     for step in map(Step, range(2)):
         host = facts(step)
         host.parent, host.agent, host.model = mark("parent"), f"/{mark('agent_path')}", f"/{step.text('model_path')}"
-        observer.observe(mark("child"), step.bodies()["anthropic"], "anthropic", host=host).usage(step.usage())
+        observer.observe(mark("child"), step.body(), "anthropic", host=host).usage(step.usage())
     outcome.returned.append(observer.report(mark("parent")))
     for number in range(MAX_BRANCHES + 1):
         body = {"model": "claude-sonnet-4-5", "messages": [Step(number).user]}
@@ -118,7 +120,7 @@ def _hostile(outcome: Outcome, observer: Observer) -> None:
 
     failing = Observer(on_finding=fail, price=fail, on_request=fail)
     for step in map(Step, range(2)):
-        failing.observe("hostile", step.bodies()["anthropic"], "anthropic").usage(step.usage())
+        failing.observe("hostile", step.body(), "anthropic").usage(step.usage())
 
 
 def _compaction(outcome: Outcome, observer: Observer) -> None:
