@@ -9,8 +9,7 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
 from ..model.price import Price, PriceFunction
 from ..safety.guard import contained
@@ -37,7 +36,7 @@ def own_first(own: Mapping[str, Price]) -> PriceFunction:
     """Takes prices by model, or by `provider/model`. Other models have their list price if the extra is installed."""
     if not all(isinstance(name, str) and isinstance(price, Price) for name, price in own.items()):
         raise TypeError("own_first takes a mapping from a model's name to its Price")
-    return _OwnFirst(dict(own), _list_prices())
+    return partial(_own_or_listed, dict(own), _list_prices())  # a closure could not be pickled
 
 
 def read_prices(path: str | os.PathLike[str]) -> dict[str, Price]:
@@ -51,18 +50,11 @@ def read_prices(path: str | os.PathLike[str]) -> dict[str, Price]:
         raise ValueError(f"cannot be read: {error.strerror}") from None
 
 
-class _OwnFirst:
-    def __init__(self, own: dict[str, Price], others: PriceFunction | None) -> None:
-        self._own, self._others = own, others
-
-    def __call__(self, model: str, provider: str | None, at: float) -> Price | None:
-        price = self._own.get(f"{provider}/{model}") or self._own.get(model)
-        if price is None and self._others:
-            return self._others(model, provider, at)
-        return price
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return own_first, (self._own,)
+def _own_or_listed(
+    own: dict[str, Price], listed: PriceFunction | None, model: str, provider: str | None, at: float
+) -> Price | None:
+    price = own.get(f"{provider}/{model}") or own.get(model)
+    return price or (listed(model, provider, at) if listed else None)
 
 
 @cache
