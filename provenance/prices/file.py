@@ -18,13 +18,12 @@ class _Rates(BaseModel, extra="forbid"):
     write_for_an_hour: _Dollars | None = None
     output: _Dollars | None = None
 
+    def price(self, tiers: tuple[tuple[int, Price], ...] = ()) -> Price:
+        return Price(self.input, self.read, self.write, self.write_for_an_hour, tiers, self.output)
+
 
 class _Entry(_Rates):
     tiers: dict[PositiveInt, _Rates] = {}
-
-    def price(self) -> Price:
-        tiers = tuple((longer_than, Price(**dict(self.tiers[longer_than]))) for longer_than in sorted(self.tiers))
-        return Price(**dict(self) | {"tiers": tiers})
 
 
 def parse_prices(content: bytes) -> dict[str, Price]:
@@ -39,4 +38,8 @@ def parse_prices(content: bytes) -> dict[str, Price]:
         raise ValueError(f"is wrong at {place!a}: {problem}") from None
     except (ValueError, RecursionError):
         raise ValueError("is not valid JSON") from None
-    return {name: entry.price() for name, entry in entries.items()}
+    return {name: entry.price(_tiers(entry)) for name, entry in entries.items()}
+
+
+def _tiers(entry: _Entry) -> tuple[tuple[int, Price], ...]:
+    return tuple((longer_than, entry.tiers[longer_than].price()) for longer_than in sorted(entry.tiers))

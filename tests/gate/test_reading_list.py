@@ -11,7 +11,7 @@ import pytest
 
 from provenance import Observer
 from provenance.cli.audit import ways, workload
-from provenance.cli.audit.bodies import Step
+from provenance.cli.audit.bodies import FORMATS, Step
 from provenance.cli.audit.dsh import Glue
 from provenance.cli.audit.markers import channels_in, respell
 from provenance.cli.audit.outcome import Outcome
@@ -78,7 +78,7 @@ def use_everything():
     glue = Glue(outcome, names=True)
     for step in (Step(7, "bad_request"), *map(Step, range(5))):
         glue.request(step)
-        for format in step.bodies():
+        for format in FORMATS:
             ways._observe(outcome, observer, format, step)
     glue.all_else()
     glue.ask()
