@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,9 @@ class Profile:
         if not listed:
             shutil.copyfile(self.manifest, self._saved)
             shutil.copymode(self.manifest, self._saved)
-            _bundles(manifest).append(BUNDLE)
+            # Ahead of the user's plugins, so that ours hears each of them register its sections.
+            hosts_own = list(takewhile(lambda name: str(name).startswith("@deepseek-ai/"), _bundles(manifest)))
+            _bundles(manifest).insert(len(hosts_own), BUNDLE)
             self._write(self._formatted(manifest))
 
     def remove(self) -> bool:

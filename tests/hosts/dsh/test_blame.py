@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from provenance.cli.demo.stage import Stage
+from provenance.cli.dsh.host import run_dsh
 from provenance.hosts.dsh import report_of
 
 from .apps import Headless
@@ -19,13 +21,13 @@ const remind = (ctx, session, text, source) => ctx.on('agent/pre-step', async ({
   return isIn(agent, session) ? { ...decision, messages: [...decision.messages, message(text, source)] } : decision;
 });
 const CLOCK = '每轮提醒', NOTES = 'notes', GROWING = 'long-term';
+const facts = ({ agent }) => isIn(agent, 'memory', 'both') ? 'A fact. '.repeat(++count) : 'No facts.';
 """
 PLUGINS = {
     # The names of sections are constants outside `apply`, as in most real plugins.
     "dsh-clock": """ctx.systemPrompt.section({ name: CLOCK, order: 50,
         text: ({ agent }) => isIn(agent, 'clock', 'both', 'session-') ? `It is 09:${++count}.` : 'It is day.' })""",
-    "dsh-memory": """ctx.systemPrompt.section({ name: GROWING, order: 51,
-        text: ({ agent }) => isIn(agent, 'memory', 'both') ? 'A fact. '.repeat(++count) : 'No facts.' })""",
+    "dsh-memory": "ctx.systemPrompt.section({ name: GROWING, order: 51, text: facts })",
     "dsh-editor": """ctx.on('system-prompt/assemble', async (_, { agent }, next) => {
         const all = await next();
         const edit = (each) => each.name === 'style' ? { ...each, text: `${each.text} Mood ${++count}.` } : each;
@@ -131,7 +133,25 @@ def test_copies_of_the_prompt_are_split_by_section(host):
 def test_where_a_registration_was_not_seen_each_plugin_that_could_be_the_cause_is_named(host):
     host.reload()
     work(host, "clock-3")
-    assert {"dsh-clock", "dsh-memory"} <= set(named_in(host.slash())) and "one or more of" in host.slash()
+    assert named_in(host.slash()) == ["dsh-clock"]  # the function that makes its text stands in its code
+    work(host, "memory-3")
+    assert named_in(host.slash()) == ["dsh-memory", "dsh-innocent"] and "one or more of" in host.slash()
+
+
+def test_plugins_that_the_profile_had_before_the_install_are_told_apart(tmp_path):
+    with Host(tmp_path) as host:
+        run_dsh(host.home / ".dsh", "--profile=sdk", "--dump-default-config")
+        manifest = json.loads((host.profile / "package.json").read_text())
+        for row in rows(host, ["dsh-memory", "dsh-innocent"])["insert"]:
+            package = host.profile / "node_modules" / row["name"] / "package.json"
+            as_bundle = {"dsh": {"bundle": {"patch": "./rows.yml"}}}
+            package.write_text(json.dumps(json.loads(package.read_text()) | as_bundle))
+            package.with_name("rows.yml").write_text(json.dumps([{"insert": [row]}]))
+            manifest["dsh"]["profile"]["bundles"].append(row["name"])
+        (host.profile / "package.json").write_text(json.dumps(manifest))
+        Stage.install(host)
+        work(host.start(patches=[NO_TITLES]), "memory")
+        assert named_in(host.slash()) == ["dsh-memory"]
 
 
 def test_a_notice_names_the_plugin(tmp_path):

@@ -12,7 +12,7 @@ export class Plugins {
   #ctx;
   #announced = new WeakSet(); // the effects that have been matched with a name
   #registered = new WeakMap(); // for each plugin's row, the names of its sections
-  #unmatched = new WeakSet(); // rows that registered a section before this plugin was there to hear of it
+  #unmatched = new WeakSet(); // rows that have a section whose name is not known
   #present = new Set(); // the sections at the last announcement
   #names = new Set(); // of sections and of messages' sources
   #hasEditors; // whether any of the user's plugins listens. If none does, a step is spared the comparison
@@ -72,7 +72,7 @@ export class Plugins {
   describe() {
     return [...this.#fibersByRow()].map(([row, fibers]) => {
       // Its code and settings stay here. Only which of the known names they spell out is passed on.
-      const code = `${fibers.map((fiber) => fiber.runtime?.callback)} ${attempt(() => JSON.stringify(row.options.config))}`;
+      const code = `${codeOf(fibers)} ${attempt(() => JSON.stringify(row.options.config))}`;
       const isQuoted = (name) => ['"', "'", '`'].some((quote) => code.includes(quote + name + quote));
       return {
         ...namesOf(row),
@@ -84,20 +84,25 @@ export class Plugins {
     });
   }
 
-  /** The host announces each registration as it happens, so the one new name belongs to the one new effect. */
+  /**
+   * The host announces each registration as it happens, so the one new name belongs to the one new effect.
+   * Of those from before this plugin was loaded, a row owns the ones whose `text` function stands in its code.
+   */
   #matchSections() {
     const { global, scoped } = original(this.#ctx.get('systemPrompt')).layers;
-    const names = [global, ...scoped.values()].flatMap((layer) => [...layer.sections.keys(), ...layer.contexts.keys()]);
-    const added = names.filter((name) => !this.#present.has(name));
-    this.#present = new Set(names);
-    added.forEach((name) => this.noteName(name));
+    const all = [global, ...scoped.values()].flatMap((layer) => [...layer.sections.values(), ...layer.contexts.values()]);
+    const added = all.filter(({ name }) => !this.#present.has(name));
+    this.#present = new Set(all.map(({ name }) => name));
+    added.forEach(({ name }) => this.noteName(name));
     for (const [row, fibers] of this.#fibersByRow()) {
       const fresh = effectsOf(fibers).filter((effect) => REGISTERS.test(effect.label) && !this.#announced.has(effect));
-      fresh.forEach((effect) => this.#announced.add(effect));
       if (fresh.length === 0) continue;
-      const own = this.#registered.get(row) ?? new Set();
-      if (added.length === 1 && own.size < MAX_NAMES) this.#registered.set(row, own.add(added[0]));
-      else this.#unmatched.add(row);
+      fresh.forEach((effect) => this.#announced.add(effect));
+      const isInItsCode = ({ text }) => typeof text === 'function' && codeOf(fibers).includes(text);
+      const own = added.length === 1 ? added : added.filter(isInItsCode);
+      const names = [...(this.#registered.get(row) ?? []), ...own.map(({ name }) => name)];
+      this.#registered.set(row, new Set(names.slice(-MAX_NAMES)));
+      if (own.length !== fresh.length) this.#unmatched.add(row);
     }
   }
 
@@ -126,6 +131,10 @@ function isUsers(row) {
 
 function namesOf(row) {
   return { row: row.options.id, module: row.options.name, name: row.fiber?.runtime?.name };
+}
+
+function codeOf(fibers) {
+  return fibers.map((fiber) => fiber.runtime?.callback).join();
 }
 
 function effectsOf(fibers) {
