@@ -10,6 +10,8 @@ from ..model.usage import Usage
 from .counts import excluding_cached
 from .format import Body, Vocabulary, fields_of
 
+Json = dict[str, Any]
+
 VOCABULARY = Vocabulary(
     calls=["tool-call"], results=["tool-result"], result_id_keys=["toolCallId"], flags=["maxTokens", "reasoningEffort"]
 )
@@ -61,23 +63,23 @@ class OverBudget(NamedTuple):
     kept: int | None = None
 
 
-def projected_counts(message: dict[str, Any], projection: str) -> dict[str, int]:
+def projected_counts(message: Json, projection: str) -> dict[str, int]:
     """The whole numbers that one of the host's projections gives."""
     values = fields_of(fields_of(message.get("projections")).get(projection))
     return {key: values[key] for key in _PROJECTIONS[projection] if type(values.get(key)) is int}
 
 
-def sent_part(message: dict[str, Any]) -> dict[str, Any]:
+def sent_part(message: Json) -> Json:
     """The message without its id and source, which the model is not sent."""
     sent = message.copy()
     sent.pop("id", None)
     sent.pop("source", None)
-    if source_kind(message) == "compact-checkpoint":
+    if source_kind(message) == SUMMARY:
         sent["role"] = "summary"
     return sent
 
 
-def source_kind(message: dict[str, Any]) -> str:
+def source_kind(message: Json) -> str:
     """As 0.2 names it. A plugin's id is never returned, as it may not be shown."""
     if message.get("role") == "system":
         return "system-prompt"
@@ -90,52 +92,46 @@ def source_kind(message: dict[str, Any]) -> str:
     return "plugin" if kind.startswith("plugin:") else kind  # from a session that a 0.1 host began
 
 
-def is_from_host(message: dict[str, Any]) -> bool:
+def is_from_host(message: Json) -> bool:
     """Whether the host or a plugin added it to the conversation."""
     return source_kind(message) not in _CONVERSATION
 
 
-def is_plain(message: dict[str, Any]) -> bool:
+def is_plain(message: Json) -> bool:
     """Whether it is an answer, or a tool's result that holds no skill. Nearly all are, so this is quick."""
-    source = message.get("source")
-    kind = source.get("kind") if type(source) is dict else None
-    return kind == "model" or (kind == "tool" and not next(_texts(message.get("content")), "").startswith("<skill"))
+    kind = _source(message).get("kind")
+    return kind == "model" or (kind == "tool" and not next(_texts(message), "").startswith("<skill"))
 
 
-def is_overhead(message: dict[str, Any]) -> bool:
-    source = _source(message)
-    owner = str(source.get("plugin") or source.get("kind")).removeprefix("plugin:")
-    return owner not in _WORK and source.get("form") != "relay"
+def is_overhead(message: Json) -> bool:
+    """Whether it was injected, and is none of the agent's work."""
+    is_work = declared_sender(message)[0] in _WORK or _source(message).get("form") == "relay"
+    return is_from_host(message) and not is_work
 
 
-def declared_sender(message: dict[str, Any]) -> tuple[object, bool]:
+def declared_sender(message: Json) -> tuple[str, bool]:
     """What a message says of who added it, and whether that is a plugin's name. It is for no report."""
     source = _source(message)
     kind = str(source.get("kind") or "")
-    name = source.get("plugin") or kind.removeprefix("plugin:")
+    name = source["plugin"] if source.get("plugin") and type(source["plugin"]) is str else kind.removeprefix("plugin:")
     return name, name != kind
 
 
-def calls_in(message: dict[str, Any]) -> list[tuple[object, object]]:
+def calls_in(message: Json) -> list[tuple[object, object]]:
     """The id and the tool of each call."""
-    content = message.get("content")
-    blocks = map(fields_of, content if type(content) is list else ())
-    return [(block.get("id"), block.get("name")) for block in blocks if block.get("type") == "tool-call"]
+    return [(block.get("id"), block.get("name")) for block in _blocks(message, "tool-call")]
 
 
-def answered_call(message: dict[str, Any]) -> object:
+def answered_call(message: Json) -> object:
     return _source(message).get("callId")
 
 
-def named_sections(message: dict[str, Any]) -> list[tuple[str, str]]:
-    sections = _source(message).get("sections")
-    pairs = [
-        (each.get("name"), each.get("text")) for each in map(fields_of, sections if type(sections) is list else ())
-    ]
+def named_sections(message: Json) -> list[tuple[str, str]]:
+    pairs = [(each.get("name"), each.get("text")) for each in _objects(_source(message).get("sections"))]
     return [(name, text) for name, text in pairs if type(name) is str and type(text) is str]
 
 
-def state_owner(message: dict[str, Any]) -> object:
+def state_owner(message: Json) -> object:
     """For injected context: whose earlier message this one takes the place of. None if it only tells of an event."""
     source = _source(message)
     if message.get("role") == "developer" or source.get("form") in _EVENT_FORMS:
@@ -160,9 +156,7 @@ def sections_within(prompt: str, sections: Sequence[tuple[str, str]]) -> Sequenc
 
 
 def plain_text(content: object) -> str:
-    if type(content) is not list:
-        return content if type(content) is str else ""
-    return "".join(str(fields_of(block).get("text", "")) for block in content)
+    return content if type(content) is str else "".join(str(block.get("text", "")) for block in _objects(content))
 
 
 def is_summary(kind: object, plugin: object) -> bool:
@@ -174,7 +168,13 @@ def read_usage(given: Body) -> Usage | None:
     return excluding_cached(given["inputTokens"], given.get("cacheReadTokens"), given.get("cacheWriteTokens"))
 
 
-def adapter_of(answer: dict[str, Any]) -> object:
+def usage_in(answer: Json) -> object:
+    """The host's pi-ai adapter leaves a count of 0 out. Through its own adapter, a missing count is unknown."""
+    usage = answer.get("usage") or {}
+    return {"cacheReadTokens": 0, **fields_of(usage)} if answer.get("adapter") == "pi-ai" else usage
+
+
+def adapter_of(answer: Json) -> object:
     """Of the data of an `assistant/message` event."""
     found: object = answer
     for key in ("message", "source", "replayState", "response", "kind"):
@@ -182,11 +182,9 @@ def adapter_of(answer: dict[str, Any]) -> object:
     return found
 
 
-def with_zeros(usage: object, adapter: object) -> object:
-    """The host's pi-ai adapter leaves a count of 0 out. Through its own adapter, a missing count is unknown."""
-    if adapter == "pi-ai" and type(usage) is dict:
-        return {"cacheReadTokens": 0} | usage
-    return usage or {}
+def without_prompt(model: object) -> Json:
+    """Stands for a request of which only the model and the usage are known."""
+    return {"settings": {"model": model}, "header": {}, "messages": []}
 
 
 def read_totals(given: object) -> Usage | None:
@@ -203,20 +201,20 @@ def compaction_failure(error: object, provider_failed: bool) -> Failure | None:
     return "refused" if str(error).startswith(_REFUSALS) else None
 
 
-def instruction_changes(message: dict[str, Any]) -> Iterator[tuple[object, Category, object]]:
+def instruction_changes(message: Json) -> Iterator[tuple[object, Category, object]]:
     """Each file's path, its category, and its digest or None if it was removed."""
-    for change in _listed(message, INSTRUCTIONS, "changes") or ():
+    for change in _objects(_source(message).get("changes")):
         digest = None if change.get("action") == "remove" else [change.get("digest")]
         yield change.get("path") or change.get("scope"), category(str(change.get("path"))), digest
 
 
-def is_baseline(message: dict[str, Any]) -> bool:
+def is_baseline(message: Json) -> bool:
     """Whether it gives all the instruction files that hold from a session's start."""
     return _source(message).get("baseline") is True
 
 
-def over_budget(message: dict[str, Any]) -> Iterator[OverBudget]:
-    for text in _texts(message.get("content")):
+def over_budget(message: Json) -> Iterator[OverBudget]:
+    for text in _texts(message):
         if found := _BUDGET.match(text[:_BUDGET_REACH]):
             budget = int(found["budget"])
             yield from (OverBudget(path, budget) for path in _AFTER_A_FILE.split(found["omitted"] or "") if path)
@@ -224,31 +222,30 @@ def over_budget(message: dict[str, Any]) -> Iterator[OverBudget]:
                 yield OverBudget(found["cut"], budget, int(found["size"]), int(found["kept"]))
 
 
-def loaded_skill(message: dict[str, Any]) -> tuple[str, bool] | None:
+def loaded_skill(message: Json) -> tuple[str, bool] | None:
     """The name of the skill whose text this is, and whether the text is whole."""
     if _source(message).get("kind") in ("tool", "skill-invocation"):
-        for text in _texts(message.get("content")):
+        for text in _texts(message):
             if found := _SKILL.match(text):
                 return found[1], _PRUNED not in text
     return None
 
 
-def invoked_skill(message: dict[str, Any]) -> object:
+def invoked_skill(message: Json) -> object:
     """The host's own name for a skill that the user loaded, which its catalog need not list."""
     source = _source(message)
     return source.get("name") if source.get("kind") == "skill-invocation" else None
 
 
-def skill_names(message: dict[str, Any]) -> list[object] | None:
-    """None unless the message is a skill catalog."""
-    entries = _listed(message, SKILLS, "entries")
-    return None if entries is None else [entry.get("name") for entry in entries]
+def skill_names(message: Json) -> list[object] | None:
+    """Of a skill catalog. None if it has no list."""
+    entries = _source(message).get("entries")
+    return [entry.get("name") for entry in _objects(entries)] if type(entries) is list else None
 
 
-def announced_tools(message: dict[str, Any]) -> list[object]:
-    blocks = message.get("content") if message.get("role") == "developer" else None
-    blocks = [block for block in blocks if type(block) is dict] if type(blocks) is list else []
-    return [block.get("toolName") for block in blocks if block.get("type") == "tool-addition"]
+def announced_tools(message: Json) -> list[object]:
+    additions = _blocks(message, "tool-addition") if message.get("role") == "developer" else []
+    return [block.get("toolName") for block in additions]
 
 
 def category(path: str) -> Category:
@@ -259,22 +256,23 @@ def category(path: str) -> Category:
     return "workspace-nested" if "/" in path else "workspace-root"
 
 
-def _texts(content: object) -> Iterator[str]:
+def _texts(message: Json) -> Iterator[str]:
     """The 0.1 hosts have a tool's result one level down."""
-    for block in map(fields_of, content if type(content) is list else ()):
-        inner = block.get("content")
-        for each in inner if type(inner) is list else (block,):
-            if type(text := fields_of(each).get("text")) is str:
+    for block in _objects(message.get("content")):
+        for each in _objects(block.get("content")) or [block]:
+            if type(text := each.get("text")) is str:
                 yield text
 
 
-def _source(message: dict[str, Any]) -> dict[str, Any]:
+def _blocks(message: Json, kind: str) -> list[Json]:
+    return [block for block in _objects(message.get("content")) if block.get("type") == kind]
+
+
+def _source(message: Json) -> Json:
     source = message.get("source")
     return source if type(source) is dict else {}
 
 
-def _listed(message: dict[str, Any], kind: str, key: str) -> list[dict[str, Any]] | None:
-    source = _source(message)
-    if source.get("kind") != kind or type(source.get(key)) is not list:
-        return None
-    return [entry for entry in source[key] if type(entry) is dict]
+def _objects(items: object) -> list[Json]:
+    """A plugin can put anything in a message, so what is not a list of objects counts as empty."""
+    return [each for each in items if type(each) is dict] if type(items) is list else []

@@ -3,7 +3,6 @@
 The others stand in its `messages` as `[start, end]`: a range of positions in the request before.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 from ..formats import HostFacts, dsh
@@ -14,7 +13,7 @@ from ..model.text import Text
 from ..safety.fingerprint import fingerprint
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from .data import Json
-from .dsh_context import read_host_message, read_skill, split_by_section
+from .dsh_context import read_notes, split_by_section
 from .messages import reduce_message
 from .reuse.names import NameFilter
 from .settings import reduce_settings
@@ -43,41 +42,35 @@ class _Reading:
         self._known = self._earlier.leading + latest.messages.items if latest and self._earlier else []
         self._budget = Budget()
         self._messages: list[Message] = []
-        self._notes: dict[int, Notes] = {}
+        self._notes: dict[int, Notes] = {}  # by position; not those of the `_kept` messages
         self._kept = 0  # the number of the earlier request's messages, if this one begins with them all
 
     def add_known(self, start: int, end: int) -> None:
-        earlier = self._earlier
-        if earlier is None:
+        if self._earlier is None:
             raise Refused("forgotten")
-        shift = len(self._messages) - start
         if not self._messages and (start, end) == (0, len(self._known)):
             self._kept = end
-            self._notes = earlier.notes.copy()
         else:
-            self._notes |= {at + shift: each for at, each in earlier.notes.items() if start <= at < end}
+            shift, notes = len(self._messages) - start, self._earlier.notes
+            self._notes |= {at + shift: notes[at] for at in range(len(self._known))[start:end] if at in notes}
         self._messages += self._known[start:end]
 
     def add_new(self, given: Json) -> None:
-        if type(given) is not dict:
-            raise Refused("malformed")
-        message = reduce_message(dsh.sent_part, self._names, self._budget, given)
-        if notes := self._notes_on(given, message):
+        message, notes = self._read(given, self._budget)
+        if notes:
             self._notes[len(self._messages)] = notes
         self._messages.append(message)
 
-    def _notes_on(self, given: Json, message: Message) -> Notes | None:
-        if message.role == "system":
-            prompt = self._prompt(given.get("content"), Budget())
-            if prompt.sections:
-                split_by_section(message, prompt.sections.values())
-            return Notes(system=prompt)
-        if dsh.is_plain(given):
-            return None
-        if dsh.is_from_host(given):
-            return read_host_message(given, message, self._names)
-        skill = read_skill(given, self._names)
-        return Notes(loads=skill) if skill else None
+    def _read(self, given: Json, budget: Budget) -> tuple[Message, Notes | None]:
+        if type(given) is not dict:
+            raise Refused("malformed")
+        message = reduce_message(dsh.sent_part, self._names, budget, given)
+        if message.role != "system":
+            return message, read_notes(given, message, self._names)
+        prompt = self._prompt(given.get("content"), Budget())
+        if prompt.sections:
+            split_by_section(message, prompt.sections.values())
+        return message, Notes(system=prompt)
 
     def finish(self) -> Observation:
         if len(self._messages) > MAX_MESSAGES:
@@ -90,50 +83,58 @@ class _Reading:
             tools = reduce_tools(given, latest.tools if latest else None, self._names, self._budget)
             field = self._prompt(request["header"].get("system"), self._budget)
 
-        # The first prompt is in the prefix. A later one, appended to the history, takes its place.
-        system, leading = field, 0
-        if not field.weight and 0 in self._notes and self._notes[0].system:
-            system, leading = self._notes[0].system, 1
-        history, context = self._history(leading)
+        # Nearly every step only appends an answer and results. What is known of its context then stays as it is.
+        is_plain_step = self._kept and not self._notes
+        positions = earlier if earlier and is_plain_step and field is earlier.system_field else self._positions(field)
+        context, leading = positions.context, len(positions.leading)
+        system = (positions.notes[0].system if leading else None) or field
         known = latest.settings if latest else None
         settings = reduce_settings(request["settings"], FORMAT, self._host, known, self._names)
-        prompt = context.system_update or system
+        prompt, history = context.system_update or system, self._history(leading)
         observation = Observation(FORMAT, self._host.source, settings, tools, system, prompt, history, leading)
         observation.on_wire = False
         observation.breakdown = dsh.projected_counts(request, "contextBreakdown")
-        observation.reuse = Positions(self._messages[:leading], self._notes, context, field)
-        if earlier:
-            observation.just_injected = earlier.context.brought_by(list(self._since_the_last_answer()))
+        observation.reuse = positions
+        if earlier and (injected := self._since_the_last_answer(positions.notes)):
+            observation.just_injected = earlier.context.brought_by(injected)
         _apply_context(observation, context, request)
         return observation
 
-    def _history(self, leading: int) -> tuple[ItemList[Message], Context]:
-        """After an append, only the new messages are gone through."""
-        latest, earlier = self._latest, self._earlier
-        start, weight, context = 0, 0, Context()
-        if self._kept and latest and earlier and latest.leading_system_count == leading:
-            start, weight, context = self._kept, latest.messages.weight, earlier.context
-        weight += sum([message.weight for message in self._messages[max(start, leading) :]])
-        notes = [(at, self._notes[at]) for at in range(start, len(self._messages)) if at in self._notes]
-        if notes:
-            context = context.after(notes, leading)
-        if not start:
-            context = context.missing_from(earlier.context if earlier else self._left_before())
-        return ItemList(self._messages[leading:], weight, ()), context
+    def _positions(self, field: Text) -> Positions:
+        earlier = self._earlier
+        notes = earlier.notes | self._notes if earlier and self._kept else self._notes
+        # The first prompt is in the prefix. A later one, appended to the history, takes its place.
+        leading = 1 if not field.weight and 0 in notes and notes[0].system else 0
+        if earlier and self._kept and len(earlier.leading) == leading:
+            context = earlier.context.after(self._notes.items(), leading)
+        else:
+            before = earlier.context if earlier else self._left_before()
+            context = Context().after(notes.items(), leading).missing_from(before)
+        return Positions(self._messages[:leading], notes, context, field)
+
+    def _history(self, leading: int) -> ItemList[Message]:
+        """After an append, only the new messages are weighed."""
+        latest = self._latest
+        start, weight = leading, 0
+        if self._kept and latest and latest.leading_system_count == leading:
+            start, weight = self._kept, latest.messages.weight
+        for message in self._messages[start:]:
+            weight += message.weight
+        return ItemList(self._messages[leading:], weight, ())
 
     def _left_before(self) -> Context:
         """What the messages said that had left the history before this session was first seen."""
-        notes = []
-        for given in self._request.get("left") or ():
-            notes.append(self._notes_on(given, reduce_message(dsh.sent_part, self._names, Budget(), given)))
+        notes = [self._read(given, Budget())[1] for given in self._request.get("left") or ()]
         return Context().after(enumerate(filter(None, notes)), 0)
 
-    def _since_the_last_answer(self) -> Iterator[Notes]:
-        for at in reversed(range(len(self._messages))):
-            if self._messages[at].role in ANSWER_ROLES:
-                return
-            if at in self._notes:
-                yield self._notes[at]
+    def _since_the_last_answer(self, notes: dict[int, Notes]) -> list[Notes]:
+        found = []
+        at = len(self._messages) - 1
+        while at >= 0 and self._messages[at].role not in ANSWER_ROLES:
+            if at in notes:
+                found.append(notes[at])
+            at -= 1
+        return found
 
     def _prompt(self, content: object, budget: Budget) -> Text:
         sections = self._request.get("sections")
@@ -151,6 +152,6 @@ def _apply_context(observation: Observation, context: Context, request: Json) ->
     route = request.get("context") or {}
     if type(route.get("contextWindow")) is int:
         observation.context_window = route["contextWindow"]
-    if route.get("systemPromptUpdate") == "in-history":  # such models also take added tools in the history
-        late = map(fingerprint, request.get("announced") or ())
-        observation.late_tools = {tool: context.announcers[tool] for tool in late if tool in context.announcers}
+    if route.get("systemPromptUpdate") == "in-history" and request.get("announced"):
+        late = map(fingerprint, request["announced"])  # such models also take added tools in the history
+        observation.late_tools = {tool: context.announcers[tool] for tool in late if tool in context.announcers} or None

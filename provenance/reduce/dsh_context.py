@@ -20,7 +20,17 @@ _ORIGINS: dict[str, Origin] = {dsh.INSTRUCTIONS: "instructions", dsh.SKILLS: "sk
 _SIZEABLE = 1_000  # the weight from which a section is looked for among repeats
 
 
-def read_skill(given: Json, names: NameFilter) -> tuple[bytes, str | None, bool] | None:
+def read_notes(given: Json, message: Message, names: NameFilter) -> Notes | None:
+    """What a message says, if anything. `message` was reduced from it."""
+    if dsh.is_plain(given):
+        return None
+    if dsh.is_from_host(given):
+        return _read_host_message(given, message, names)
+    skill = _read_skill(given, names)
+    return Notes(loads=skill) if skill else None
+
+
+def _read_skill(given: Json, names: NameFilter) -> tuple[bytes, str | None, bool] | None:
     found = dsh.loaded_skill(given)
     if found is None:
         return None
@@ -42,8 +52,8 @@ def split_by_section(message: Message, sections: Iterable[Section]) -> None:
     message.details = replace(message.details, pieces=(*pieces, Piece(message.origin, rest, message.name, 0, None)))
 
 
-def read_host_message(given: Json, message: Message, names: NameFilter) -> Notes:
-    """For a message that the host added: sets the origin of `message`, which was reduced from it."""
+def _read_host_message(given: Json, message: Message, names: NameFilter) -> Notes:
+    """Also sets the origin of `message`."""
     kind = dsh.source_kind(given)
     message.origin = _ORIGINS.get(kind, "injected")
     message.name = None
@@ -59,7 +69,7 @@ def read_host_message(given: Json, message: Message, names: NameFilter) -> Notes
     sections = reduce_sections(dsh.named_sections(given), names)
     if sections:
         split_by_section(message, sections.values())
-    notes = Notes(announces=tuple(map(fingerprint, dsh.announced_tools(given))), loads=read_skill(given, names))
+    notes = Notes(announces=tuple(map(fingerprint, dsh.announced_tools(given))), loads=_read_skill(given, names))
     if dsh.is_overhead(given):
         notes.overhead = message.name, message.weight
     if owner := dsh.state_owner(given):

@@ -42,7 +42,8 @@ def stage(bundle: Path, options: Namespace) -> None:
     for name in _ENTRIES:
         (forwarding / name).write_text(f"export * from '../../../plugin/{name}';\n", encoding="utf-8")
     chosen = {"names": not options.no_names, "findings": options.findings, "notify": not options.no_notify}
-    write_json(plugin / "options.json", chosen | {"notifyInChat": options.notify_in_chat, "flags": flags_of(options)})
+    chosen |= {"notifyInChat": options.notify_in_chat, "profile": options.profile, "flags": flags_of(options)}
+    write_json(plugin / "options.json", chosen)
     write_json(plugin / "python.json", record_python(options.libpython))
     patch = {"bundle": {"patch": "./cordis.patch.yml"}}
     write_json(bundle / "package.json", {"name": BUNDLE, "version": "0.1.0", "private": True, "dsh": patch})

@@ -18,22 +18,16 @@ _JUST_AFTER = 3  # requests after a compaction: about one short turn
 class RequestTimes:
     """The minute in which each request was sent, for the latest minutes that had one."""
 
-    __slots__ = ("_latest", "_starts")
-
     def __init__(self) -> None:
         self._starts = deque[tuple[int, int]](maxlen=_MINUTES_KEPT)  # a minute's first request, and that minute
-        self._latest = 0
+        self.latest = 0
 
     def note(self, request: int | None, at: float) -> None:
         """A request that was not observed comes without its number, which is the next."""
-        self._latest = request or self._latest + 1
+        self.latest = request or self.latest + 1
         minute = int(at // 60)
         if not self._starts or self._starts[-1][1] != minute:
-            self._starts.append((self._latest, minute))
-
-    @property
-    def latest(self) -> int:
-        return self._latest
+            self._starts.append((self.latest, minute))
 
     def label(self, request: int) -> str:
         """Such as "12 (14:05)", in local time, with the date unless it is today's."""
@@ -99,8 +93,7 @@ class Agent:
     """Owns its conversation, which goes when this does."""
 
     observer: Observer
-    call: Call | None = None  # the request that the next usage belongs to
-    answered: bool = False  # that request
+    call: Call | None = None  # the request that waits for its usage
     times: RequestTimes = field(default_factory=RequestTimes)
     before: Usage | None = None  # the host's totals from before the plugin saw this session
     told: deque[object] = field(default_factory=lambda: deque(maxlen=256))  # causes that have had their notice
@@ -112,6 +105,12 @@ class Agent:
     # Of a compaction that the host has not ended yet.
     audit: CompactionAudit | Unavailable | None = None
     failure: Failure | None = None
+
+    def end_unanswered(self) -> None:
+        """The host tells of every answer, so a request that still waits when the next is sent has failed."""
+        if self.call:
+            self.call.no_usage("failed")
+        self.call = None
 
     @property
     def just_compacted(self) -> bool:

@@ -23,12 +23,7 @@ def note_step(agent: Agent, op: Json) -> None:
     for name, text in op.get("unedited") or ():
         agent.clues.note_edit(_shown(agent, name), fingerprint(text))
     for message in op["messages"]:
-        if (
-            type(message) is dict
-            and message.get("role") == "user"
-            and dsh.is_from_host(message)
-            and dsh.is_overhead(message)
-        ):
+        if type(message) is dict and message.get("role") == "user" and dsh.is_overhead(message):
             _note_injected(agent, message)
 
 

@@ -10,7 +10,6 @@ from pydantic_core import to_json
 from ... import prices, translation
 from ...compaction import audit_compaction
 from ...formats import HostFacts, dsh
-from ...formats.builtin import parse_json
 from ...model.compaction import CompactionAudit
 from ...model.evidence import Unavailable
 from ...model.language import english, tr
@@ -29,6 +28,7 @@ Op = dict[str, Any]
 SOURCE = "llm/stream"
 _SEND_ALL_AGAIN = object()  # the glue refers to known messages by position, which fails once one request is lost
 
+_parse = json.JSONDecoder().raw_decode  # `loads` would also search each line for spaces, which the glue never sends
 _agents: dict[int, Agent] = {}  # the glue holds the weak map, and says when an agent is gone
 _price: PriceFunction | None = None
 
@@ -37,7 +37,7 @@ def start(protocol: object) -> str:
     """Does all the loading, so that nothing is opened later."""
     global _price
     if protocol != PROTOCOL:
-        return json.dumps({"off": "the package was upgraded since it was installed in this profile"})
+        return json.dumps({"off": "the package was upgraded since this plugin was installed"})
     translation.install()
     with contained():  # without prices there is still an account
         _price = prices.installed()
@@ -49,30 +49,25 @@ def start(protocol: object) -> str:
 
 def handle(text: str) -> str:
     """Replies to the last line. The ones before it are notes that were waiting for a call."""
-    reply = "{}"
     for line in text.split("\n"):
         with contained() as guard:
-            reply = _reply(_run(parse_json(line)))
+            reply = _reply(_parse(line)[0])
         if guard.reason:
             reply = json.dumps({"failed": guard.reason})
     return reply
 
 
-def _reply(answer: object) -> str:
+def _reply(op: Op) -> str:
+    answer = None
+    if op["op"] == "forget":
+        _agents.pop(op["agent"], None)
+    elif op["op"] != "flush":
+        answer = _OPS[op["op"]](_agent(op["agent"], op), op)
     if answer is None:
         return '{"answer": null}'
     if answer is _SEND_ALL_AGAIN:
         return '{"late": true}'
     return to_json({"answer": answer}).decode()
-
-
-def _run(op: Op) -> object:
-    if op["op"] == "flush":
-        return None
-    if op["op"] == "forget":
-        _agents.pop(op["agent"], None)
-        return None
-    return _OPS[op["op"]](_agent(op["agent"], op), op)
 
 
 def _agent(number: int, op: Op) -> Agent:
@@ -94,8 +89,8 @@ def _observer_for(options: Op) -> Observer:
     return Observer(findings, names, price=_price)
 
 
-def _facts(agent: Agent, op: Op) -> HostFacts:
-    return HostFacts(SOURCE, provider=op.get("provider"), parent=agent.parent, agent=agent.role)
+def _facts(agent: Agent, op: Op, **more: Any) -> HostFacts:
+    return HostFacts(SOURCE, op.get("provider"), parent=agent.parent, agent=agent.role, **more)
 
 
 def _child(agent: Agent, op: Op) -> None:
@@ -105,55 +100,50 @@ def _child(agent: Agent, op: Op) -> None:
 
 
 def _observe(agent: Agent, op: Op) -> object:
-    if agent.call and not agent.answered:  # the host tells of every answer
-        agent.call.no_usage("failed")
-    agent.answered = False
+    agent.end_unanswered()
     now = time.time()  # given, as the observer measures no pause between a given time and one of its own
     agent.call = agent.observer.observe(agent, op, "dsh", at=now, host=_facts(agent, op))
     request = agent.call.request
     agent.times.note(request, now)
-    if request is not None:
-        clues.note_step(agent, op)
-    return _SEND_ALL_AGAIN if request is None else None
+    if request is None:
+        return _SEND_ALL_AGAIN
+    clues.note_step(agent, op)
+    return None
 
 
 def _recall(agent: Agent, op: Op) -> object:
     """The last request in the host's log, from before a restart or a fork."""
-    facts = _facts(agent, op)
-    facts.earlier = True
-    call = agent.observer.observe(agent, op, "dsh", at=op["at"], host=facts)
-    call.usage(dsh.with_zeros(op.get("usage"), op.get("adapter")))
+    call = agent.observer.observe(agent, op, "dsh", at=op["at"], host=_facts(agent, op, earlier=True))
+    call.usage(dsh.usage_in(op))
     if agent.parent is None:  # a fork's log begins with its parent's
         agent.before = dsh.read_totals(op.get("totals"))
     return None if call.observed else _SEND_ALL_AGAIN
 
 
 def _summariser(agent: Agent, op: Op) -> None:
-    facts = _facts(agent, op)
-    facts.purpose = "compaction"
-    agent.call = agent.observer.observe(agent, op, "dsh", at=time.time(), host=facts)
+    agent.end_unanswered()  # as when the provider refused it as too long
+    agent.call = agent.observer.observe(agent, op, "dsh", at=time.time(), host=_facts(agent, op, purpose="compaction"))
 
 
 def _plugin_call(agent: Agent, op: Op) -> None:
-    facts = _facts(agent, op)
-    facts.branch = facts.purpose = "plugin"
-    usage = dsh.with_zeros(op["usage"], op.get("adapter"))
-    request = {"settings": {"model": op.get("model")}, "header": {}, "messages": []}
-    agent.observer.observe(agent, request, "dsh", at=time.time(), host=facts).usage(usage)
+    facts = _facts(agent, op, branch="plugin", purpose="plugin")
+    request = dsh.without_prompt(op.get("model"))
+    agent.observer.observe(agent, request, "dsh", at=time.time(), host=facts).usage(dsh.usage_in(op))
     if counts := dsh.read_usage(op["usage"]):
         clues.note_call(agent, op, counts.prompt - (counts.read or 0))
 
 
 def _skip(agent: Agent, op: Op) -> None:
+    agent.end_unanswered()
     reason: Reason = op["reason"] if op["reason"] in get_args(Reason) else "error"
-    agent.call = agent.observer.not_observed(agent, reason, host=_facts(agent, op))
+    agent.observer.not_observed(agent, reason, host=_facts(agent, op))
     agent.times.note(None, op.get("at") or time.time())  # the note may have waited for a call
 
 
 def _usage(agent: Agent, op: Op) -> None:
     if agent.call:
-        agent.call.usage(dsh.with_zeros(op.get("usage"), op.get("adapter")))
-        agent.answered = True
+        agent.call.usage(dsh.usage_in(op))
+    agent.call = None
 
 
 def _compaction(agent: Agent, op: Op) -> None:
@@ -176,15 +166,8 @@ def _failure(agent: Agent, op: Op) -> None:
 
 def _audit(agent: Agent, op: Op) -> None:
     cwd = op["cwd"] if type(op.get("cwd")) is str else None
-    audit = audit_compaction(
-        op["history"],
-        op["summary"],
-        format="dsh",
-        cwd=cwd,
-        kept=op["kept"],
-        positions=op["positions"],
-        prefer_typed=True,
-    )
+    given = {"cwd": cwd, "kept": op["kept"], "positions": op["positions"]}
+    audit = audit_compaction(op["history"], op["summary"], format="dsh", prefer_typed=True, **given)
     if isinstance(audit, CompactionAudit):
         with contained():  # without their places, the counts still hold
             audit = clues.with_places(agent, audit, op)
@@ -221,9 +204,10 @@ def _explain(agent: Agent, op: Op) -> object:
         return answers.explain(_view(agent, op))
 
 
-def _section(op: Op) -> str | None:
+def _inspect(agent: Agent, op: Op) -> object:
     asked = (op.get("input") or {}).get("section")
-    return answers.SECTIONS[answers.SECTIONS.index(asked)] if asked else None
+    section = answers.SECTIONS[answers.SECTIONS.index(asked)] if asked else None  # our own word, or an error
+    return answers.report(_report(agent, op), section)
 
 
 _OPS: dict[str, Callable[[Agent, Op], object]] = {
@@ -242,5 +226,5 @@ _OPS: dict[str, Callable[[Agent, Op], object]] = {
     "notice": lambda agent, op: notices.after_turn(_view(agent, op), agent.told, op.get("inChat") is True),
     "result": _report,
     "explain": _explain,
-    "report": lambda agent, op: answers.report(_report(agent, op), _section(op)),
+    "report": _inspect,
 }

@@ -88,7 +88,8 @@ def test_a_plugin_that_is_off_says_so_once(tmp_path):
     with Acp(tmp_path) as host:
         host.install().edit_record(protocol=0)
         host.start().turn()
-        assert host.told().startswith("Context provenance is off: ")
+        off, cure = host.told().splitlines()
+        assert first_line(off).startswith("Context provenance is off: ") and cure.endswith("dsh check --profile acp")
         host.turn()
         assert host.told() == ""
 

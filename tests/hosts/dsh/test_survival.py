@@ -178,7 +178,7 @@ def test_slow_work_is_left_behind_and_the_gap_is_reported(host, tmp_path):
     code = f"""
 def slowly(agent, op):
     import os, time
-    while agent.call and agent.call.request == 1 and not os.path.exists({str(gate)!r}):
+    while agent.times.latest == 1 and not os.path.exists({str(gate)!r}):
         time.sleep(0.01)
     _observe(agent, op)
 _OPS['observe'] = slowly

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
+from operator import eq
 
 from ....formats import HostFacts, dsh
 from ....model.change import Rewrite
@@ -122,25 +124,21 @@ class _Sender:
         body["announced"] = [tool["name"] for tool in request.header.get("tools") or () if tool["name"] not in first]
 
         call = self._observer.observe(self._session, body, "dsh", at=request.at, host=facts)
-        call.usage(dsh.with_zeros(request.answer.get("usage"), dsh.adapter_of(request.answer)), at=request.answered_at)
+        call.usage(dsh.usage_in(request.answer | {"adapter": dsh.adapter_of(request.answer)}), at=request.answered_at)
         self._places = {seq: place for place, seq in enumerate(sent)} if call.observed else {}
         self._header = request.header if call.observed else None
 
     def send_summary(self, request: Request) -> None:
         """The log has this call's usage but not its prompt, so all that it did not read counts as new."""
         facts = replace(self._facts, provider=request.answer.get("provider"), branch="summary", purpose="compaction")
-        body = {"settings": {"model": request.answer.get("model")}, "header": {}, "messages": []}
+        body = dsh.without_prompt(request.answer.get("model"))
         call = self._observer.observe(self._session, body, "dsh", at=request.at, host=facts)
-        call.usage(dsh.with_zeros(request.answer["usage"], "pi-ai"))
+        call.usage(dsh.usage_in(request.answer | {"adapter": "pi-ai"}))
 
     def _new_or_by_position(self, history: dict[int, Json]) -> list[Json | list[int]]:
-        parts: list[Json | list[int]] = []
-        for seq, message in history.items():
-            place, last = self._places.get(seq), parts[-1] if parts else None
-            if place is None:
-                parts.append(message)
-            elif isinstance(last, list) and last[1] == place:
-                last[1] += 1
-            else:
-                parts.append([place, place + 1])
+        same = sum(takewhile(bool, map(eq, history, self._places)))
+        parts: list[Json | list[int]] = [[0, same]] if same else []
+        for seq, message in islice(history.items(), same, None):
+            place = self._places.get(seq)
+            parts.append(message if place is None else [place, place + 1])
         return parts

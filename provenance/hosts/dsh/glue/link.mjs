@@ -11,6 +11,16 @@ export function attempt(action) {
   }
 }
 
+/** What the glue remembers of the last request that Python took. */
+export function nothingSent() {
+  return {
+    places: new WeakMap(), // where each message stood
+    count: 0, // of those messages
+    list: undefined, // a weak reference to the list of them
+    header: undefined, // a weak reference to the tools and system prompt
+  };
+}
+
 export class Link {
   #runtime;
   #options;
@@ -30,10 +40,7 @@ export class Link {
     if (state) return state;
     state = {
       id: ++this.#runtime.agents,
-      places: new WeakMap(), // where each message stood in the last request that Python took
-      count: 0, // of those messages
-      list: undefined, // a weak reference to that request's list of them
-      header: undefined, // a weak reference to that request's tools and system prompt
+      ...nothingSent(),
       assembly: undefined, // a weak reference to the system prompt's sections
       introduced: false,
       summariserFailed: false,
@@ -46,7 +53,7 @@ export class Link {
 
   /** Queues a message that has no text. It rides along with the next call, which saves one. */
   note(session, message) {
-    this.#notes.push(this.#line(this.of(session).id, message));
+    this.#notes.push(this.#addressed(this.of(session).id, message));
   }
 
   /** Returns `{answer}`, `{failed}` with a reason, or `{late}` if Python is still working on it. */
@@ -70,24 +77,30 @@ export class Link {
 
   #drop(ids) {
     for (const id of ids) {
-      if (this.#live.delete(id)) this.#notes.push(this.#line(id, { op: 'forget' }));
+      if (this.#live.delete(id)) this.#notes.push(this.#addressed(id, { op: 'forget' }));
     }
     this.#call(undefined, { op: 'flush' });
   }
 
-  #line(agent, message) {
-    return JSON.stringify({ ...message, agent, options: this.#options });
+  #addressed(agent, message) {
+    message.agent = agent;
+    message.options = this.#options;
+    return message;
   }
 
   #call(agent, message) {
-    const line = attempt(() => this.#line(agent, message));
+    const line = attempt(() => JSON.stringify(this.#addressed(agent, message)));
     if (line === undefined) return { failed: 'unsupported_value' };
     if (line.length > this.#runtime.hello.maxCharacters) return { failed: 'too_large' };
-    const reply = attempt(() => this.#runtime.call([...this.#notes, line].join('\n'))) ?? { failed: 'error' };
+    const reply = attempt(() => this.#runtime.call(lines(this.#notes) + line)) ?? { failed: 'error' };
     const taken = reply.failed !== 'busy';
     this.#notes = taken ? [] : this.#notes.slice(-MAX_WAITING_NOTES);
     return reply;
   }
+}
+
+function lines(notes) {
+  return notes.map((note) => `${JSON.stringify(note)}\n`).join('');
 }
 
 export function isChild(session) {

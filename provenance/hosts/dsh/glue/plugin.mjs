@@ -10,8 +10,8 @@ import { introduce, observePluginCall, observeStep, observeSummariser, usageOf }
 
 export const name = 'context-provenance';
 
+const BREAKDOWN = ['contextBreakdown'];
 const STRICTEST = { names: false, findings: 0, notify: false };
-const CURE = 'Run "provenance dsh check", then restart.';
 
 export async function apply(ctx, config) {
   const plugins = new Plugins(ctx);
@@ -25,7 +25,7 @@ export async function apply(ctx, config) {
   const installed = attempt(() => JSON.parse(beside('./options.json'))) ?? STRICTEST;
   const { names, findings, notify, notifyInChat } = { ...installed, ...config };
   const notices = notify === true ? notifier(ctx, notifyInChat === true) : null;
-  if (runtime.off) return stayOff(ctx, runtime, notices);
+  if (runtime.off) return stayOff(ctx, runtime, notices, installed.profile ?? ctx.get('profileContext')?.name);
 
   const link = new Link(runtime, { names, findings });
   const host = { ctx, link, prompts, plugins, notices, ...services(ctx) };
@@ -40,28 +40,39 @@ export async function apply(ctx, config) {
     attempt(() => observeStep(host, request));
     return next();
   });
-  ctx.on('session/event', (session, event) => void attempt(() => follow(host, session, event)));
+  ctx.on('session/event', (session, event) => {
+    if (FOLLOWED.has(event?.type)) attempt(() => FOLLOWED.get(event.type)(host, session, event));
+  });
   ctx.on('agent/disposed', ({ agent }) => void attempt(() => link.forget(agent.session)));
   ctx.effect(() => () => link.close());
 }
 
-function follow(host, session, { type, data }) {
-  if (type === 'assistant/message') {
-    host.link.note(session, { op: 'usage', ...usageOf(data) });
-  } else if (type === 'turn/start') {
-    host.notices?.beforeTurn(host, session);
-  } else if (type === 'turn/end') {
-    host.latest = new WeakRef(session);
-    host.notices?.afterTurn(host, session);
-  } else if (type.startsWith('compaction/')) {
-    introduce(host, session);
-    followCompaction(host, session, type, data);
-  }
+/** By the type of the event. A step has many others, which are passed over at once. */
+const FOLLOWED = new Map([
+  ['assistant/message', noteUsage],
+  ['turn/start', (host, session) => host.notices?.beforeTurn(host, session)],
+  ['turn/end', endTurn],
+  ...['start', 'summary', 'prune', 'end'].map((step) => [`compaction/${step}`, compact]),
+]);
+
+function noteUsage(host, session, { data, surfaceOp }) {
+  if (surfaceOp === 'append') host.link.note(session, usageOf(data)); // any other rewrites an old answer
+}
+
+function endTurn(host, session) {
+  host.latest = new WeakRef(session);
+  host.notices?.afterTurn(host, session);
+}
+
+function compact(host, session, { type, data }) {
+  introduce(host, session);
+  followCompaction(host, session, type, data);
 }
 
 /** The host runs as usual, and each way of asking gives the reason. */
-function stayOff(ctx, { off, cure }, notices) {
-  const text = `Context provenance is off: ${off}.\n${cure ?? CURE}`;
+function stayOff(ctx, { off, cure }, notices, profile = 'NAME') {
+  const typed = /^[\w.-]+$/.test(profile) ? profile : `"${profile}"`;
+  const text = `Context provenance is off: ${off}.\n${cure ?? `For the cure, run: provenance dsh check --profile ${typed}`}`;
   ctx.logger.warn(text);
   offerCommand(ctx, () => text);
   ctx.on('session/event', (session, { type }) => {
@@ -82,6 +93,8 @@ function services(ctx) {
     agentOf: (session) => found.agents.get(session.id),
     sessionOf: (id) => found.agents.get(id)?.session,
     initiator: () => found.agents.currentInitiator?.()?.session,
+    // Unlike `snapshot`, this does not first go through all the other projections.
+    breakdown: (session) => attempt(() => found.sessionProjections.cachedSnapshot(session, BREAKDOWN).values),
     projections: (session, keys) => attempt(() => found.sessionProjections.snapshot(session, keys).values),
   };
 }

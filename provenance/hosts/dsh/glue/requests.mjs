@@ -1,6 +1,6 @@
 // Hands over requests. Messages are deeply frozen, so one that Python has seen crosses as its old position only.
 import { recallCompactions } from './compactions.mjs';
-import { attempt, isChild } from './link.mjs';
+import { attempt, isChild, nothingSent } from './link.mjs';
 
 const RULE_SOURCES = ['agent-instructions', 'skill-catalog'];
 
@@ -8,7 +8,7 @@ const RULE_SOURCES = ['agent-instructions', 'skill-catalog'];
 export function observeStep(host, request) {
   const session = host.sessionOf(request.sessionId);
   const state = introduce(host, session);
-  const message = describe(state, request);
+  const message = describe(session, state, request);
 
   // The host logs a new header whenever its tools or `system` differ from the last request's.
   const header = attempt(() => session.requestHeader());
@@ -17,12 +17,11 @@ export function observeStep(host, request) {
   if (!sameHeader || message.messages.some((part) => part.role === 'system')) message.sections = sections(host, state);
   message.unedited = host.plugins.uneditedIn(state.assembly?.deref());
   for (const part of message.messages) host.plugins.noteName(part.source?.kind);
-  message.context = attempt(() => session.requestContext());
-  message.projections = host.projections(session, ['contextBreakdown']);
+  message.projections = host.breakdown(session);
 
   const reply = host.link.send(session, message);
   if (reply.failed) return host.link.note(session, { op: 'skip', reason: reply.failed, at: Date.now() / 1000 });
-  if (reply.late) return startAfresh(state); // Python may or may not take it, so no position is sure
+  if (reply.late) return Object.assign(state, nothingSent()); // Python may or may not take it, so no position is sure
   remember(state, request.messages, message.messages);
   if (!sameHeader) state.header = header && new WeakRef(header);
 }
@@ -67,7 +66,7 @@ export function introduce(host, session) {
 
 /** Of an `assistant/message` event. What a missing count means depends on the adapter that served the request. */
 export function usageOf({ usage, message }) {
-  return { usage, adapter: message?.source?.replayState?.response?.kind };
+  return { op: 'usage', usage, adapter: message?.source?.replayState?.response?.kind };
 }
 
 function tieToParent({ link, sessionOf }, session) {
@@ -88,15 +87,14 @@ function recall(host, session, state) {
   // From the live session, so that the next request holds these very objects.
   const messages = then.surface.nodes.map((seq) => session.deriveEventMessage(events[seq])).filter(Boolean);
 
-  const message = describe(state, { ...config, tools, system, messages, toolHistory: then.toolHistory?.() });
+  const message = describe(then, state, { ...config, tools, system, messages, toolHistory: then.toolHistory?.() });
   const began = before.findLast((event) => event.type === 'step/start') ?? answer;
   const reply = host.link.send(session, {
     ...message,
+    ...usageOf(answer.data),
     op: 'recall',
     at: began.time / 1000,
-    ...usageOf(answer.data),
     totals: host.projections(session, ['tokenUsage'])?.tokenUsage,
-    context: attempt(() => then.requestContext()),
     sections: sections(host, state), // today's: they count only if they add up to that prompt
     left: attempt(() => rulesThatLeft(before, then.surface.nodes)),
   });
@@ -117,9 +115,7 @@ function handOverSummariser(host, request) {
   const session = host.sessionOf(request.sessionId);
   const state = introduce(host, session);
   state.summariserFailed = false;
-  const message = describe(state, request);
-  const context = attempt(() => session.requestContext());
-  const reply = host.link.send(session, { ...message, op: 'summariser', context });
+  const reply = host.link.send(session, { ...describe(session, state, request), op: 'summariser' });
   return reply.failed ? undefined : session;
 }
 
@@ -133,7 +129,7 @@ async function* withOutcome(stream, take) {
   }
 }
 
-function describe(state, request) {
+function describe(session, state, request) {
   const { messages, tools, toolHistory, system, provider, sessionId, signal, purpose, ...settings } = request;
   return {
     op: 'observe',
@@ -141,53 +137,30 @@ function describe(state, request) {
     settings,
     messages: newOrByPosition(state, messages),
     header: { tools, system },
-    announced: toolHistory && attempt(() => announcedTools(toolHistory)),
+    context: attempt(() => session.requestContext()),
+    announced: toolHistory?.updates?.length ? attempt(() => announcedTools(toolHistory)) : undefined,
   };
 }
 
 /** Each part is a new message, or a range `[start, end]` of positions in the last request. */
-function newOrByPosition(state, messages) {
-  const same = sharedStart(state.list?.deref() ?? [], messages);
-  let range = same ? [0, same] : null;
-  const parts = same ? [range] : [];
-  for (const message of messages.slice(same)) {
-    const index = state.places.get(message);
-    if (index === undefined) {
-      range = null;
-      parts.push(message);
-    } else if (range !== null && range[1] === index) {
-      range[1] += 1;
-    } else {
-      range = [index, index + 1];
-      parts.push(range);
-    }
+function newOrByPosition({ list, places }, messages) {
+  // Comparing with the last list is far quicker than a look-up, as it touches no message. But that list may be gone.
+  const last = list?.deref() ?? [];
+  let same = 0;
+  while (same < messages.length && (last[same] === messages[same] || places.get(messages[same]) === same)) same += 1;
+  const parts = same ? [[0, same]] : [];
+  for (let at = same; at < messages.length; at += 1) {
+    const place = places.get(messages[at]);
+    parts.push(place === undefined ? messages[at] : [place, place + 1]);
   }
   return parts;
 }
 
-/** Far quicker than a look-up for each message, as it touches none of them. */
-function sharedStart(last, messages) {
-  let count = 0;
-  while (count < last.length && last[count] === messages[count]) count += 1;
-  return count;
-}
-
-function remember(state, messages, [firstPart]) {
-  const onlyAppended = firstPart?.[0] === 0 && firstPart[1] === state.count;
-  if (!onlyAppended) forgetPlaces(state);
+function remember(state, messages, parts) {
+  const onlyAppended = parts[0]?.[0] === 0 && parts[0][1] === state.count;
+  if (!onlyAppended) Object.assign(state, { places: new WeakMap(), count: 0 });
   for (; state.count < messages.length; state.count += 1) state.places.set(messages[state.count], state.count);
   state.list = Object.isFrozen(messages) ? new WeakRef(messages) : undefined;
-}
-
-function forgetPlaces(state) {
-  state.places = new WeakMap();
-  state.count = 0;
-  state.list = undefined;
-}
-
-function startAfresh(state) {
-  forgetPlaces(state);
-  state.header = undefined;
 }
 
 /** The tools that were added in the history, and so are not among those at the start of the prompt. */
