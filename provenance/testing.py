@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from .model.change import Kind
 from .model.kinds import KINDS
 from .observer import Observer
-from .report.gate import bounds_of, why_unknown
+from .report.gate import bounds_of, what_is_missing, why_unknown
 from .report.text import report_text
 
 _NOTHING_OBSERVED = "Nothing was observed. Is the observer attached to the client or agent under test?"
@@ -16,8 +16,8 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
     """Fails, with the explanation, unless every request only appended to the one before it.
 
     Findings of the kinds in `allow` pass. So do advisory ones, and a cache miss with no change, which is the
-    provider's doing. It also fails if it cannot tell: if a request could not be observed, if no two requests were
-    compared, or if a conversation without an id may be another's continuation.
+    provider's doing. It also fails if it cannot tell: if a request could not be observed or traffic is known to be
+    missing, if no two requests were compared, or if a conversation without an id may be another's continuation.
     """
     __tracebackhide__ = True
     allowed = {allow} if isinstance(allow, str) else set(allow)
@@ -31,6 +31,8 @@ def assert_stable_prefix(observer: Observer, *, allow: Iterable[Kind] = ()) -> N
             f"Conversation {each.conversation}: {report_text(each, everything=True)}" for each in reports
         )
         raise AssertionError(f"The prompt prefix is not stable.\n{explained or summary}")
+    if summary.missing.value.keys() - {"request"}:  # such a request is a finding, which may have been allowed
+        raise AssertionError(f"Cannot tell whether the prompt prefix is stable. {what_is_missing(summary)}")
     if not summary.requests.value:
         raise AssertionError(_NOTHING_OBSERVED)
     if not summary.comparedRequests.value:

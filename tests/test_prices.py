@@ -127,6 +127,7 @@ def test_own_prices_come_first(tmp_path, monkeypatch):
     ("content", "problem"),
     [
         ("{", "not valid JSON"),
+        ('{"m":\n {"input": 1 "read": 1}}', "not valid JSON at line 2, column 14"),
         ("[]", "should be an object"),
         ('{"m": {"input": 1}}', "'m.read': Field required"),
         ('{"m": {"input": NaN, "read": 1}}', "'m.input'"),

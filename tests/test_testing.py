@@ -61,3 +61,12 @@ def test_the_share_paid_again():
     assert_paid_again_at_most(observer, 40)
     with pytest.raises(AssertionError, match=r"(?s)40.00% of the prompt tokens.*Do: move the time or counter"):
         assert_paid_again_at_most(observer, 39)
+
+
+def test_missing_traffic_is_no_stable_prefix():
+    observer = observed(chat(1), chat(3))
+    observer.observe("other", None, FORMAT)
+    assert_stable_prefix(observer, allow=["not_observed"])
+    observer.note_missing("unread")
+    with pytest.raises(AssertionError, match=r"Cannot tell.*in a format that is not read: 1\."):
+        assert_stable_prefix(observer, allow=["not_observed"])

@@ -260,6 +260,10 @@ VARIANTS: dict[tuple[Kind, str | None], Words] = {
         "An instruction file was left out, to fit {budgetBytes:,} bytes ({category})."
     ),
     ("summary_lossy", "user"): Words("A summary lost {count} of the values that the user typed, which is over half."),
+    ("setting_changed", "other"): Words(
+        "A top-level key of the request changed. It is no known setting, so it is not named.",
+        "compare the top-level keys of the two requests, and keep them the same.",
+    ),
     # Parts of a cache's key that are told as settings, though they are no key of the body.
     ("setting_changed", "anthropic-beta"): Words(
         "The anthropic-beta header changed.", "send the same flags in every request."

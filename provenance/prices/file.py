@@ -36,6 +36,8 @@ def parse_prices(content: bytes) -> dict[str, Price]:
         place = ".".join(map(str, first["loc"])) or "its top level"
         problem = "Input should be an object" if first["type"] in ("model_type", "dict_type") else first["msg"]
         raise ValueError(f"is wrong at {place!a}: {problem}") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not valid JSON at line {error.lineno}, column {error.colno}") from None
     except (ValueError, RecursionError):
         raise ValueError("is not valid JSON") from None
     return {name: entry.price(_tiers(entry)) for name, entry in entries.items()}

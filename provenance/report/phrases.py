@@ -96,7 +96,8 @@ def duration(seconds: int) -> str:
         return counted(seconds, "second")
     if seconds < 7_200:
         return tr("{n:.3g} minutes", n=seconds / 60)
-    return counted(round(seconds / 3_600), "hour")
+    hours = seconds / 3_600  # with decimals, or a pause that just outlasts a lifetime would seem to equal it
+    return tr("{n:,g} hours", n=round(hours, 2 if hours < 10 else 1))
 
 
 def origin_words(origin: Origin, name: str | None = None) -> str:

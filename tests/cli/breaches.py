@@ -268,6 +268,11 @@ BREACHES = {
         "document_name is still held",
         observing(lambda _, __, body, ___: keep(guard, str(body)), "bedrock-converse"),
     ),
+    "logs an Interactions request": (
+        3,
+        "agent_id came out",
+        observing(lambda _, __, body, ___: log(body), "gemini-interactions"),
+    ),
     "keeps the host's facts": (3, "betas is still held", observing(lambda o, _, __, host: keep(o, host))),
     "keeps the response": (
         3,

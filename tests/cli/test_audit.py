@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import provenance
+from provenance import formats
+from provenance.cli.audit.bodies import FORMATS, Step
 from provenance.cli.audit.markers import mark
 from provenance.safety.names import safe_name
 
@@ -60,6 +62,13 @@ def test_a_fixed_key_fails_the_command_and_what_is_missing_is_named(tmp_path):
     assert [promise["ok"] for promise in answer["promises"]] == [True, True, False, True, False, True]
     assert "two processes agree on a fingerprint" in answer["promises"][4]["breaches"]
     assert {f"{library}, which is not installed" for library in missing[:5]} < set(answer["notChecked"])
+
+
+def test_every_format_is_sent_and_can_be_read():
+    assert FORMATS.keys() == set(formats.FORMATS)
+    for format in FORMATS:
+        observer = provenance.Observer()
+        assert observer.observe("c", Step(0).body(format), format).report().requests.current.systemPresent.value
 
 
 def test_the_filter_for_names_would_not_hide_a_marker():

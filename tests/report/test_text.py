@@ -4,6 +4,7 @@ import pytest
 
 from provenance import Observer
 from provenance.model.price import Price
+from provenance.report.phrases import duration
 from provenance.report.schema import Summary
 from provenance.report.summary_text import summary_text
 from provenance.report.text import origins_text, report_text
@@ -300,3 +301,13 @@ def test_a_habit_that_cost_nothing_is_not_said_to_miss_the_cache():
     first = told(*requests, reads=[0, 4_000, 4_100])[0]
     assert "is rebuilt each time" in first and first.count("cache") == 1
     assert first.endswith("The cache was still reused.")
+
+
+def test_an_unknown_key_is_not_called_the_setting_other():
+    lines = told(body(FORMAT, my_key=1), body(FORMAT, chat(7), my_key=2), reads=[0, 0])
+    assert lines[2] == "1. A top-level key of the request changed. It is no known setting, so it is not named."
+
+
+@pytest.mark.parametrize(("seconds", "words"), [(7_200, "2 hours"), (7_300, "2.03 hours"), (87_000, "24.2 hours")])
+def test_a_pause_just_past_a_lifetime_does_not_seem_to_equal_it(seconds, words):
+    assert duration(seconds) == words

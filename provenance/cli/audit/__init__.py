@@ -3,7 +3,7 @@
 It makes up requests with a distinct marker in every channel (`markers`, `bodies`), and sends them through the
 observer, the DeepSeek Harness plugin, the frameworks and the HTTP clients (`ways`), where they are answered well or
 badly. Then it searches all that came out (`outcome`) or stays behind. It knows no private attribute: what is held is
-whatever can be reached (`reach`), or takes up memory (`growth`). `promises` has the checks.
+whatever can be reached, or takes up memory (`reach`). `promises` has the checks.
 """
 
 import json

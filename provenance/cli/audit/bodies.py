@@ -109,6 +109,17 @@ class Step:
             "labels": {mark("label_key"): text("label_value")},
         }
 
+    def _interactions(self) -> Json:
+        text = self.text
+        steps = [
+            {"type": "user_input", "content": [{"type": "text", "text": text("user_text")}]},
+            {"type": "thought", "signature": text("signature")},
+            {"type": "function_call", "id": text("call_id"), "name": TOOL, "arguments": self.arguments},
+            {"type": "function_result", "call_id": text("call_id"), "result": {mark("result_key"): self.result}},
+            {"type": "model_output", "content": [{"type": "text", "text": text("answer")}]},
+        ]
+        return {"system_instruction": text("system"), "input": steps, "tools": self.tools, "agent": text("agent_id")}
+
     def _converse(self) -> Json:
         text = self.text
         cache_point = {"cachePoint": {"type": text("cache_marker")}}
@@ -136,5 +147,6 @@ FORMATS = {
     "openai-chat": Step._chat,
     "openai-responses": Step._responses,
     "gemini": Step._gemini,
+    "gemini-interactions": Step._interactions,
     "bedrock-converse": Step._converse,
 }
