@@ -10,7 +10,9 @@ import gzip
 import io
 import json
 import logging
+import os
 import random
+import shutil
 import sys
 import tempfile
 import time
@@ -23,14 +25,17 @@ import yaml
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from provenance.cli import main
 from tests.cli.explain import test_readers as readers
+from tests.cli.explain import test_spans
 from tests.cli.explain import test_transcripts as transcripts
 from tests.cli.explain.logs import claude, clock_log, gpt, lines
 
 SECRET = "PRIVATE words"
 JUNK = [None, True, 0, -1, 1.5, 1e308, 10**400, float("nan"), "", SECRET, "\ud800", "{", "[]", "http://[", "1e999"]
 JUNK += [[], {}, [None], [[]], [{}], {"role": []}, {"usage": SECRET}, [{"role": "user", "parts": [{"type": []}]}]]
+BODY = "data/0_input.json.gz"  # as Bedrock keeps a large one apart
 WRAPPERS = [
     "INFO:root:{}".format,
+    "2026-01-01T00:00:00Z stdout F {}".format,
     "app-1  | 2026-01-01T00:00:00Z {}".format,
     lambda line: lines({"log": line[at : at + 4_000]} for at in range(0, len(line), 4_000)),
 ]
@@ -50,11 +55,28 @@ def seeds():
     found.append([{"resourceSpans": [{"scopeSpans": [{"spans": [readers.otlp(span) for span in spans]}]}]}])
     found += [[write(*each) for each in readers.interactions(streamed=False)] for write in readers.EXCHANGES.values()]
     found.append([spelt_out(number, item) for number, item in enumerate(clock_log(gpt))])
+    found += [[each for item in clock_log(gpt) for each in write(item)] for write in test_spans.SPANS]
+    found.append([readers.invocation(item, {}) | {"input": {"inputBodyS3Path": f"s3://b/{BODY}"}} for item in log])
+    found += batches_of_clouds(log)
+    found.append([{"requests": [{"custom_id": "1", "params": item["request"]} for item in log]}])
+    found.append([readers.LANGFUSE, readers.raised("BadRequestError"), readers.answered({"status_code": 529}), *log])
     for has_requests in (True, False):
         _, agents = transcripts.day(has_requests)
         agents[0].compact().step()
         found += [[record for agent in agents for record in agent.records]] * 3  # as they have the most to go wrong
     return found
+
+
+def batches_of_clouds(log):
+    """Bedrock's and Vertex AI's, each with its input and its results."""
+    bedrock = [{"recordId": "1", "modelInput": item["request"]} for item in log]
+    vertex = [{"request": item["request"]} for item in log]
+    answers = [readers.message(item) for item in log]
+    return [
+        bedrock + [each | {"modelOutput": answer} for each, answer in zip(bedrock, answers, strict=True)],
+        vertex
+        + [each | {"processed_time": 1, "response": answer} for each, answer in zip(vertex, answers, strict=True)],
+    ]
 
 
 def spelt_out(number, item):
@@ -108,12 +130,13 @@ def written(records, rng):
     return content
 
 
-def check(path):
+def check(path, flags):
+    paths = [str(path), str(path.parent / BODY)]
     out, errors = io.StringIO(), io.StringIO()
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
-        statuses = [main(["explain", str(path), "--summary", "--json"])]
+        statuses = [main(["explain", *paths, "--summary", "--json"])]
         summary = out.getvalue()
-        statuses.append(main(["explain", str(path)]))
+        statuses.append(main(["explain", *paths, *flags]))
     assert statuses in ([0, 0], [1, 1]) and SECRET not in out.getvalue() + errors.getvalue()
     account = json.loads(summary)["account"] if summary else {}
     if "paidAgain" in account:
@@ -139,6 +162,8 @@ def run(seconds=60, seed=0):
     log.addHandler(Failures())
     rng, sound, count = random.Random(seed), seeds(), 0
     path = Path(tempfile.mkdtemp(), "log")
+    (path.parent / BODY).parent.mkdir()
+    (path.parent / BODY).write_bytes(gzip.compress(json.dumps(claude(1)).encode()))
     print(f"The input that fails stays in {path}")
     end = time.process_time() + seconds
     while time.process_time() < end:
@@ -149,10 +174,9 @@ def run(seconds=60, seed=0):
         if rng.random() < 0.3:
             rng.shuffle(records)
         path.write_bytes(written(records, rng))
-        check(path)
+        check(path, rng.choice([(), (), ("--all",), ("--html", os.devnull)]))
         count += 1
-    path.unlink()
-    path.parent.rmdir()
+    shutil.rmtree(path.parent)
     print(f"{count:,} logs, no failure")
 
 

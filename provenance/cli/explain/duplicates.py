@@ -5,7 +5,7 @@ import math
 from ...formats import read_usage
 from ...safety.fingerprint import Sealed, digest
 from .readers import RecordedCall
-from .records import Record
+from .records import Place, Record
 
 _MAX_KEPT = 4_096  # records of one moment, or spans, among which a duplicate is looked for
 
@@ -40,23 +40,36 @@ def _identity(record: Record, call: RecordedCall) -> bytes:
 
 
 class NestedSpans(Sealed):
-    """A framework and its client library may each write a span for one call, with no id in common.
+    """A framework and its client library may each write a span for one call, under names of their own.
 
-    The client's lies within the framework's, and has the same token counts under another name.
+    Both have the same count of prompt tokens, and the client's lies within the framework's. Logfire writes a stream's
+    only when that has ended, so a span without content may also wait for a later one with its response's id.
     """
 
     def __init__(self) -> None:
-        self._outer: dict[tuple[int, int | None], tuple[int, float]] = {}  # a name's hash and an end, by the counts
+        self._outer: dict[int, tuple[int, float]] = {}  # a name's hash and an end, by the prompt's tokens
+        self.waiting: dict[int, tuple[Place, str]] = {}  # with what each lacks, by a hash of its response's id
 
     def repeats(self, call: RecordedCall) -> bool:
         if call.span is None or (usage := read_usage(call.usage)) is None:
             return False
-        counts, name = (usage.prompt, usage.output), hash(call.span.name)
-        outer_name, outer_end = self._outer.get(counts, (name, math.nan))
+        name = hash(call.span.name)
+        outer_name, outer_end = self._outer.get(usage.prompt, (name, math.nan))
         if outer_name != name and call.span.ended_at <= outer_end:
             return True
         if len(self._outer) >= _MAX_KEPT:
             del self._outer[next(iter(self._outer))]
         if not call.lack:
-            self._outer[counts] = name, call.span.ended_at
+            self._outer[usage.prompt] = name, call.span.ended_at
+            self.waiting.pop(hash(call.span.response_id), None)
         return False
+
+    def lets_wait(self, place: Place, call: RecordedCall) -> bool:
+        """Only a client's span does, which knows no conversation."""
+        if not (call.lack and call.span and call.span.response_id) or call.conversation is not None:
+            return False
+        key = hash(call.span.response_id)
+        if key in self.waiting or len(self.waiting) >= _MAX_KEPT:
+            return False
+        self.waiting[key] = place, call.lack
+        return True

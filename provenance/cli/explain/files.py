@@ -23,8 +23,11 @@ _HEAD = 1 << 16  # bytes by which a file's kind is told
 _YAML_NAME = re.compile(r"\.ya?ml(?:\.gz)?\Z", re.IGNORECASE)
 _YAML_START = re.compile(rb"(?:\xef\xbb\xbf)?(?:#.*\n|---\s*)*+interactions:")
 _PYTHON_DICT = re.compile(rb"""[^"]*?\{'\w+': """)
-# A line that starts with a level or a time shows a program's log.
+# A line that starts with a level or a time shows a program's log. So does a level as pino or structlog writes it.
 _LOG_LINE = re.compile(rb'^[^{"\n]{0,200}?(?:\b(?:DEBUG|INFO|WARNING|WARN|ERROR)\b|\d\d:\d\d:\d\d)', re.MULTILINE)
+_JSON_LOG_LINE = re.compile(
+    rb'(?mi)^\{[^{\n]*?"(?:level|levelname|severity)": ?(?:[1-6]0\b|"(?:debug|info|warn|error))'
+)
 _HISTORY = re.compile(rb"""["'](?:messages|contents)\\*+["']: ?\[|"(?:gen_ai|llm)\.""")
 _MODEL = re.compile(rb"""["']model\\*+["']:""")
 _PROMPT = re.compile(rb"""["'](?:request|input|system|instructions|tools)\\*+["']:""")
@@ -81,7 +84,8 @@ def _records(file: BufferedReader, source: Source, parse: Parse) -> Iterator[Rec
     elif containers.is_wrapped(head):
         yield from Records(containers.unwrapped(stream), whole, parse, is_log=True, is_file=False)
     else:
-        yield from Records(stream, whole, parse, is_log=bool(_LOG_LINE.search(head)), is_file=stream is file)
+        is_log = bool(_LOG_LINE.search(head) or _JSON_LOG_LINE.search(head))
+        yield from Records(stream, whole, parse, is_log, is_file=stream is file)
 
 
 def _split(record: Record, bodies: Mapping[str, str]) -> Iterator[Record]:

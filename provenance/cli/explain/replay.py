@@ -18,6 +18,8 @@ from .duplicates import Duplicates, NestedSpans
 from .files import Item, items_in
 from .output import Output
 from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic
+from .readers.answers import problems_in
+from .readers.call import LOGGED_TWICE
 from .records import Place, Record
 from .remarks import Remarks
 from .sources import Source
@@ -68,6 +70,8 @@ class Replay:
                     self._forgotten += self._sessions.end(outcome.conversation)
             while self._forgotten:  # not in the callback, where an error in writing would be contained
                 self._hand_over(self._forgotten.pop(0))
+        for place, lack in self._spans.waiting.values():
+            self._lose(place, Unreadable(lack))
 
     def print(self, summary: Summary) -> None:
         for report in [] if self._options.summary else self.observer.reports():
@@ -76,7 +80,10 @@ class Replay:
 
     def _take(self, record: Record, recorded: RecordedCall) -> None:
         if self._duplicates.repeats(record, recorded) or self._spans.repeats(recorded):
-            self.remarks.passed_over["logged twice"] += 1
+            self.remarks.passed_over[LOGGED_TWICE] += 1
+            return
+        if self._spans.lets_wait(record.place, recorded):
+            self.observer.note_gap()  # it may yet prove to be lost
             return
         try:
             if recorded.lack:
@@ -89,7 +96,7 @@ class Replay:
 
     def _observe(self, place: Place, recorded: RecordedCall, body: dict[str, object]) -> None:
         self.remarks.limits.update(recorded.notes)
-        for problem in recorded.problems:
+        for problem in recorded.problems or problems_in(recorded.usage):
             self.remarks.complain(place, problem)
         conversation = "in turn" if self._in_turn else recorded.conversation
         recorded.host.may_be_subagent &= not self._in_turn

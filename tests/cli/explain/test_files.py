@@ -95,6 +95,17 @@ def test_a_programs_other_output_is_passed_over(explain, prefix):
     assert result.json == explain(lines(clock_log())).json
 
 
+@pytest.mark.parametrize(
+    "level", [{"level": 30}, {"event": "tick", "level": "info"}, {"levelname": "WARNING"}], ids=str
+)
+def test_a_json_loggers_other_lines_are_passed_over(explain, level):
+    log = [level, *(level | item for item in clock_log()), level]
+    result = explain(lines(log))
+    assert (result.status, result.errors) == (0, "Passed over 2 entries: the program's other output.\n")
+    assert result.json == explain(lines(clock_log())).json
+    assert explain(lines([*log, level | {"body": {"messages": ["cut"]}}])).status == 1
+
+
 def test_a_bad_record_that_docker_cut_up_is_named_by_its_first_line(explain):
     first, second = in_parts(clock_log()[:1]), in_parts(clock_log()[1:2])
     result = explain(lines({"log": part} for part in [*first, *second[:-1], "\n", *in_parts(clock_log()[2:])]))

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import tracemalloc
 from base64 import b64encode
 from datetime import UTC, datetime
@@ -332,6 +333,18 @@ def test_bedrocks_cache_counts_may_stand_only_beside_the_body(explain):
     bare = [{"outputBodyJson": {"usage": {"input_tokens": item["usage"]["input_tokens"]}}} for item in clock_log()]
     result = explain(lines(map(invocation, clock_log(), bare)), flags=SUMMARY)
     assert figures(result.json) == figures(explain(lines(clock_log()), flags=SUMMARY).json)
+
+
+@pytest.mark.parametrize("tool", ["LiteLLM", "Bedrock"])
+def test_counts_that_were_saved_as_text_are_named_in_any_log(explain, tool):
+    result = explain(re.sub(r'(_tokens|TokenCount)": (\d+)', r'\1": "\2"', WRITERS[tool](clock_log())))
+    assert result.status == 1 and "text, not numbers" in result.errors
+
+
+def test_a_model_of_bedrock_is_the_same_by_its_id_and_by_its_arn(explain):
+    log = [invocation(item, {}) for item in clock_log()]
+    log[1]["modelId"] = BEDROCK_MODEL
+    assert explain(lines(log), flags=SUMMARY).json["models"]["value"] == {BEDROCK_MODEL: 4}
 
 
 def raised(name, message="No."):

@@ -13,7 +13,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from ...hosts.loopback import Model
-from .logs import SUMMARY, claude, clock, figures, gpt, lines
+from .logs import SUMMARY, claude, clock, clock_log, figures, found, gpt, lines
 
 
 def chat(url, body):
@@ -122,3 +122,58 @@ def test_a_large_image_that_openinference_hides_costs_no_request(explain, record
 
     spans, _ = record(langchain, with_image, "LangChain")
     assert "__REDACTED__" in spans and explain(spans).status == 0
+
+
+def span(item, name, start=0, end=5, *, content=True, output=40, **more):
+    """In the shapes that LiteLLM 1.115, Logfire 6.3 and OpenLLMetry 0.62 were seen to write."""
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-5"}
+    if content:
+        said = item["request"]["messages"]
+        history = [{"role": each["role"], "parts": [{"type": "text", "text": each["content"]}]} for each in said]
+        attributes["gen_ai.input.messages"] = json.dumps(history)
+    if output:
+        counts = {"input_tokens": item["usage"]["prompt_tokens"], "cache_read.input_tokens": 0, "output_tokens": output}
+        attributes |= {f"gen_ai.usage.{key}": count for key, count in counts.items()}
+        attributes["gen_ai.response.id"] = f"id-{item['at']}"
+    return {
+        "name": name,
+        "start_time": item["at"] + start,
+        "end_time": item["at"] + end,
+        "attributes": attributes | more,
+    }
+
+
+def by_litellm(item):
+    kind = {"gen_ai.operation.name": "acompletion"}
+    return [
+        span(item, "litellm_request", **kind),
+        span(item, "litellm_request", 6, 7, **kind, **{"litellm.cache_hit": True}),
+    ]
+
+
+def streamed_under_logfire(item):
+    opening = span(item, "Message", 0, 1, output=None, request_data="{}", **{"logfire.span_type": "span"})
+    closing = span(item, "streaming response", 5, 5, request_data="{}", duration=4, **{"logfire.span_type": "log"})
+    return [opening, span(item, "anthropic.messages.create", 0.5, 4.9, content=False), closing]
+
+
+def streamed_under_openllmetry(item):
+    return [span(item, "anthropic.messages.create", 1, 4, content=False), span(item, "anthropic.chat", output=41)]
+
+
+SPANS = [by_litellm, streamed_under_logfire, streamed_under_openllmetry]
+
+
+@pytest.mark.parametrize("write", SPANS)
+def test_each_call_counts_once_however_many_spans_it_has(explain, write):
+    result = explain(lines(each for item in clock_log(gpt) for each in write(item)), flags=SUMMARY)
+    assert (result.status, result.json["requests"]["value"], result.json["missing"]["value"]) == (0, 4, {})
+    assert figures(result.json)[0][:2] == figures(explain(lines(clock_log(gpt)), flags=SUMMARY).json)[0][:2]
+    assert ("system_changed", 3) in found(result.json)
+
+
+def test_a_span_without_content_that_no_other_span_repeats_is_a_loss(explain):
+    log = [span(item, "chat", content=number != 1) for number, item in enumerate(clock_log(gpt))]
+    result = explain(lines(log), flags=SUMMARY)
+    assert result.status == 1 and result.errors.startswith("0.json:2: the span has no gen_ai.input.messages")
+    assert result.json["missing"]["value"] == {"record": 1}

@@ -7,6 +7,7 @@ import json
 import re
 
 from ....safety.guard import contained
+from .values import mapping
 
 _ERROR = re.compile(r'"error"\s*:\s*\{')
 _ERROR_WITHIN = 200  # characters. An error that comes later is in an answer that had begun, and so was billed
@@ -25,6 +26,12 @@ def read_answer(response: object) -> tuple[object, object]:
             if answer := read_response(response):
                 return answer.usage, answer.response
     return None, None
+
+
+def problems_in(usage: object) -> list[str]:
+    """A log that has been through a spreadsheet or a database may have its numbers as text."""
+    is_text = any(isinstance(count, str) and count.isdigit() for count in mapping(usage).values())
+    return ["the response's usage has counts that are text, not numbers, so they were left out"] if is_text else []
 
 
 def is_error(response: object) -> bool:

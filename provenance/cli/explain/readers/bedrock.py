@@ -1,6 +1,7 @@
 """Amazon Bedrock's model invocation logs: the files in S3, or the events that CloudWatch Logs returns."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,6 +11,8 @@ from .exchange import Exchange, is_request, to_call
 from .values import mapping, parsed, seconds, sequence, text
 
 _SCHEMA = "ModelInvocationLog"
+# The log has an ARN even where the program gave only the model's id. These two kinds end in that id.
+_ARN = re.compile(r"\Aarn:[^/]*:(?:inference-profile|foundation-model)/")
 _COUNTS = {
     "inputTokens": "inputTokenCount",
     "cacheReadInputTokens": "cacheReadInputTokenCount",
@@ -65,7 +68,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
     if operation.startswith("Converse"):
         exchange.url = "/model/any/converse"  # which settles the format
     call = to_call(exchange)
-    call.host.model = model or None
+    call.host.model = _ARN.sub("", model) or None
     call.host.provider, call.host.endpoint = "aws", text(record.get("region"))
     call.at = seconds(record.get("timestamp"))
     if record.get("errorCode"):

@@ -10,7 +10,7 @@ from ....formats import FORMATS, HostFacts, failure_of
 from ....model.usage import NoUsage
 from .values import sequence
 
-NOT_A_MODEL_CALL = "not a model call"
+NOT_A_MODEL_CALL, LOGGED_TWICE = "not a model call", "logged twice"
 CONTINUES = ("previous_response_id", "previous_interaction_id")
 _NO_RESPONSE = re.compile("timeout|connect|cancel|interrupt|GeneratorExit", re.IGNORECASE)
 
@@ -57,6 +57,7 @@ class Parts(NamedTuple):
 class Span(NamedTuple):
     name: str
     ended_at: float
+    response_id: str | None
 
 
 @dataclass(slots=True, repr=False)

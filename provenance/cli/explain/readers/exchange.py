@@ -100,10 +100,7 @@ def to_call(exchange: Exchange) -> RecordedCall:
     status = number(exchange.status)
     failure = formats.failure_of(status, answer) if not usage and (status >= 300 or is_error(answer)) else None
     format = route.format if route and _may_be(route.format, body) else formats.recognise(body, usage)
-    call = RecordedCall(body, format, host, usage=usage, response=response, failure=failure)
-    if exchange.usage is None and any(str.isdigit(text(count) or "") for count in mapping(usage).values()):
-        call.problems.append("the response's usage has counts that are text, not numbers, so they were left out")
-    return call
+    return RecordedCall(body, format, host, usage=usage, response=response, failure=failure)
 
 
 def _is_for_other_model(body: dict[str, Any]) -> bool:

@@ -7,10 +7,11 @@ from .exchange import host_facts, seller_of, split_url
 from .values import mapping, parsed, seconds, sequence, text
 
 # The format that the caller used, by `call_type`. The asynchronous ones have an `a` in front.
-_FORMATS = {"completion": "openai-chat", "anthropic_messages": "anthropic", "responses": "openai-responses"}
-_FORMATS |= {f"a{name}": format for name, format in _FORMATS.items()}
+FORMATS = {"completion": "openai-chat", "anthropic_messages": "anthropic", "responses": "openai-responses"}
+FORMATS |= {f"a{name}": format for name, format in FORMATS.items()}
 # Model calls whose request the payload does not keep in a form that can be compared.
 _INCOMPLETE = "pass_through passthrough generate_content text_completion websocket realtime interaction compact".split()
+OWN_CACHE = "answered from LiteLLM's own cache"
 _REDACTED = "redacted-by-litellm"
 
 
@@ -21,7 +22,7 @@ def fits(record: dict[str, Any]) -> bool:
 def read(record: dict[str, Any]) -> RecordedCall:
     format = _format(str(record["call_type"]))
     if record.get("cache_hit") is True:
-        raise PassedOver("answered from LiteLLM's own cache")
+        raise PassedOver(OWN_CACHE)
     session = text(record.get("session_id"))
     messages = sequence(parsed(record.get("messages")))
     if not messages or mapping(messages[0]).get("content") == _REDACTED:
@@ -45,8 +46,8 @@ def read(record: dict[str, Any]) -> RecordedCall:
 
 
 def _format(call_type: str) -> str:
-    if call_type in _FORMATS:
-        return _FORMATS[call_type]
+    if call_type in FORMATS:
+        return FORMATS[call_type]
     if any(word in call_type for word in _INCOMPLETE):
         raise UnreadTraffic("LiteLLM's calls other than completion, anthropic_messages and responses")
     raise PassedOver(NOT_A_MODEL_CALL)

@@ -5,12 +5,21 @@ from collections.abc import Iterable
 from typing import Any
 
 from ....formats import HostFacts, provider_of
-from . import openinference, other_tools
-from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Span, Unreadable, chat_usage, failure_by_exception
+from . import litellm, openinference, other_tools
+from .call import (
+    LOGGED_TWICE,
+    NOT_A_MODEL_CALL,
+    PassedOver,
+    RecordedCall,
+    Span,
+    Unreadable,
+    chat_usage,
+    failure_by_exception,
+)
 from .exchange import seller_of
 from .values import below, first, mapping, number, parsed, seconds, sequence, text
 
-_MODEL_CALLS = ("chat", "generate_content", "text_completion")
+_MODEL_CALLS = ("chat", "generate_content", "text_completion", *litellm.FORMATS)  # LiteLLM gives its function's name
 _SETTINGS = ("model", "max_tokens", "temperature", "top_p", "top_k", "seed", "presence_penalty", "frequency_penalty")
 _MEDIA = ("blob", "uri", "file", "binary", "image-url", "audio-url", "video-url", "document-url")
 _WRITES = """cache_write.input_tokens cache_creation.input_tokens cache_creation_input_tokens
@@ -54,14 +63,27 @@ def read(record: dict[str, Any]) -> RecordedCall:
         call.lack = other_tools.problem_with(attributes) or str(error)
     if not (call.body or call.lack):
         raise PassedOver(NOT_A_MODEL_CALL)
+    if attributes.get("litellm.cache_hit") is True:
+        raise PassedOver(litellm.OWN_CACHE)
     call.at = seconds(first(record, "start_time", "startTimeUnixNano"))
     call.answered_at = call.at + number(attributes.get("gen_ai.response.time_to_first_chunk"))
-    call.span = Span(str(record.get("name")), seconds(first(record, "end_time", "endTimeUnixNano")))
+    ended_at = seconds(first(record, "end_time", "endTimeUnixNano"))
+    call.span = Span(str(record.get("name")), ended_at, text(attributes.get("gen_ai.response.id")))
     status = mapping(record, "status")
     if not call.usage and status.get("status_code", status.get("code", record.get("status_code"))) in _ERRORS:
         message = text(status.get("description") or status.get("message")) or ""
         call.failure = failure_by_exception(attributes.get("error.type") or message.partition(":")[0], message)
+    elif call.body and "request_data" in attributes:
+        _mend_logfires(call, attributes)
     return call
+
+
+def _mend_logfires(call: RecordedCall, attributes: dict[str, Any]) -> None:
+    """Logfire writes a stream twice: as a span with no answer, and then, at its end, as a log that has all of it."""
+    if attributes.get("logfire.span_type") != "log" and not call.usage and "gen_ai.output.messages" not in attributes:
+        raise PassedOver(LOGGED_TWICE)
+    if (duration := number(attributes.get("duration"))) > 0:
+        call.at -= duration
 
 
 def _is_model_call(attributes: dict[str, Any]) -> bool:
@@ -151,10 +173,10 @@ def _messages(message: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _block(part: dict[str, Any]) -> dict[str, Any]:
     kind = part.get("type")
-    if kind == "text" and "content" not in part:
+    if kind == "text" and "content" not in part and "text" not in part:  # LiteLLM leaves a block as it was given
         raise Unreadable(_NO_CONTENT)
     if kind == "text":
-        return {"type": "text", "text": part["content"]}
+        return {"type": "text", "text": part.get("content", part.get("text"))}
     if kind in ("reasoning", "thinking"):
         return {"type": "thinking", "thinking": part.get("content")}
     return {"type": "image_url", "image_url": part} if kind in _MEDIA else part
