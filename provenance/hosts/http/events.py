@@ -9,7 +9,7 @@ import re
 from binascii import a2b_base64
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 KEEP = 32_768  # bytes from each end of a long event
 DONE = {"type": "done"}  # stands for the `[DONE]` that ends a Chat stream
@@ -47,26 +47,22 @@ Wrappings = tuple[tuple[bytes, bytes], ...]
 _decode = json.JSONDecoder().raw_decode
 
 
-class Framing(Protocol):
-    def write(self, piece: bytes) -> None:
-        """Takes at most `KEEP` bytes."""
-
-    def end(self) -> None: ...
-
-
-def framing(first_byte: int, read: Read) -> Framing:
+def framing(first_byte: int, read: Read) -> "Framing":
     if first_byte in b"{[":
-        return _OneValue(read)
+        return Framing(read)
     if first_byte == 0:  # the top of a 32-bit length
         return _AwsMessages(read)
     return _ServerSentEvents(read)
 
 
-class _OneValue:
+class Framing:
+    """The plainest, in which the whole response is one JSON value."""
+
     def __init__(self, read: Read) -> None:
         self._read, self._buffer = read, bytearray()
 
     def write(self, piece: bytes) -> None:
+        """Takes at most `KEEP` bytes."""
         self._buffer += piece
         _drop_middle(self._buffer)
 
@@ -75,10 +71,7 @@ class _OneValue:
         _parse(bytes(self._buffer), self._read, (wrapping,))
 
 
-class _ServerSentEvents:
-    def __init__(self, read: Read) -> None:
-        self._read, self._buffer = read, bytearray()
-
+class _ServerSentEvents(Framing):
     def write(self, piece: bytes) -> None:
         buffer = self._buffer
         if not buffer and piece.endswith(b"\n\n") and not _may_matter(piece):
@@ -106,14 +99,11 @@ class _ServerSentEvents:
                 _parse(data, self._read, (_OBJECT, _RESPONSE))
 
 
-class _AwsMessages:
+class _AwsMessages(Framing):
     """A message is its length, its headers' length, a checksum, the headers, a JSON payload and another checksum."""
 
     _PRELUDE, _CHECKSUM = 12, 4
-
-    def __init__(self, read: Read) -> None:
-        self._read, self._buffer = read, bytearray()
-        self._to_skip = 0  # what is left of a long message. Those with usage are short
+    _to_skip = 0  # what is left of a long message. Those with usage are short
 
     def write(self, piece: bytes) -> None:
         skipped = min(self._to_skip, len(piece))

@@ -1,6 +1,5 @@
 """Hands a request to the observer, and its response to the scanner, whichever client or process they come from."""
 
-from collections import OrderedDict
 from typing import Any
 
 from ...formats import FORMATS, HostFacts, Route, failure_of, provider_of, route, unread_api
@@ -14,6 +13,7 @@ from ...safety.limits import MAX_BYTES, Refused
 from ..adapter import Adapter, is_claimed
 from ..hook.exchange import Exchange, is_on_its_way
 from ..hook.sent import Sent
+from ..latest import Latest
 from .decompress import Write, decompressing
 from .retries import is_retry
 from .scan import Answer, Scanner
@@ -28,7 +28,7 @@ class Wire(Adapter):
 
     def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
-        self._in_background = OrderedDict[bytes, Call]()  # by the fingerprint of the response's id
+        self._in_background = Latest[bytes, Call](MAX_IN_BACKGROUND)  # by the fingerprint of the response's id
 
     def detach(self) -> None:
         super().detach()
@@ -47,9 +47,7 @@ class Wire(Adapter):
         return exchange or self._count_if_unread(sent)
 
     def await_fetch(self, response_id: str, call: Call) -> None:
-        self._in_background[digest(response_id.encode())] = call
-        if len(self._in_background) > MAX_IN_BACKGROUND:
-            self._in_background.popitem(last=False)
+        self._in_background.add(digest(response_id.encode()), call)
 
     def on_observed(self, call: Call, body: dict[str, Any], format: str) -> None:
         """For a subclass that has a use for the request while it is at hand."""

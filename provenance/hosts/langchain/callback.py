@@ -1,8 +1,7 @@
 """The handler's hooks, and the inspect tool."""
 
-from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
@@ -14,23 +13,13 @@ from ...observer import Call, Observer
 from ...safety.guard import contained
 from .._frameworks import INSPECT_DESCRIPTION, INSPECT_NAME, NOT_SEEN, UNNAMED, inspected, why_failed
 from ..adapter import Adapter, Claim
+from ..latest import Latest
 from .body import read_request
 from .places import Place
 from .summaries import Step
 
 SOURCE = "on_chat_model_start"
 _MAX_OPEN = 4_096  # a cancelled run may never report its end
-
-Value = TypeVar("Value")
-
-
-class _Open(OrderedDict[object, Value], Generic[Value]):
-    """What is known of the runs that have not ended."""
-
-    def add(self, key: object, value: Value) -> None:
-        self[key] = value
-        if len(self) > _MAX_OPEN:
-            self.popitem(last=False)
 
 
 @dataclass(slots=True)
@@ -49,10 +38,11 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
 
     def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
-        self._names = _Open[object]()  # the runs that began in a `with observer.conversation(...)`
-        self._models = _Open[_ModelRun]()
-        self._steps = _Open[Step]()  # the graph nodes that are running
-        self._steps_by_path = _Open[Step]()
+        # What is known of the runs that have not ended, by their ids.
+        self._names = Latest[object, object](_MAX_OPEN)  # of those that began in a `with observer.conversation(...)`
+        self._models = Latest[object, _ModelRun](_MAX_OPEN)
+        self._steps = Latest[object, Step](_MAX_OPEN)  # the graph nodes
+        self._steps_by_path = Latest[str, Step](_MAX_OPEN)
 
     def detach(self) -> None:
         super().detach()

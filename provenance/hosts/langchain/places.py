@@ -14,6 +14,7 @@ from ...observer import Observer
 from ...safety.fingerprint import Sealed, fingerprint
 from ...safety.limits import MAX_BRANCHES
 from .._frameworks import as_id
+from ..latest import Latest
 
 _HOOKS = (".before_agent", ".before_model", ".after_model", ".after_agent")
 _MAX_RUNS = 4 * MAX_BRANCHES
@@ -47,13 +48,7 @@ class _Thread(Sealed):
     def __init__(self, first: bytes) -> None:
         self.first = first  # the main agent's lane
         self.prompts: dict[bytes, _Prompt] = {}
-        self.runs: dict[bytes, str | None] = {}  # each one's branch, the latest last
-
-    def note(self, run: bytes, branch: str | None) -> None:
-        self.runs.pop(run, None)
-        self.runs[run] = branch
-        if len(self.runs) > _MAX_RUNS:
-            self.runs.pop(next(iter(self.runs.copy())), None)
+        self.runs = Latest[bytes, str | None](_MAX_RUNS)  # each one's branch
 
 
 _threads = WeakKeyDictionary[object, _Thread]()  # each goes when its conversation does
@@ -100,8 +95,8 @@ class Place:
             branch: str | None = key.hex()
         else:
             branch = self._branch_in_lane(thread, lane, key, messages)
-        thread.note(key, branch)
-        thread.note(fingerprint(graph), branch)
+        thread.runs.add(key, branch)
+        thread.runs.add(fingerprint(graph), branch)
         return branch
 
     def callers(self) -> list[str | None]:

@@ -48,8 +48,9 @@ class ProvenanceCapability(AbstractCapability[Any]):
         return CapabilityOrdering(position="innermost")
 
     def get_default_conversation_id(self, run_id: str) -> None:
-        with contained():
-            runs.note_start(self.observer, run_id)
+        if self.attached:  # or `for_run` would never take the note away
+            with contained():
+                runs.note_start(self.observer, run_id)
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:
         own = copy(self)
