@@ -126,7 +126,7 @@ class Receiver(Wire):
         match message.kind, *message.fields:
             case "process", runtime, pid, folder:
                 peer.runtime, peer.pid, peer.folder = runtime, int(pid), folder
-                peer.files += filter(None, os.fsdecode(message.payload).split("\0"))
+                peer.files += map(os.path.normpath, os.fsdecode(message.payload).split("\0"))
             case ["closed"]:
                 self._missed.callers.pop(message.connection, None)
                 for each in self._peers.pop(message.connection).open.values():
@@ -161,7 +161,7 @@ def _stack(frames: str, folder: str) -> list[tuple[str, int]]:
     for frame in frames.split("\n"):
         line, _, file = frame.partition(":")
         if line.isdecimal() and not file.startswith(_OURS):
-            found.append((file if file.startswith("<") else os.path.join(folder, file), int(line)))
+            found.append((file if file.startswith("<") else os.path.normpath(os.path.join(folder, file)), int(line)))
     return found
 
 

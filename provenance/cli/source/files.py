@@ -20,6 +20,7 @@ _MAX_SCRIPT_BYTES = 20_000_000  # but a JavaScript bundle is a whole program
 _BYTES_A_READ = 4_000  # searching so many takes as long as opening a file
 _SCRIPTS = (".js", ".mjs", ".cjs")
 _CODE = (".py", ".ts", ".tsx", ".mts", *_SCRIPTS)
+_TYPESCRIPT = re.compile(r"\.(?:[cm]?ts|tsx)\Z")  # `prompt.d.ts` has the stem `prompt.d`, which no script has
 _TEMPLATES: tuple[str, ...] = (".yaml", ".yml", ".md", ".txt", ".j2", ".jinja", ".jinja2", ".toml", ".tmpl", ".prompt")
 # Records of prompts, binary files and keys.
 _NO_SOURCE = re.compile(
@@ -62,7 +63,7 @@ class Use(IntEnum):
     NEAR_STACK = 1  # loaded, and the user's own or in the folder of a file on the stack
     LIKELY = 2  # the user's own, or in a package on the stack
     LOADED = 3  # in any other package
-    UNLIKELY = 4  # code that was not loaded, tests and documentation
+    UNLIKELY = 4  # code that was not loaded or is compiled from other code, tests and documentation
 
 
 class File(NamedTuple):
@@ -90,27 +91,24 @@ class Disk:
 
     def files(self, program: Program) -> list[File]:
         """The likeliest first."""
-        found: dict[str, File] = {}
-        for file in (*self._beside_loaded(program), *self._in_folders(program), *_loaded(program)):
-            found[file.path] = file
+        surest_last = *self._beside_loaded(program), *self._in_folders(program), *_loaded(program)
+        found = {file.path: file for file in surest_last}
+        # `dist/prompt.js` may be what runs, but `src/prompt.ts` is what the user can edit.
+        typed = {_stem(path) for path, file in found.items() if file.is_own and _TYPESCRIPT.search(path)}
+        for path, file in found.items():
+            if file.is_own and path.endswith(_SCRIPTS) and _stem(path) in typed:
+                found[path] = file._replace(use=Use.UNLIKELY)
         return sorted(found.values())
 
     def read(self, path: str) -> bytes:
         """Empty for what is no source. That includes what the program has written, such as a copy of its prompt."""
-        try:  # a loaded file's name may stand for a pipe, which must not hold the command up
-            descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
-        except (OSError, ValueError):
-            return b""
-        try:
-            status = os.fstat(descriptor)
+        content = b""
+        with suppress(OSError, ValueError):
+            status = os.stat(path)  # a pipe has no size, and so is not opened: that would hold the command up
             is_output = self._started < status.st_mtime <= time.time() and not path.endswith(_CODE)
-            if is_output or status.st_size > (_MAX_SCRIPT_BYTES if path.endswith(_SCRIPTS) else _MAX_BYTES):
-                return b""
-            content = os.read(descriptor, status.st_size)
-        except OSError:
-            return b""
-        finally:
-            os.close(descriptor)
+            if not is_output and 0 < status.st_size <= (_MAX_SCRIPT_BYTES if path.endswith(_SCRIPTS) else _MAX_BYTES):
+                with open(path, "rb", buffering=0) as file:
+                    content = file.read(status.st_size)
         self.reads += 1 + len(content) // _BYTES_A_READ
         return b"" if b"\0" in content[:512] else content
 
@@ -160,6 +158,10 @@ def _package_of(path: str) -> str | None:
     """The folder of the installed package that has this file."""
     found = _PACKAGE.match(path)
     return found[0] if found else None
+
+
+def _stem(path: str) -> str:
+    return os.path.splitext(os.path.basename(path))[0]
 
 
 def _home_of(path: str) -> str:

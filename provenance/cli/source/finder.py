@@ -1,13 +1,14 @@
 """Keeps, for each cause, the places that its occurrences pointed to. It holds paths, numbers and shown names."""
 
 import time
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
 from ...call import Call
 from ...formats import FORMATS, read_body
+from ...hosts.latest import Latest
 from ...model.language import tr
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain, RequestEntry
@@ -64,7 +65,7 @@ class Finder:
         self._disk, self._outlines = Disk(logs, started or time.time()), Outlines()
         self._trails: dict[object, _Trail] = {}
         self._latest: Search | None = None
-        self._waiting = OrderedDict[tuple[int, int] | None, Place]()
+        self._waiting = Latest[object, Place](_MAX_WAITING)  # who sent each request
         self._senders = defaultdict[object, Counter[Place]](Counter)
 
     def see(self, call: Call, body: object, format: str, program: Program) -> None:
@@ -126,9 +127,7 @@ class Finder:
     def _note_sender(self, request: tuple[int, int], changes: Sequence[FindingValue], frame: Place | None) -> None:
         if frame is None:
             return
-        self._waiting[request] = frame
-        if len(self._waiting) > _MAX_WAITING:
-            self._waiting.popitem(last=False)
+        self._waiting.add(request, frame)
         if len(self._senders) < _MAX_TOPICS:
             for change in changes:
                 self._senders[topic_of(change)][frame] += 1

@@ -1,11 +1,11 @@
 """Where a change is in a log: the two records that were compared, and the JSON path in the later one's body."""
 
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ...call import Call
 from ...formats import FORMATS, read_body
+from ...hosts.latest import Latest
 from ...model.language import tr
 from ...report.hints import Subject
 from ...report.schema import FindingValue, PaidAgain
@@ -41,7 +41,7 @@ class _Record(NamedTuple, Generic[Place]):
 class Records(Generic[Place]):
     def __init__(self, describe: Callable[[Place], str]) -> None:
         self._describe = describe
-        self._latest = OrderedDict[Number | None, _Record[Place]]()  # by the summary's numbers
+        self._latest = Latest[Number | None, _Record[Place]](_MAX_REQUESTS)  # by the summary's numbers
         self._first: dict[object, _Record[Place]] = {}  # of each topic, for when its dearest is long gone
 
     def see(self, call: Call, body: Mapping[str, Any], format: str, place: Place) -> None:
@@ -56,9 +56,7 @@ class Records(Generic[Place]):
                 paths[topic_of(change)] = _address(change, changes, body, format)
             if len(self._first) < _MAX_TOPICS:
                 self._first.setdefault(topic_of(change), record)
-        self._latest[call.place] = record
-        if len(self._latest) > _MAX_REQUESTS:
-            self._latest.popitem(last=False)
+        self._latest.add(call.place, record)
 
     def lines(self, subject: Subject) -> list[str]:
         if isinstance(subject, PaidAgain):

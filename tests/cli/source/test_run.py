@@ -28,3 +28,12 @@ def test_run_names_the_template_and_the_call_on_the_screen_alone(run):  # noqa: 
     assert "current time" not in result.stderr
     for name in ("summary.json", "page.html"):
         assert "private_" not in (run.folder / name).read_text()
+
+
+def test_a_template_beside_a_module_in_the_folder_above_is_found(run):  # noqa: F811
+    (run.folder / "scripts").mkdir()
+    (run.folder / "system.md").write_text("The current time is {now}.\n")
+    (run.folder / "private_prompts.py").write_text(PROMPTS.replace("current time is", "{'emit tnerruc'[::-1]} is"))
+    python, _ = run.program(f"sys.path.append(os.getcwd() + '/..'){APP}", "scripts/app.py")
+    result = run("sh", "-c", f"cd scripts && {python} ./app.py")
+    assert "Where: system.md:1\n" in result.stderr and "Sent from: scripts/app.py:" in result.stderr

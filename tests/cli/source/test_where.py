@@ -187,6 +187,12 @@ def test_a_node_package_on_the_stack_counts_as_loaded(hints):
     assert found == ["Where: @a/kit/prompt.js:1"]
 
 
+def test_typescript_comes_before_the_script_that_was_compiled_from_it(hints):
+    files = dict.fromkeys(["dist/a.js", "src/a.ts"], "`The current time is ${now}.`")
+    found = hints(files, clock(), loaded=["dist/a.js"], stack=[("dist/a.js", 9)], runtime="node")
+    assert found[0] == "Where: src/a.ts:1"
+
+
 def test_of_two_like_lines_the_one_whose_neighbours_were_sent_comes_first(hints):
     agents = (
         "billing: |\n  You handle the invoices.\n  Trace: {id}\nsupport: |\n  You handle complaints.\n  Trace: {id}\n"
