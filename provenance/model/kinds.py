@@ -197,7 +197,7 @@ CAUSES: dict[Cause, CauseRow] = {
     ),
     "routing": CauseRow(
         "The request went to another server, which did not have the cache.",
-        "pin the upstream provider, or send a session or cache key.",
+        "pin the upstream provider, or send a session or cache key, such as `prompt_cache_key`.",
     ),
     "cache_off": CauseRow(
         "This server or gateway never reads from a cache.", "turn on prefix caching at the server or gateway."
@@ -232,7 +232,7 @@ PATTERNS: dict[Pattern, Words] = {
         "put files and other context that does not change ahead of the history, and append new turns at the end.",
     ),
     "growing": Words(
-        "One message is rebuilt each time{at} with more text, such as the history or files.",
+        "A message changed{at}. It is rebuilt each time with more text, such as the history or files.",
         "send what is added as new messages at the end, and put any line that is rewritten after them. If the"
         " model takes cache markers, put one ahead of that line.",
     ),
@@ -246,7 +246,7 @@ PATTERNS: dict[Pattern, Words] = {
 # Kinds that have other words for one `pattern`, `action`, `origin` or `name`.
 VARIANTS: dict[tuple[Kind, str | None], Words] = {
     ("system_changed", "growing"): Words(
-        "The system prompt is rebuilt each time{at} with more text, such as the history or files."
+        "The system prompt changed{at}. It is rebuilt each time with more text, such as the history or files."
     ),
     ("instructions_changed", "added"): Words("An instruction file was added ({category})."),
     ("instructions_changed", "removed"): Words("An instruction file was removed ({category})."),

@@ -1,5 +1,8 @@
-"""Never sees text. All that leaves the observer.
+"""Never sees text. All that leaves the observer, in three steps.
 
-`schema.py` lists every field. `build.py`, `cache.py`, `account.py` and `summary.py` fill them from the state, and copy
-no fingerprint. The `*text.py` files only put a finished report into words.
+1. `fields.py` and `account_fields.py` list every field. They are the JSON contract.
+2. `build.py` fills a report from the state, and `summary.py` the summary, with `account`, `cache`, `findings` and
+   `origins` for their sections. None copies a fingerprint.
+3. `text.py` and `summary_text.py` put the finished fields into words. They read nothing else, so JSON that was saved
+   gives the same text. Blocks of lines are in `account_text`, sentences in `wording`, and numbers in `phrases`.
 """

@@ -40,9 +40,8 @@ def report_text(report: ReportFields, *, when: When = str, everything: bool = Fa
         causes.append([tr("Only the summary can tell whether other conversations pushed this one out of the cache.")])
     findings = other_findings(findings_to_show(report), rows)
     found = latest_findings(report, findings, when, hints, everything)
-    return paragraphs(
-        [[joined(*headline_sentences(report, when))], *causes, found, figure_lines(report, when, everything)]
-    )
+    headline = joined(*headline_sentences(report, when))
+    return paragraphs([[headline], *causes, found, figure_lines(report, when, everything)])
 
 
 def latest_findings(
@@ -118,9 +117,11 @@ def _number(report: ReportFields) -> int:
 
 
 def _latest_change(report: ReportFields, findings: list[FindingValue], when: When) -> list[str]:
+    """Tells the first finding of the last request that had any, and then what is known of its cost."""
     last, changes = findings[-1], report.requests.comparison.changes
     together = [each for each in findings if (each.conversation, each.request) == (last.conversation, last.request)]
-    first, is_own = last if last.kind == "not_observed" else together[0], last.conversation == report.conversation
+    first = last if last.kind == "not_observed" else together[0]
+    is_own = last.conversation == report.conversation
     is_latest = is_own and last.request == _number(report)
     where = tr("Request {n}", n=when(last.request))
     if not is_own:

@@ -96,11 +96,13 @@ def _size(value: FindingValue) -> str | None:
     if abs(grown) < _GROWN_FROM:
         is_news = whose and value.kind in HISTORY_KINDS and value.origin != value.detail  # both may be "reasoning"
         return tr("The change is in {whose}.", whose=whose) if is_news else None
+    if grown > 0 and whose:
+        return tr("That added about {n:,} tokens, mostly {whose}.", n=grown, whose=whose)
     if grown > 0:
-        added = tr("That added about {n:,} tokens of {whose}.") if whose else tr("It grew by about {n:,} tokens.")
-        return added.format(n=grown, whose=whose)
-    removed = tr("That removed about {n:,} tokens of {whose}.") if whose else tr("It shrank by about {n:,} tokens.")
-    return removed.format(n=-grown, whose=whose)
+        return tr("It grew by about {n:,} tokens.", n=grown)
+    if whose:
+        return tr("That removed about {n:,} tokens, mostly {whose}.", n=-grown, whose=whose)
+    return tr("It shrank by about {n:,} tokens.", n=-grown)
 
 
 def _address(value: FindingValue) -> str:
@@ -213,18 +215,22 @@ def row_cure(row: PaidAgain) -> str:
         return tr("compact before a long pause, or send the next request sooner.")
     unmarked = row.unmarkedTokens or 0
     if row.by and row.by.kind != "compacted" and unmarked >= _MOSTLY * row.tokens:
-        return tr("put a cache marker on the last message that stays as it is: most of this lay ahead of the change.")
-    text = tr(CAUSES[row.cause].cure)
+        return tr("put a cache marker on the last message that stays the same: that would save most of these tokens.")
+    if unmarked >= _PARTLY * row.tokens > 0:
+        marker = tr("A cache marker just ahead of the change would save {n:,} of these tokens.", n=unmarked)
+        return joined(_cure_of_the_cause(row), marker)
+    return _cure_of_the_cause(row)
+
+
+def _cure_of_the_cause(row: PaidAgain) -> str:
     if row.by and row.cause == "changed":
         changes = [row.by, *(row.also or ())]
         if any(each.kind == "tool_removed" for each in changes):  # as at a handoff; a fixed list cures both
             changes = [each for each in changes if each.kind != "tool_added"]
-        text = all_of(map(cure, changes))
-    elif row.by and row.cause == "not_shared" and KINDS[row.by.kind].part == "tools":
-        text = tr("give them all the same tools, in the same order.")
-    if unmarked >= _PARTLY * row.tokens > 0:
-        return joined(text, tr("A cache marker just ahead of the change would save {n:,} of these tokens.", n=unmarked))
-    return text
+        return all_of(map(cure, changes))
+    if row.by and row.cause == "not_shared" and KINDS[row.by.kind].part == "tools":
+        return tr("give them all the same tools, in the same order.")
+    return tr(CAUSES[row.cause].cure)
 
 
 def _lifetime_cure(row: PaidAgain, hours: int, tokens: int) -> str:
