@@ -18,6 +18,8 @@ SLOW_TESTS = (
     "test_following_the_advice",
     "test_many_users_with_one_habit",
     "test_interleaved_users",
+    "test_200_users",
+    "report/test_sender",
     # These go up to a limit of size.
     "test_memory_failure",
     "past_the_bound_on_memory",

@@ -142,6 +142,7 @@ def test_a_bad_file_gives_no_prices_and_says_why(tmp_path, monkeypatch, caplog, 
     assert problem in caplog.text
 
 
+@pytest.mark.slow
 def test_no_client_is_loaded_and_pricing_opens_nothing():
     program = """
 import sys
@@ -162,6 +163,7 @@ assert calc_price(Usage(input_tokens=1_000_000), "gpt-5").input_price == 1.25 an
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.slow
 def test_without_the_extra_there_are_only_own_prices():
     program = """
 import sys
@@ -174,6 +176,7 @@ assert price("m", None, 0).input == 1 and price("gpt-5", None, 0) is None
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.slow
 def test_a_version_of_the_library_that_cannot_be_read_costs_only_the_prices(tmp_path):
     (tmp_path / "genai_prices").mkdir()
     for name in ("__init__", "data", "data_snapshot", "types"):

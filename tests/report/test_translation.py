@@ -103,6 +103,7 @@ def test_json_is_the_same_in_both(monkeypatch):
     assert dumps[0] == dumps[1]
 
 
+@pytest.mark.slow
 def test_no_file_is_opened_for_the_first_chinese_sentence(chinese):
     program = """
 import sys
