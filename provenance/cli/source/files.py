@@ -31,7 +31,7 @@ _NO_FOLDER = {"node_modules", "site-packages", "dist-packages", "__pycache__"}
 _HIDDEN_TEMPLATES = {".agents", ".claude", ".cursor", ".github", ".prompts"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _PACKAGE = re.compile(r"(.*[/\\](?:site-packages|dist-packages|node_modules)[/\\])(?:@[^/\\]+[/\\])?[^/\\]+")
-_STANDARD_LIBRARY = re.compile(r"[/\\](?:lib(?:64)?[/\\]python3[.\d]*t?|Lib)[/\\]")
+_STANDARD_LIBRARY = re.compile(r"/lib(?:64)?/python3[.\d]*t?/")
 _ASIDE = re.compile(r"[/\\](?:(?:_*tests?_*|docs?|examples?)[/\\]|test_|README|CHANGELOG)|[._](?:test|spec)\.\w+\Z")
 
 
@@ -177,7 +177,7 @@ def _is_source(path: str) -> bool:
 @lru_cache(maxsize=4_096)  # it is asked for each frame of each request
 def _is_own(path: str) -> bool:
     folder, name = os.path.split(path)
-    is_launcher = "." not in name and os.path.basename(folder) in ("bin", "Scripts")
+    is_launcher = "." not in name and os.path.basename(folder) == "bin"
     return _is_source(path) and _package_of(path) is None and not is_launcher
 
 
