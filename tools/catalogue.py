@@ -36,7 +36,7 @@ def sentences() -> dict[str, str]:
             found.setdefault(sentence, path.relative_to(PACKAGE).as_posix())
     found |= dict.fromkeys(LABELS.values(), "cli/page/colours.py")
     found |= {cure.text: "cli/cures/table.py" for cure in CURES}  # these tables build their sentences
-    return found | {sentence: "cli/run/missed.py" for _, sentence in SENTENCES.values()}
+    return found | dict.fromkeys(SENTENCES.values(), "cli/run/missed.py")
 
 
 def _in_python(source: str, path: Path) -> Iterator[str]:

@@ -2,76 +2,65 @@
 
 import threading
 from collections import Counter
-from typing import Literal
 
+from ...model.change import Missing
 from ...model.language import tr
 from .. import printable, say
 
-What = Literal["process", "connection", "record", "unread"]
-
 _LOG = "Give a log of its requests to `provenance explain` instead."
-SENTENCES: dict[str, tuple[What, str]] = {
+SENTENCES = {
     "python_options": (
-        "process",
-        "A Python was started with -I, -E or -S, so it is not observed. Start it without that option, as: {0}",
+        "A Python was started with -I, -E or -S, so it is not observed. Start it without that option, as: {0}"
     ),
     "python_environment": (
-        "process",
-        "{0} is not observed, since its environment was replaced. Where it is started, pass on PYTHONPATH and "
-        "PROVENANCE_RUN. In Python: env={{**os.environ, **env}}",
+        "{0} is not observed, since its environment was replaced. "
+        "Where it is started, pass on PYTHONPATH and PROVENANCE_RUN. In Python: env={{**os.environ, **env}}"
     ),
     "python_shadowed": (
-        "process",
         "{0} is not observed, since a folder with another sitecustomize.py was put ahead of ours. "
-        'Put that folder last: PYTHONPATH="$PYTHONPATH:FOLDER"',
+        'Put that folder last: PYTHONPATH="$PYTHONPATH:FOLDER"'
     ),
-    "python_version": (
-        "process",
-        "{0} could not load the hook, so it is not observed. The hook needs Python 3.10 or later.",
-    ),
+    "python_version": "{0} could not load the hook, so it is not observed. The hook needs Python 3.10 or later.",
     "node_environment": (
-        "process",
-        "{0} is not observed, since its environment was replaced. Where it is started, pass on NODE_OPTIONS, "
-        "PROVENANCE_RUN and PROVENANCE_RUN_RULES. In Node: env: {{...process.env, ...env}}",
+        "{0} is not observed, since its environment was replaced. "
+        "Where it is started, pass on NODE_OPTIONS, PROVENANCE_RUN and PROVENANCE_RUN_RULES. "
+        "In Node: env: {{...process.env, ...env}}"
     ),
     "node_permission": (
-        "process",
         "{0} runs under Node's permission model, which shuts the hook out, so it is not observed. "
-        "Start it without --permission or --experimental-permission.",
+        "Start it without --permission or --experimental-permission."
     ),
-    "other_user": (
-        "process",
-        "{0} was started as another user, so it is not observed. Start `provenance run` as that user.",
-    ),
-    "compiled": ("process", "{0} is compiled, and cannot load the hook. " + _LOG),
+    "other_user": "{0} was started as another user, so it is not observed. Start `provenance run` as that user.",
+    "compiled": "{0} is compiled, and cannot load the hook. " + _LOG,
     "claude": (
-        "process",
-        "{0} is compiled, and cannot load the hook. When it has ended, read its transcripts: "
-        "provenance explain ~/.claude/projects",
+        "{0} is compiled, and cannot load the hook. "
+        "When it has ended, read its transcripts: provenance explain ~/.claude/projects"
     ),
     "outlived": (
-        "process",
         "A process that calls a model is still running (pid {0}), so its later requests are not observed. "
-        "Have the program wait for it; in a shell script, end with `wait`.",
+        "Have the program wait for it; in a shell script, end with `wait`."
     ),
-    "library": ("connection", "This version of {0} could not be hooked, so what it sends is not observed. " + _LOG),
+    "library": "This version of {0} could not be hooked, so what it sends is not observed. " + _LOG,
     "client": (
-        "connection",
         "A model request ({0}) went through a client that has no hook, such as http.client or a bare socket. "
-        "Send it with httpx, requests, aiohttp or urllib.request, or in Node with fetch.",
+        "Send it with httpx, requests, aiohttp or urllib.request, or in Node with fetch."
     ),
-    "connection": ("connection", "{0} has connected to a model's address, and has no hook. " + _LOG),
-    "unread": ("unread", "The program uses a model API whose requests cannot be read, and are left out: {0}."),
+    "connection": "{0} has connected to a model's address, and has no hook. " + _LOG,
+    "unread": "The program uses a model API whose requests cannot be read, and are left out: {0}.",
     "dropped": (
-        "record",
-        "Copies of requests were dropped, since this command was stopped or too slow. The program was not affected.",
+        "Copies of requests were dropped, since this command was stopped or too slow. The program was not affected."
     ),
-    "garbled": ("record", "A copy of a request or response broke off or was garbled, and is left out."),
+    "garbled": "A copy of a request or response broke off or was garbled, and is left out.",
     "socket": (
-        "process",
         "The program removed or changed this command's socket, so later processes were not observed. "
-        "Start the command with a temporary folder that the program leaves alone: TMPDIR=/var/tmp provenance run ...",
+        "Start the command with a temporary folder that the program leaves alone: TMPDIR=/var/tmp provenance run ..."
     ),
+}
+# What each counts as in the summary. Any other is a process.
+_COUNTS_AS: dict[str, Missing] = {
+    **dict.fromkeys(("library", "client", "connection"), "connection"),
+    **dict.fromkeys(("dropped", "garbled"), "record"),
+    "unread": "unread",
 }
 _MAX_NAMED = 5  # for each reason
 _MAX_ADDRESSES = 4_096
@@ -83,7 +72,7 @@ class Missed:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._named: dict[str, set[str]] = {}
-        self._uncollected = Counter[What]()
+        self._uncollected = Counter[Missing]()
         # What the hooks have seen, by which the rest is told from it.
         self.callers: dict[int, int] = {}  # the ids of the processes that have called a model, by their open connection
         self.addresses: set[tuple[str, int]] = set()  # to which model requests went, if the port is an unusual one
@@ -96,7 +85,7 @@ class Missed:
     def note(self, reason: str, subject: str = "", count: int = 1) -> None:
         if reason == "compiled" and subject.rpartition("/")[2].startswith("claude"):
             reason = "claude"
-        what, sentence = SENTENCES[reason]
+        what, sentence = _COUNTS_AS.get(reason, "process"), SENTENCES[reason]
         with self._lock:
             named = self._named.setdefault(reason, set())
             if what != "process" or subject not in named:  # both a hook and the command may find the same child
@@ -106,7 +95,7 @@ class Missed:
             named.add(subject)
         say("provenance: " + tr(sentence).format(printable(subject)))
 
-    def collect(self) -> Counter[What]:
+    def collect(self) -> Counter[Missing]:
         """What has been missed since the last call."""
         with self._lock:
             counts, self._uncollected = self._uncollected, Counter()

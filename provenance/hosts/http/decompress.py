@@ -98,11 +98,8 @@ def _zstandard(write: Write) -> Write:
     return decode
 
 
-_LAYERS = {
-    "gzip": _zlib,
-    "deflate": _zlib,
-    "br": _brotli if _BROTLI else None,
-    "zstd": _zstandard if _ZSTANDARD else None,
-}
-if _ZSTD:
-    _LAYERS["zstd"] = _zstd
+_LAYERS = {"gzip": _zlib, "deflate": _zlib}
+if _BROTLI:
+    _LAYERS["br"] = _brotli
+if _ZSTD or _ZSTANDARD:
+    _LAYERS["zstd"] = _zstd if _ZSTD else _zstandard

@@ -11,25 +11,18 @@ from .exchange import Wire
 
 
 def add_hooks(observer: Observer, client: Any) -> None:
-    if _hooks_of(observer, client):
-        return
-    hooks = _Hooks(observer)
-    given = client.event_hooks
-    asynchronous = hasattr(client, "aclose")
-    client.event_hooks = {
-        "request": [*given["request"], hooks.arequest if asynchronous else hooks.request],
-        "response": [*given["response"], hooks.aresponse if asynchronous else hooks.response],
-    }
+    if _hooks_of(observer, client) is None:
+        hooks, is_async = _Hooks(observer), hasattr(client, "aclose")
+        client.event_hooks["request"].append(hooks.arequest if is_async else hooks.request)
+        client.event_hooks["response"].append(hooks.aresponse if is_async else hooks.response)
 
 
 def remove_hooks(observer: Observer, client: Any) -> None:
-    hooks = _hooks_of(observer, client)
-    if hooks:
+    """Makes new lists, as a request may be going through the old ones."""
+    if hooks := _hooks_of(observer, client):
         hooks.detach()
-        client.event_hooks = {
-            event: [hook for hook in given if getattr(hook, "__self__", None) is not hooks]
-            for event, given in client.event_hooks.items()
-        }
+        for event, given in client.event_hooks.items():
+            client.event_hooks[event] = [hook for hook in given if getattr(hook, "__self__", None) is not hooks]
 
 
 def _hooks_of(observer: Observer, client: Any) -> "_Hooks | None":

@@ -42,13 +42,12 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
         self._names = Latest[object, object](_MAX_OPEN)  # of those that began in a `with observer.conversation(...)`
         self._models = Latest[object, _ModelRun](_MAX_OPEN)
         self._steps = Latest[object, Step](_MAX_OPEN)  # the graph nodes
-        self._steps_by_path = Latest[str, Step](_MAX_OPEN)
 
     def detach(self) -> None:
         super().detach()
         for run in list(self._models.values()):
             run.claim.release()
-        for table in (self._names, self._models, self._steps, self._steps_by_path):
+        for table in (self._names, self._models, self._steps):
             table.clear()
 
     def __eq__(self, other: object) -> bool:
@@ -75,7 +74,7 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
             host.branch = place.branch(run_id, messages[0])
             host.may_be_subagent = not place.same_agent
             if place.side_call == "summarization":
-                compaction = self._steps_by_path.get(place.path)
+                compaction = {step.place.path: step for step in list(self._steps.values())}.get(place.path)
             if compaction:
                 compaction.summarising()
             body, format = read_request(messages[0], serialized, given.get("invocation_params") or {}, metadata, host)
@@ -117,15 +116,12 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
             if any(tag.startswith("graph:step:") for tag in given.get("tags") or ()):
                 place = Place(self.observer, name, given.get("metadata") or {})
                 if place.conversation is not None:
-                    step = Step(place, inputs)
-                    self._steps.add(_key(run_id), step)
-                    self._steps_by_path.add(place.path, step)
+                    self._steps.add(_key(run_id), Step(place, inputs))
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
         with contained():
             self._names.pop(_key(run_id), None)
             if step := self._steps.pop(_key(run_id), None):
-                self._steps_by_path.pop(step.place.path, None)
                 step.end(outputs)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
