@@ -15,7 +15,8 @@ from provenance.hosts.dsh import report_of
 from tests.hosts.dsh.host import Host
 
 _STEPS, _HOSTS = 60, 3
-# Times each of the plugin's listeners until it returns or passes on. Elapsed time covers Python's thread too.
+# Times each of the plugin's listeners until it returns or passes on, and again from when what it awaited is there.
+# Elapsed time covers Python's thread too.
 _TIME_HOOKS = """
 globalThis.spent = 0;
 for (const hook of Object.values(ctx.events._hooks).flat()) {
@@ -25,10 +26,20 @@ for (const hook of Object.values(ctx.events._hooks).flat()) {
     let start = performance.now();
     const stop = () => (globalThis.spent += performance.now() - start);
     const next = given.at(-1);
+    const resume = (value) => ((start = performance.now()), value);
+    let awaited = false;
     if (typeof next === 'function') {
-      given[given.length - 1] = () => { stop(); try { return next(); } finally { start = performance.now(); } };
+      given[given.length - 1] = () => {
+        stop();
+        const value = next();
+        awaited = value instanceof Promise;
+        return resume(awaited ? value.then(resume) : value);
+      };
     }
-    try { return listener.apply(this, given); } finally { stop(); }
+    const result = listener.apply(this, given);
+    stop();
+    if (awaited) result.then(stop, stop);
+    return result;
   };
 }
 const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] };

@@ -42,6 +42,10 @@ class Grades(Model):
         return self.verbatim + self.shortened
 
     @property
+    def missing(self) -> int:
+        return self.altered + self.lost
+
+    @property
     def is_lossy(self) -> bool:
         return 2 * self.kept < self.total
 
@@ -68,6 +72,11 @@ class CompactionAudit(Model):
     stale: Known[int]
     recoverable: Known[int] | Unavailable
     locators: Known[list[Locator]]
+
+    @property
+    def foremost_locators(self) -> list[Locator]:
+        """Those of edited paths and user values. The rest are of values that the agent only came across."""
+        return self.locators.value[: self.editedPaths.value.missing + self.userValues.value.missing]
 
 
 class Rounds(Model):
@@ -113,7 +122,7 @@ def loss_of(audit: CompactionAudit) -> Change | None:
     """The finding, if the summary kept under half of the edited paths, or else of the values that the user typed."""
     edited, typed = audit.editedPaths.value, audit.userValues.value
     if edited.is_lossy:
-        return Change("summary_lossy", count=edited.total - edited.kept)
+        return Change("summary_lossy", count=edited.missing)
     if typed.is_lossy:
-        return Change("summary_lossy", count=typed.total - typed.kept, origin="user")
+        return Change("summary_lossy", count=typed.missing, origin="user")
     return None

@@ -9,12 +9,12 @@ from .phrases import commas, joined, listed
 def compaction_lines(ledger: Known[Ledger] | Unavailable, last: CompactionAudit | Unavailable) -> list[str]:
     """No lines if there has been no compaction."""
     if isinstance(ledger, Unavailable) or not ledger.value.started:
-        return _last_summary(last) if isinstance(last, CompactionAudit) else []  # from before a restart
+        return last_summary(last) if isinstance(last, CompactionAudit) else []  # from before a restart
     lines = [f"{tr('Compactions: {counts}.', counts=_events(ledger.value))} [{ledger.status}]"]
     if ledger.value.freedTokens:  # the fall in the prompt's size, less whatever was added in the same step
         lines.append(f"{tr('They freed about {n:,} tokens.', n=ledger.value.freedTokens)} [Estimated]")
     if ledger.value.summarized:
-        lines += _last_summary(last)
+        lines += last_summary(last)
     rounds = ledger.value.rounds
     # One audit needs no total, unless a later summary that could not be audited has taken its line.
     if rounds and (rounds.value.audited > 1 or isinstance(last, Unavailable)):
@@ -34,7 +34,7 @@ def _events(ledger: Ledger) -> str:
     return commas(*(words.format(n=count) for words, count in counts if count))
 
 
-def _last_summary(last: CompactionAudit | Unavailable) -> list[str]:
+def last_summary(last: CompactionAudit | Unavailable) -> list[str]:
     if isinstance(last, Unavailable):
         return [f"{tr('The last summary: {note}', note=tr(last.note))} [Unavailable]"]
     edited, typed = last.editedPaths.value, last.userValues.value
@@ -69,9 +69,7 @@ def _stale(count: int) -> str | None:
 
 
 def _where_to_look(audit: CompactionAudit) -> list[str]:
-    """Locators begin with edited paths and user values. The rest are of values that the agent only came across."""
-    missing = sum(grades.total - grades.kept for grades in (audit.editedPaths.value, audit.userValues.value))
-    locators = audit.locators.value[:missing]
+    locators = audit.foremost_locators
     if all(locator.turn is not None for locator in locators):  # such a host gives the places in its own words
         return []
     places = listed([str(at) for at in dict.fromkeys(locator.at for locator in locators)])

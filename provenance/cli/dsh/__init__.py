@@ -33,6 +33,7 @@ def install(options: Namespace) -> int:
         cache_bytecode()
         _create_if_missing(profile)
         with profile.restored_on_error():
+            profile.remove()  # an earlier install's rows are not the user's own, and its files may have other names
             notes = _add(profile, staged, options)
             booted = _prove(profile)
 
@@ -41,7 +42,7 @@ def install(options: Namespace) -> int:
     print("\n".join(notes) or "Nothing that the model is sent changes.")
     if dropped := [flag for flag in earlier if flag not in flags]:
         print(f"No longer in force, as this install did not repeat it: {printable(' '.join(dropped))}")
-    _print_lines(how_to_ask(profile, booted, flags) if booted.plugin_enabled else f"But {_DISABLED}")
+    _print_lines(how_to_ask(profile, booted, flags) if booted.enabled else f"But {_DISABLED}")
     return 0
 
 
@@ -62,11 +63,11 @@ def check(options: Namespace) -> int:
     if problem and is_ours:
         raise CommandError(f"profile {profile.name}: {problem}. Run: {cure}")
     booted = boot(profile, f"profile {profile.name} does not boot")
-    if not booted.plugin_enabled:
+    if not booted.enabled:
         raise CommandError(f"profile {profile.name}: {_DISABLED}")
-    if problem := _why_off(booted):
+    if booted.off:
         advice = f"Run: {cure}" if is_ours else f"To use this Python instead, run {_removal(profile)} and then: {cure}"
-        raise CommandError(f"profile {profile.name}: {problem.removesuffix('.')}. {advice}")
+        raise CommandError(f"profile {profile.name}: {booted.off.removesuffix('.')}. {advice}")
     print(f"OK: profile {printable(profile.name)} boots with the plugin, and Python starts inside the host.")
     _print_lines(how_to_ask(profile, booted, flags))
     return 0
@@ -76,12 +77,6 @@ def locate(options: Namespace) -> int:
     """For the glue, where no install has recorded a Python or the recorded one was updated."""
     print(json.dumps(tried_record(options.libpython)))
     return 0
-
-
-def history(options: Namespace) -> int:
-    from .stored import show_history  # loads the observer, which the other commands do without
-
-    return show_history(options)
 
 
 def _refuse_if_added_by_host(profile: Profile) -> None:
@@ -106,8 +101,7 @@ def _add(profile: Profile, staged: Path, options: Namespace) -> list[str]:
     rows: list[bundle.Row] = []
     notes = []
     if options.with_inspect_tool:
-        with profile.without_bundle():  # an earlier install's rows are not the user's own
-            rows, note = missing_rows(profile)
+        rows, note = missing_rows(profile)
         notes.append(note)
     if options.keep_verbatim:
         notes.append(f"A second plugin changes each compaction request, and no other, by adding:\n{VERBATIM_RULE}")
@@ -120,18 +114,12 @@ def _prove(profile: Profile) -> Boot:
     try:
         booted = boot(profile, f"the install was undone: profile {profile.name} does not boot with the plugin")
     except CommandError:
-        with profile.without_bundle():
-            boot(profile, f"nothing was installed: profile {profile.name} does not boot, even without the plugin")
+        profile.remove()
+        boot(profile, f"nothing was installed: profile {profile.name} does not boot, even without the plugin")
         raise
-    if booted.plugin_enabled and (problem := _why_off(booted)):
-        raise CommandError(f"the install was undone: in profile {profile.name}, {problem}.")
+    if booted.enabled and booted.off:
+        raise CommandError(f"the install was undone: in profile {profile.name}, {booted.off}.")
     return booted
-
-
-def _why_off(booted: Boot) -> str | None:
-    if not booted.plugin_loaded:
-        return "the host could not load the plugin"
-    return booted.off
 
 
 def _print_lines(text: str) -> None:

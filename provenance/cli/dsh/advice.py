@@ -18,7 +18,7 @@ _SDK = """Each run's result now comes with its report:
 
 
 def how_to_ask(profile: Profile, booted: Boot, flags: list[str]) -> str:
-    if booted.app == "other" and _COMMANDS in booted.modules.values():
+    if booted.app == "other" and _COMMANDS in booted.modules:
         unasked = " A notice also appears there unasked, and enters the session's log."
         return _COMMAND + (unasked if "--notify-in-chat" in flags else "")
     if booted.app == "other" or "--no-notify" in flags:

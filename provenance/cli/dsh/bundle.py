@@ -17,13 +17,6 @@ GLUE = Path(dsh.__file__).with_name("glue")
 _GLUE_FILES = ["bridge.py", *(path.name for path in GLUE.glob("*.mjs"))]
 _ENTRIES = ("plugin.mjs", "keep-verbatim.mjs")
 _SWITCHES = ("--with-inspect-tool", "--keep-verbatim", "--no-names", "--no-notify", "--notify-in-chat")
-_OF_EVERY_RELEASE = (
-    "package.json",
-    "cordis.patch.yml",
-    "plugin/plugin.mjs",
-    "plugin/python.json",
-    "plugin/options.json",
-)
 
 # Some hosts resolve a row's name from the profile's folder, and others from the bundle's. This path is the plugin's
 # own from the first. From the second, it leads to files that only forward there.
@@ -74,7 +67,8 @@ def installed_flags(bundle: Path) -> list[str]:
 
 def fault(bundle: Path) -> str | None:
     """Why an installed bundle is not what this release would write, if it is not."""
-    if not all((bundle / name).is_file() for name in _OF_EVERY_RELEASE):
+    of_every_release = ("package.json", "cordis.patch.yml", "plugin/options.json", "plugin/python.json")
+    if not all((bundle / name).is_file() for name in of_every_release):
         return "its files are missing"
     for name in _GLUE_FILES:
         installed = bundle / "plugin" / name

@@ -14,7 +14,7 @@ _ROWS = {
 
 def missing_rows(profile: Profile) -> tuple[list[Row], str]:
     """The rows to add, and a note on what they cost. The profile must not have our bundle just now."""
-    present = set(boot(profile, f"nothing was installed: profile {profile.name} does not boot").modules.values())
+    present = boot(profile, f"nothing was installed: profile {profile.name} does not boot").modules
     old_host = is_old_host(profile.home)
     if old_host and _PRESETS in present:  # that preset mounts the tool itself, and a second one would fail
         return [], "No row was added: in this profile, the inspect tool comes with the host's cordis preset."

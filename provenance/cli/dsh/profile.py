@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
@@ -44,20 +44,19 @@ class Profile:
 
     def add(self, staged: Path) -> None:
         """Puts the bundle in place, then lists it: some hosts do not boot if a listed bundle is missing."""
-        manifest = self._read()
-        listed = BUNDLE in _bundles(manifest)
-        shutil.copytree(staged, self.bundle, dirs_exist_ok=True)
+        shutil.copytree(staged, self.bundle)
         self.bundle.chmod(self.bundle.parent.stat().st_mode)
-        if not listed:
-            shutil.copyfile(self.manifest, self._saved)
-            shutil.copymode(self.manifest, self._saved)
-            # Ahead of the user's plugins, so that ours hears each of them register its sections.
-            hosts_own = list(takewhile(lambda name: str(name).startswith("@deepseek-ai/"), _bundles(manifest)))
-            _bundles(manifest).insert(len(hosts_own), BUNDLE)
-            self._write(self._formatted(manifest))
+        shutil.copy(self.manifest, self._saved)
+        manifest = self._read()
+        # Ahead of the user's plugins, so that ours hears each of them register its sections.
+        hosts_own = list(takewhile(lambda name: str(name).startswith("@deepseek-ai/"), _bundles(manifest)))
+        _bundles(manifest).insert(len(hosts_own), BUNDLE)
+        self._write(self._formatted(manifest))
 
     def remove(self) -> bool:
         """Restores the manifest byte for byte, unless the user has changed it since."""
+        if self.bundle.is_symlink():  # `dsh plugin remove` leaves its link to the user's clone
+            self.bundle.unlink()
         found = self.is_listed() or self.bundle.exists()
         if self.is_listed():
             manifest = self._read()
@@ -73,37 +72,19 @@ class Profile:
     @contextmanager
     def restored_on_error(self) -> Iterator[None]:
         """If the block fails or is interrupted, the manifest and any earlier bundle are put back as they were."""
-        with self._backed_up() as restore:
-            try:
-                yield
-            except BaseException:
-                restore()
-                raise
-
-    @contextmanager
-    def without_bundle(self) -> Iterator[None]:
-        with self._backed_up() as restore:
-            try:
-                self.remove()
-                yield
-            finally:
-                restore()
-
-    @contextmanager
-    def _backed_up(self) -> Iterator[Callable[[], None]]:
         manifest = self.manifest.read_bytes()
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, BUNDLE)
-            if self.bundle.exists():
+            if self.is_listed() and self.bundle.exists():
                 shutil.copytree(self.bundle, copy)
-
-            def restore() -> None:
+            try:
+                yield
+            except BaseException:
                 self.remove()
                 if copy.exists():
                     shutil.copytree(copy, self.bundle)
                 self._write(manifest)
-
-            yield restore
+                raise
 
     def _read(self) -> dict[str, Any]:
         if manifest := _parsed(self.manifest.read_bytes()):

@@ -2,6 +2,7 @@
 import { writeSync } from 'node:fs';
 import { appOf } from './apps.mjs';
 
+const OUR_ROWS = ['context-provenance', 'context-provenance-from-profile']; // see hosts/dsh/cordis.patch.yml
 const ACTIVE = 2; // a fiber's state
 const AUDIT_MILLISECONDS = 300;
 const EXIT_MILLISECONDS = 5000;
@@ -22,14 +23,18 @@ function whenBooted(ctx, action) {
   ctx.get('loader').await().then(wait, () => {});
 }
 
+async function whyOff() {
+  const { off, cure } = (await globalThis[Symbol.for('context-provenance.python')]) ?? { off: 'it did not start Python' };
+  return cure ? `${off}. ${cure}` : off;
+}
+
 async function report(ctx, held) {
   const exit = ctx.get('appExit');
-  const rows = [...ctx.get('loader').entries()]
-    .filter((entry) => !entry.disabled || held.includes(entry.options.id))
-    .map((entry) => ({ id: entry.options.id, module: entry.options.name, active: entry.fiber?.state === ACTIVE }));
-  const python = await globalThis[Symbol.for('context-provenance.python')];
-  const off = python ? python.off && [python.off, python.cure].filter(Boolean).join('. ') : 'it did not start Python';
-  writeSync(1, `\ntrial: ${JSON.stringify({ rows, off, app: appOf(rows.map((row) => row.module)) })}\n`);
+  const rows = [...ctx.get('loader').entries()].filter((row) => !row.disabled || held.includes(row.options.id));
+  const modules = rows.map((row) => row.options.name);
+  const ours = rows.find((row) => OUR_ROWS.includes(row.options.id));
+  const off = ours?.fiber?.state === ACTIVE ? await whyOff() : 'the host could not load the plugin';
+  writeSync(1, `\ntrial: ${JSON.stringify({ modules, app: appOf(modules), enabled: Boolean(ours), off })}\n`);
   exit(0);
   setTimeout(() => process.exit(0), EXIT_MILLISECONDS).unref();
 }

@@ -16,20 +16,15 @@ _UNSEEN = (
     {"id": "webserver", "config": {"host": "127.0.0.1", "port": 0}},  # the user's own host may hold the usual port
     {"id": "web-runtime", "config": {"openBrowser": False, "printUrl": False}},
 )
-_OUR_ROWS = (BUNDLE, f"{BUNDLE}-from-profile")  # see hosts/dsh/cordis.patch.yml
 _PREFIX = "trial: "
 
 
 @dataclass(frozen=True)
 class Boot:
-    modules: dict[str, str]  # of each enabled row, by its id
+    modules: list[str]  # of the enabled rows
     app: str  # sdk, headless, acp, or other
-    plugin_loaded: bool
-    off: str | None  # why the plugin stays off, if it does
-
-    @property
-    def plugin_enabled(self) -> bool:
-        return any(row in self.modules for row in _OUR_ROWS)
+    enabled: bool  # our own row
+    off: str | None = None  # why the plugin does not work, if it does not
 
 
 def boot(profile: Profile, what_if_not: str) -> Boot:
@@ -39,13 +34,7 @@ def boot(profile: Profile, what_if_not: str) -> Boot:
     reports = [line for line in finished.stdout.splitlines() if line.startswith(_PREFIX)]
     if not reports or finished.returncode:
         raise failure(what_if_not, finished)
-    seen = json.loads(reports[-1].removeprefix(_PREFIX))
-    return Boot(
-        modules={row["id"]: row["module"] for row in seen["rows"]},
-        app=seen["app"],
-        plugin_loaded=any(row["id"] in _OUR_ROWS and row["active"] for row in seen["rows"]),
-        off=seen.get("off"),
-    )
+    return Boot(**json.loads(reports[-1].removeprefix(_PREFIX)))
 
 
 def _write_overlay(folder: Path) -> Path:

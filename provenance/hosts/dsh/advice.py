@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...model.language import msgid, tr
 from ...report.account_fields import FindingValue, OverheadRow, PaidAgain
@@ -10,18 +10,17 @@ from ...report.hints import Hints, Subject
 from ...report.phrases import joined
 from ...safety.names import WITHHELD
 from .agent import Plugin
-from .blame import Blame
+from .blame import NOBODY, Blame
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(NamedTuple):
     """Something that the host did, because the user asked or by its own rules."""
 
     headline: str
     cure: str
 
 
-_PLAN = Action(
+PLAN = Action(
     msgid("Switching /plan changed the system prompt: {tokens:,} tokens were paid twice."),
     msgid("nothing, if it is rare. Each switch of plan mode, on or off, costs this, so switch early in a session."),
 )
@@ -51,7 +50,7 @@ _CURES = {
         "If you switched none of them, a plugin changes the prompt: turn it off, or have it keep its text the same."
     ),
     "summary_lossy": msgid(
-        "say what matters again. `provenance dsh install --keep-verbatim` asks summaries to keep it."
+        "say what matters again. To ask summaries to keep it, add `--keep-verbatim` to this profile's install."
     ),
     "expired": msgid("type /compact before a long pause, or start a new session after it."),
 }
@@ -65,7 +64,7 @@ _PLUGIN_CURES = {
 class Advice:
     """Without `blame` it names no plugin, and is fit for a report."""
 
-    def __init__(self, blame: Blame | None = None, has_presets: bool = False) -> None:
+    def __init__(self, blame: Blame = NOBODY, has_presets: bool = False) -> None:
         self._blame = blame
         # Each preset mounts its own copy of these rows, which a patch of the profile does not reach.
         self.settings_file = tr("this session's agent preset") if has_presets else "cordis.patch.yml"
@@ -74,8 +73,6 @@ class Advice:
     def suspects(self, subject: Subject | OverheadRow) -> list[list[Plugin]]:
         """For each part of the cause that a plugin is behind, the plugins that it could be."""
         blame = self._blame
-        if blame is None:
-            return []
         if isinstance(subject, OverheadRow):
             found = [blame.for_calls() if subject.kind == "plugin_calls" else blame.for_injected(subject.name or "")]
         else:
@@ -92,7 +89,7 @@ class Advice:
         change = _change_of(subject)
         if change is None or self.plugins(subject):
             return None
-        return _PLAN if "plan:policy" in changed_sections(subject) else _ACTIONS.get(change.kind)
+        return PLAN if "plan:policy" in changed_sections(subject) else _ACTIONS.get(change.kind)
 
     def overhead_cure(self, row: OverheadRow) -> str:
         if row.name == "time-context":

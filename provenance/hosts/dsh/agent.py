@@ -12,7 +12,6 @@ from ...observer import Call, Observer
 
 _MINUTES_KEPT = 2_048
 _MAX_CLUES = 64  # names in each table of `Clues`
-_JUST_AFTER = 3  # requests after a compaction: about one short turn
 
 
 class RequestTimes:
@@ -63,23 +62,15 @@ class Sender:
 
 
 @dataclass(slots=True, repr=False)
-class Edit:
-    """A section that a listener changes."""
-
-    source: bytes  # the fingerprint of what its owner gave
-    changed_at_source: bool = False
-
-
-@dataclass(slots=True, repr=False)
 class Clues:
-    edits: dict[str, Edit] = field(default_factory=dict)
+    # For each section that a listener changes: the fingerprint of what its owner gave, or None once that changed too.
+    edits: dict[str, bytes | None] = field(default_factory=dict)
     # For each name under which context was injected, and None for calls: how much of it each sender brought.
     sent: dict[str | None, dict[Sender, int]] = field(default_factory=dict)
 
     def note_edit(self, section: str, source: bytes) -> None:
         if section in self.edits or len(self.edits) < _MAX_CLUES:
-            edit = self.edits.setdefault(section, Edit(source))
-            edit.changed_at_source |= edit.source != source
+            self.edits[section] = source if self.edits.get(section, source) == source else None
 
     def note_sent(self, name: str | None, sender: Sender, size: int) -> None:
         if name in self.sent or len(self.sent) < _MAX_CLUES:
@@ -113,5 +104,6 @@ class Agent:
         self.call = None
 
     @property
-    def just_compacted(self) -> bool:
-        return self.compacted_after is not None and self.times.latest - self.compacted_after <= _JUST_AFTER
+    def since_compaction(self) -> int | None:
+        """The number of requests since the last summary."""
+        return None if self.compacted_after is None else self.times.latest - self.compacted_after

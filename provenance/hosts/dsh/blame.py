@@ -22,12 +22,12 @@ class Blame:
 
     def for_section(self, name: str) -> list[Plugin]:
         """A section that a listener edits is not its owner's fault, unless the owner's own text changed too."""
-        owners, edit = self._owners(name), self._clues.edits.get(name)
-        if edit is None:
+        owners = self._owners(name)
+        if name not in self._clues.edits:
             return owners
         listeners = [plugin for plugin in self._plugins if plugin.edits]
         editors = [each for each in listeners if name in each.mentions and each not in owners] or listeners
-        return _distinct([*(owners if edit.changed_at_source else ()), *editors])
+        return _distinct(editors if self._clues.edits[name] else owners + editors)
 
     def for_injected(self, name: str) -> list[Plugin]:
         senders = self._main_senders(name)
@@ -59,6 +59,9 @@ class Blame:
         if sender.is_plugin and sender.name != WITHHELD:  # no row has that name, or the plugin has been unloaded
             return [Plugin(sender.name_to_show or sender.name)]
         return _mentioning(otherwise, sender.name) or _mentioning(self._plugins, sender.name) or otherwise
+
+
+NOBODY = Blame([], Clues())
 
 
 def _mentioning(plugins: Sequence[Plugin], name: str) -> list[Plugin]:

@@ -1,5 +1,6 @@
 """The text of `/provenance`. The host's web page shows its first line, and on a click the rest in a narrow column."""
 
+import re
 from dataclasses import dataclass, field
 
 from ...model.evidence import Known, Unavailable
@@ -7,6 +8,7 @@ from ...model.language import msgid, tr, trn
 from ...model.usage import Usage
 from ...report.account_fields import Account
 from ...report.account_text import SMALL, account_headline, costly_rows, estimated, other_findings, paragraphs
+from ...report.compaction_text import last_summary
 from ...report.fields import ReportFields, Skills, Tokens
 from ...report.phrases import joined, percent
 from ...report.schema import Report
@@ -22,6 +24,8 @@ HELP = msgid("""/provenance takes origins, all or help. It calls no model, and s
 /provenance origins: where the tokens of the latest request came from.
 /provenance all: both, with every cause and finding that is kept.
 Observed is read from a request or its usage. Estimated is worked out from those. Unavailable cannot be known.""")
+_SENTENCE_END = re.compile(r"(?<=\.) (?!\[)|(?<=。)(?! \[)")  # a label stays with its sentence
+_JUST_AFTER = 3  # requests after a compaction: about one short turn
 _PROBLEMS = 3  # that are shown unless everything is asked for
 
 
@@ -32,11 +36,12 @@ class View:
     report: ReportFields
     advice: Advice = field(default_factory=Advice)
     when: When = str
-    just_compacted: bool = False
+    since_compaction: int | None = None  # requests
     before: Usage | None = None  # the host's totals from before a restart
 
     def problems(self) -> list[Problem]:
-        lost = losses(self.report, self.advice, self.just_compacted)
+        just_compacted = self.since_compaction is not None and self.since_compaction <= _JUST_AFTER
+        lost = losses(self.report, self.advice, just_compacted)
         return in_order([*costs(self.report, self.advice, self.when), *lost])
 
 
@@ -76,14 +81,17 @@ def _is_small(problem: Problem, report: ReportFields) -> bool:
 
 def _without_a_problem(view: View) -> list[str]:
     """As many sentences of the general answer as fit the first line, and then the rest."""
+    if view.since_compaction == 0:  # the general answer would be about the request before it
+        return [fitting(last_summary(view.report.compaction.last)[0])]
     current = view.report.requests.current
     if not isinstance(current, Unavailable) and not current.ordinal.value and not view.report.findings:
         return [tr("No request since the host was started.")]
-    sentences = headline_sentences(view.report, view.when)
+    sentences = list(filter(None, _SENTENCE_END.split(joined(*headline_sentences(view.report, view.when)))))
     for count in range(len(sentences), 0, -1):
         if fitting(line := joined(*sentences[:count])) == line:
             return [line, joined(*sentences[count:])] if sentences[count:] else [line]
-    return [fitting(headline_sentences(view.report)[0]), joined(*sentences)]  # without the time, if that makes it fit
+    untimed = _SENTENCE_END.split(headline_sentences(view.report)[0])[0]  # that may make it fit
+    return [fitting(untimed), joined(*sentences)]
 
 
 def _before_this_run(before: Usage | None) -> list[str]:

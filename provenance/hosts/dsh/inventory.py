@@ -11,14 +11,12 @@ from ...safety.names import safe_name
 
 _SKILL_SOURCES = ("project-dsh", "project-agents", "runtime", "user-dsh", "user-agents", "custom", "bundled")
 _PHASES = ("pending", "loading", "active", "failed", "unloading", "disposed")
-_MODULE_KINDS = {
-    "file-url": re.compile(r"file:"),
-    "builtin": re.compile(r"(?:cordis|node):"),
-    "absolute-path": re.compile(r"[/\\]|[A-Za-z]:[/\\]"),
-    "relative-path": re.compile(r"\.\.?[/\\]"),
-    "url": re.compile(r"[A-Za-z][\w+.-]*+:"),
-    "package": re.compile(r"@?\w"),
-}
+_MODULE_KIND = re.compile(  # the first group that matches names it
+    r"""(?P<file_url>file:) | (?P<builtin>(?:cordis|node):)
+    | (?P<absolute_path>[/\\]|[A-Za-z]:[/\\]) | (?P<relative_path>\.\.?[/\\])
+    | (?P<url>[A-Za-z][\w+.-]*+:) | (?P<package>@?\w)""",
+    re.VERBOSE,
+)
 
 
 def with_inventory(report: Report, op: dict[str, Any], names: bool) -> Report:
@@ -62,7 +60,5 @@ def _plugins(inventory: list[dict[str, Any]] | None) -> object:
 
 
 def _module_kind(name: str) -> str:
-    for kind, form in _MODULE_KINDS.items():
-        if form.match(name):
-            return kind
-    return "other"
+    found = _MODULE_KIND.match(name)
+    return str(found.lastgroup).replace("_", "-") if found else "other"

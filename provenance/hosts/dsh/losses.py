@@ -104,23 +104,19 @@ def _forgotten(audit: CompactionAudit, just_compacted: bool) -> Problem | None:
         return None
     is_serious = bool(loss_of(audit) or audit.stale.value)
     rank = Rank.JUST_FORGOTTEN if just_compacted else Rank.FORGOTTEN if is_serious else Rank.COST
-    lost = sum(grades.total - grades.kept for grades in (audit.userValues.value, audit.editedPaths.value))
-    lines = [
-        *sentences[1:],
-        *_places(audit.locators.value[:lost]),
-    ]  # the other locators are of values that it came across
+    lines = [*sentences[1:], *_places(audit.foremost_locators)]
     lines.append(do(tr("give what still matters again in your next message, as it now stands.")))
     return Problem(rank, f"{sentences[0]} [Estimated]", lines, ("summary", audit), is_serious)
 
 
 def _what_was_lost(audit: CompactionAudit) -> Iterator[str]:
     typed, edited = audit.userValues.value, audit.editedPaths.value
-    if typed.kept < typed.total:
+    if typed.missing:
         yield trn(
             "The last summary lost {lost:,} of {n:,} value that you typed.",
             "The last summary lost {lost:,} of {n:,} values that you typed.",
             typed.total,
-            lost=typed.total - typed.kept,
+            lost=typed.missing,
         )
     if audit.stale.value:
         yield trn(
@@ -133,7 +129,7 @@ def _what_was_lost(audit: CompactionAudit) -> Iterator[str]:
             "The last summary lost the path of {lost:,} of {n:,} edited file.",
             "The last summary lost the paths of {lost:,} of {n:,} edited files.",
             edited.total,
-            lost=edited.total - edited.kept,
+            lost=edited.missing,
         )
 
 

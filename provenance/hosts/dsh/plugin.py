@@ -21,7 +21,7 @@ from ...safety.limits import FINDINGS, MAX_CHARACTERS, Reason
 from . import PROTOCOL, answers, clues, command, notices
 from .advice import Advice
 from .agent import Agent
-from .blame import Blame
+from .blame import NOBODY, Blame
 from .inventory import with_inventory
 
 Op = dict[str, Any]
@@ -187,9 +187,9 @@ def _report(agent: Agent, op: Op) -> Report:
 def _view(agent: Agent, op: Op) -> command.View:
     """It names plugins only if the glue has sent them, which it does for the person's own screen."""
     may_blame = "suspects" in op and agent.observer.names
-    blame = Blame(clues.plugins_in(agent, op), agent.clues) if may_blame else None
+    blame = Blame(clues.plugins_in(agent, op), agent.clues) if may_blame else NOBODY
     advice = Advice(blame, op.get("hasPresets") is True)
-    return command.View(_report(agent, op), advice, agent.times.label, agent.just_compacted, agent.before)
+    return command.View(_report(agent, op), advice, agent.times.label, agent.since_compaction, agent.before)
 
 
 def _command(agent: Agent, op: Op) -> str:

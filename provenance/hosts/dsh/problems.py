@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 from ...model.language import msgid, tr, trn
 from ...report.account_fields import Account, OverheadRow, PaidAgain
@@ -11,7 +10,7 @@ from ...report.account_text import costly_rows
 from ...report.fields import ReportFields
 from ...report.phrases import columns, commas, counted, dollars, joined, listed, money, percent, scaled_up
 from ...report.wording import When, row_clause, row_cure, row_place
-from .advice import Advice, changed_sections
+from .advice import PLAN, Advice, changed_sections
 from .agent import Plugin
 
 FIRST_LINE = 90  # columns that the host's web page shows of a command's answer before it is opened
@@ -20,23 +19,18 @@ _LARGE_SHARE = 0.1  # of the tokens that were not read from the cache
 _RECURRING = 3  # injections. Fewer are events, such as a changed permission, and no habit
 
 
-class _Wording(NamedTuple):
-    with_plugin: str
-    without_plugin: str
-    detail: str
-
-
-_CALLS = _Wording(
+# For each kind of overhead: the headline with a plugin, the headline without one, and the line under it.
+_CALLS = (
     msgid("{who}: {share} of the uncached tokens went to its own model calls."),
     msgid("About {share} of the uncached tokens went to plugins' own model calls."),
     msgid("Model calls by plugins: {times:,}. They took {amount} besides what they read from the cache."),
 )
-_INJECTED = _Wording(
+_INJECTED = (
     msgid("{who}: {share} of the uncached tokens went to injected context."),
     msgid("About {share} of the uncached tokens went to injected context."),
     msgid("{amount} were injected in {times:,} requests. Each copy is paid in full, though no cache breaks."),
 )
-_INJECTED_AS = _Wording(
+_INJECTED_AS = (
     msgid("{who}: {share} of the uncached tokens went to context injected as {name}."),
     msgid("About {share} of the uncached tokens went to context injected as {name}."),
     msgid("{amount} were injected as {name} in {times:,} requests. Each copy is paid in full, though no cache breaks."),
@@ -120,7 +114,8 @@ def _paid_again(row: PaidAgain, account: Account, advice: Advice, place: str) ->
     else:
         headline = _paid_again_headline(row, account, advice)
     figures = commas(counted(row.tokens, "token"), None if row.cost is None else money(row.cost), place)
-    what = [] if row_clause(row) in headline else [row_clause(row)]
+    # The general words for a prompt that grew would blame the user for the host's plan mode.
+    what = [] if action is PLAN or row_clause(row) in headline else [row_clause(row)]
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) and not action else Rank.COST,
         headline,
@@ -158,8 +153,9 @@ def _added(row: OverheadRow, account: Account, advice: Advice) -> Problem:
     who = _who(advice.plugins(row))
     values = {"who": who, "share": percent(row.tokens, _uncached(account)), "name": row.name, "amount": _amount(row)}
     wording = _CALLS if row.kind == "plugin_calls" else _INJECTED if row.name in (None, "plugin") else _INJECTED_AS
-    headlines = (wording.with_plugin, _SHORTEST) if who else (wording.without_plugin,)
-    detail = joined(tr(wording.detail, times=row.times, **values), scaled_up(row.cost))
+    with_plugin, without_plugin, detail = wording
+    headlines = (with_plugin, _SHORTEST) if who else (without_plugin,)
+    detail = joined(tr(detail, times=row.times, **values), scaled_up(row.cost))
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) else Rank.COST,
         _estimate(*(tr(each, **values) for each in headlines)),

@@ -162,6 +162,15 @@ def test_uninstall_keeps_what_the_user_changed_since(host, dsh):
     assert json.loads(path.read_text())["mine"] == 1 and "provenance" not in path.read_text()
 
 
+def test_the_link_that_dsh_plugin_remove_leaves_is_not_followed_into_the_clone(host, home, dsh, tmp_path):
+    run_dsh(home, "--profile=sdk", "--dump-default-config")
+    clone = shutil.copytree(Path(provenance.__file__).with_name("hosts") / "dsh", tmp_path / "clone")
+    host.plugin.parent.parent.mkdir(exist_ok=True)
+    host.plugin.parent.symlink_to(clone)
+    before = files(clone)
+    assert dsh("install")[0] == 0 and dsh("uninstall")[0] == 0 and files(clone) == before
+
+
 def test_uninstall_needs_no_backup(host, dsh):
     (host.install().plugin.parent / "package.json.before").write_text("")
     assert dsh("uninstall")[0] == 0 and "provenance" not in (host.profile / "package.json").read_text()

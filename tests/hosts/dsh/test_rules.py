@@ -98,6 +98,15 @@ def test_plan_mode_is_the_hosts_doing(host):
     host.turn()
     text = host.slash()
     assert first_line(text).startswith("Switching /plan") and "keep the system prompt fixed" not in text
+    assert "such as the history or files" not in text
+
+
+def test_a_summary_that_lost_nothing_is_the_first_line_right_after_compact(host):
+    host.turn(text="Refund order 48213.")
+    compact(host, "Refunding order 48213.")
+    assert first_line(host.slash()) == "The last summary kept 1 of 1 user value. [Estimated]"
+    host.turn()
+    assert first_line(host.slash()).endswith(".") and "..." not in first_line(host.slash())
 
 
 def test_a_default_install_reports_skills_plugins_and_projections(host):

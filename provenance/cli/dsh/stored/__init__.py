@@ -7,6 +7,7 @@ the name of each session's folder.
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from ...money import NO_PRICES, price_function
 from ...page.recorder import Recorder
 from ..profile import dsh_home
 from .files import Damaged, Session, logs_in, session_in
-from .replay import check, replay
+from .replay import replay
 
 _SHOWN = 10  # sessions in the text
 _DAY = 86_400
@@ -41,14 +42,14 @@ class Spending:
     cause: str | None  # the dearest, as a sentence
 
 
-def show_history(options: Namespace) -> int:
+def history(options: Namespace) -> int:
     if options.html is not None:
         page.check(options.html)
     folder, recorder, price = dsh_home() / "sessions", Recorder(), price_function(options.prices)
     observer = Observer(names=not options.no_names, price=price, on_request=recorder if options.html else None)
     now = int(time.time())  # whole, so that no number of days is too large
-    history = History(observer, since=0 if options.days is None else max(0, now - options.days * _DAY))
-    spendings = _dearest_first(list(history.read(folder)))
+    since = 0 if options.days is None else max(0, now - options.days * _DAY)
+    spendings = _dearest_first(list(_spendings(observer, folder, since)))
     if not spendings:
         period = "" if options.days is None else f" in the last {counted(options.days, 'day')}"
         raise CommandError(f"no session in {folder} has a request with token counts{period}")
@@ -66,42 +67,31 @@ def show_history(options: Namespace) -> int:
     return 0
 
 
-class History:
+def _spendings(observer: Observer, folder: Path, since: float) -> Iterator[Spending]:
     """Has one session and its subagents in memory at a time."""
+    sessions = []
+    for log in logs_in(folder):
+        with _passed_over_if_damaged(observer, log):
+            if not log.exists() or log.stat().st_mtime >= since:
+                sessions.append(session_in(log))
+    for root, *children in _families(sessions):
+        for session in (root, *children):
+            with _passed_over_if_damaged(observer, session.log):
+                replay(observer, session, None if session is root else root, since)
+        report = observer.report(root)
+        if isinstance(report.account, Account) and report.conversation:
+            problems = in_order(list(costs(report, Advice(), str)))
+            yield Spending(root, report.conversation, report.account, problems[0].headline if problems else None)
+        for session in (root, *children):
+            observer.forget(session)
 
-    def __init__(self, observer: Observer, since: float) -> None:
-        self._observer, self._since = observer, since
 
-    def read(self, folder: Path) -> Iterator[Spending]:
-        sessions = sorted(self._sessions_in(folder), key=lambda each: each.created)
-        for family in _families(sessions):
-            root = family[0]
-            for session in family:
-                self._replay(session, None if session is root else root)
-            report = self._observer.report(root)
-            if isinstance(report.account, Account) and report.conversation:
-                problems = in_order(list(costs(report, Advice(), str)))
-                yield Spending(root, report.conversation, report.account, problems[0].headline if problems else None)
-            for session in family:
-                self._observer.forget(session)
-
-    def _sessions_in(self, folder: Path) -> Iterator[Session]:
-        for log in logs_in(folder):
-            try:
-                if not log.exists() or log.stat().st_mtime >= self._since:
-                    yield session_in(log)
-            except Damaged as why:
-                self._pass_over(log, why)
-
-    def _replay(self, session: Session, parent: Session | None) -> None:
-        try:
-            check(session)
-            replay(self._observer, session, parent, self._since)
-        except Damaged as why:
-            self._pass_over(session.log, why)
-
-    def _pass_over(self, log: Path, why: Damaged) -> None:
-        self._observer.note_missing("record")
+@contextmanager
+def _passed_over_if_damaged(observer: Observer, log: Path) -> Iterator[None]:
+    try:
+        yield
+    except Damaged as why:
+        observer.note_missing("record")
         say(f"provenance: passed over session {printable(log.parent.name)}, as {why}: {printable(log)}")
 
 
@@ -109,7 +99,7 @@ def _families(sessions: list[Session]) -> list[list[Session]]:
     """Each session with its descendants. A parent is older than its children, so it has been seen by then."""
     families: list[list[Session]] = []
     family_of: dict[str | None, list[Session]] = {}
-    for session in sessions:
+    for session in sorted(sessions, key=lambda each: each.created):
         family = family_of[session.id] = family_of.get(session.parent, [])
         if not family:
             families.append(family)

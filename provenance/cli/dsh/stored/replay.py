@@ -28,14 +28,10 @@ class Request:
     is_summary: bool = False
 
 
-def check(session: Session) -> None:
-    """Reads it all first, so that no part of a damaged session is counted."""
-    for _ in _requests(session):
-        pass
-
-
 def replay(observer: Observer, session: Session, parent: Session | None, since: float) -> None:
     """Of the requests before `since`, and of those that a fork inherited, the last is sent only for comparison."""
+    for _ in _requests(session):  # all is read first, so that no part of a damaged session is counted
+        pass
     since = max(since, session.created) if session.is_fork else since
     role = ("fork" if session.is_fork else "subagent") if parent else None
     sender = _Sender(observer, session, HostFacts(_SOURCE, parent=parent, agent=role))

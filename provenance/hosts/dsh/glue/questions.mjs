@@ -1,4 +1,5 @@
 // The two ways to ask: a person's `/provenance`, and the model's inspect tool.
+import { setTimeout } from 'node:timers/promises';
 import { workingDirectory } from './compactions.mjs';
 import { attempt } from './link.mjs';
 import { introduce } from './requests.mjs';
@@ -54,12 +55,7 @@ export function listSkills({ ctx }, agent, signal) {
     const { complete, skills } = await ctx.get('skills').snapshot({ cwd, scope: agent, signal });
     return { complete, entries: skills.map(({ name, source, provider }) => ({ name, source, provider })) };
   };
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, SERVICE_MILLISECONDS).unref();
-    read()
-      .then(resolve, () => resolve())
-      .finally(() => clearTimeout(timer));
-  });
+  return Promise.race([read().catch(() => undefined), setTimeout(SERVICE_MILLISECONDS, undefined, { ref: false })]);
 }
 
 function listPlugins(ctx) {
