@@ -167,7 +167,8 @@ def row_clause(row: PaidAgain, in_brief: bool = False) -> str:
         exact = _NOT_SHARED.get(KINDS[by.kind].part or "")
         if not exact:
             return joined(general, said(by))
-        return joined(tr(exact, at=_address(by), n=row.tokens // row.times), None if in_brief else _difference(by))
+        each = row.tokens // max(1, row.times)  # a baseline's file may say 0
+        return joined(tr(exact, at=_address(by), n=each), None if in_brief else _difference(by))
     if by and row.also and not in_brief:
         together = tr("These changes come together and each breaks the cache, so fixing one saves little.")
         return "\n- ".join([together, *map(said, (by, *row.also))])

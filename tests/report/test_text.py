@@ -311,3 +311,9 @@ def test_an_unknown_key_is_not_called_the_setting_other():
 @pytest.mark.parametrize(("seconds", "words"), [(7_200, "2 hours"), (7_300, "2.03 hours"), (87_000, "24.2 hours")])
 def test_a_pause_just_past_a_lifetime_does_not_seem_to_equal_it(seconds, words):
     assert duration(seconds) == words
+
+
+def test_a_saved_row_that_happened_no_times_is_still_put_into_words():
+    by = {"kind": "system_changed", "request": 1, "firstRequest": 1, "times": 1}
+    summary = summary_with({"cause": "not_shared", "tokens": 9_000, "times": 0, "by": by})
+    assert "so the 9,000 tokens after that are not shared" in str(summary)
