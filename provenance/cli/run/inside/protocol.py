@@ -21,7 +21,6 @@ A message that breaks off is not followed by END where its sizes say. The comman
 from __future__ import annotations
 
 import os
-import sys
 
 VARIABLE = "PROVENANCE_RUN"  # a line for each command, as they can be nested: its socket's identity, a space, its path
 SET_ASIDE = "PROVENANCE_RUN_KEPT_"  # before the name of a variable that the hook is to put back
@@ -30,9 +29,7 @@ NODE_HOOK = os.path.join(os.path.dirname(os.path.abspath(__file__)), "hook.cjs")
 
 START, END = b"\xffprv", b"\xfeend"  # neither can occur in UTF-8
 MAX_PAYLOAD = 128 * 2**20  # bytes; the most that a provider takes is 100 MB
-# Bytes that may wait in a hook's socket, so that a program need not wait while a large request is read. Linux gives as
-# many of them as it allows, whereas other systems refuse too large a size.
-SOCKET_BUFFER = 4 * 2**20 if sys.platform == "linux" else 2**20
+SOCKET_BUFFER = 2**20  # bytes that may wait in a hook's socket, if the system allows as many
 MAX_FRAMES = 200  # of a request's call stack
 PATIENCE = 0.5  # seconds for which a hook waits for a command that takes nothing
 
