@@ -13,7 +13,7 @@ from ...model.evidence import Known
 from ...observer import Observer
 from .files import Item, items_in
 from .readers import BatchResult, RecordedCall
-from .readers.values import mapping, sequence
+from .readers.values import mapping, sequence, text
 from .sources import Source
 from .terminal import Progress
 
@@ -126,19 +126,19 @@ class _Lengths:
         return self._shrink if self.shorter == 1 and not self.longer else None
 
 
-def _opening(history: Sequence[Any]) -> str:
+def _opening(history: Sequence[Any]) -> tuple[str, ...]:
     """The first message that is not the system's, which tells apart conversations that have no id."""
     with suppress(RecursionError):
         for message in map(mapping, history):
             if message.get("role") not in ("system", "developer"):
-                return repr(_unmarked(message))
-    return ""
+                return _unmarked(message)
+    return ()
 
 
-def _unmarked(message: dict[str, Any]) -> object:
+def _unmarked(message: dict[str, Any]) -> tuple[str, ...]:
     """A first request has a cache marker here, for which a client may also turn a string into a block."""
     content = message.get("content")
     if isinstance(content, str):
-        return [content]
+        return (content,)
     blocks = [{key: each[key] for key in each if key not in _MARKERS} for each in map(mapping, sequence(content))]
-    return [block.get("text") or block for block in blocks if block] or message
+    return tuple(text(block.get("text")) or repr(block) for block in blocks if block) or (repr(message),)

@@ -22,6 +22,7 @@ _ROTATED = [
 _BEDROCK_BODY = re.compile(r"(?:\A|[/\\])data[/\\][\w-]+_(?:in|out)put\.json\.gz\Z")
 # Beside its transcripts, Claude Code keeps an index, notes on subagents, and what tools returned.
 _BESIDE_TRANSCRIPTS = re.compile(r"(?:\A|[/\\])(?:sessions-index\.json\Z|tool-results[/\\]|agent-[\w-]+\.meta\.json\Z)")
+_FILE_BUFFER = 4 << 20  # a line that crosses its end is copied twice, and a typical request has 400 KB
 
 
 @dataclass(slots=True)
@@ -41,7 +42,7 @@ class Source:
     def open(self) -> BufferedReader:
         if self.copied_to is not None:
             return self.spool.open(self.copied_to, self.copied_to + self.size)
-        return BufferedReader(open(self.name, "rb", buffering=0), BUFFER)
+        return BufferedReader(open(self.name, "rb", buffering=0), _FILE_BUFFER)
 
     def read(self, start: int, length: int) -> bytes:
         if self.copied_to is not None:
