@@ -1,4 +1,4 @@
-"""Finds a call that a log has twice. Calls come in the order of their times."""
+"""Finds a call that a log has twice, keeping only hashes and numbers. Calls come in the order of their times."""
 
 import math
 

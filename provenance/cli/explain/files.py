@@ -14,7 +14,6 @@ from .records import MAX_RECORD, Parse, Record, Records, parse_lazily
 from .sources import Source
 from .terminal import Progress
 from .transcript import Transcript
-from .transcript.store import Store
 
 Item = tuple[Record, Outcome]
 
@@ -34,7 +33,7 @@ _PROMPT = re.compile(rb"""["'](?:request|input|system|instructions|tools)\\*+["'
 
 
 def items_in(source: Source, parse: Parse = parse_lazily, progress: Progress | None = None) -> Iterator[Item]:
-    transcript, problem = Transcript(Store(source.spool)), source.problem
+    transcript, problem = Transcript(source.spool), source.problem
     try:
         if problem is None:
             with source.open() as file:

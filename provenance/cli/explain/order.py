@@ -18,6 +18,9 @@ from .sources import Source
 from .terminal import Progress
 
 _MAX_KEYS = 4_096  # conversations whose lengths are followed at once
+# Read backwards, each step of a conversation is shorter, and only a compaction is longer. Forwards, a window or an undo
+# can make a good part of them shorter, so a bare majority is no proof.
+_SHORTER_FOR_EACH_LONGER = 4
 _MARKERS = ("cache_control", "cachePoint")
 
 
@@ -75,7 +78,7 @@ class Direction:
         lengths = self._by_opening
         if lengths.shorter + lengths.longer < 2:  # the opening itself may change in every request
             lengths = self._by_id
-        if lengths.shorter > 1 + 4 * lengths.longer:
+        if lengths.shorter > 1 + _SHORTER_FOR_EACH_LONGER * lengths.longer:
             return True
         # Among other steps, as of a sliding window, one shorter history is an undo. Without ids, one may be anyone's.
         if self._by_id.steps > (1 if self._has_ids else 2):

@@ -1,6 +1,10 @@
 """Streams JSON objects from a file: one a line, in an array, spread over lines, or behind a logger's prefix.
 
 A bad one costs only itself. ijson would do the streaming, but it stops at the first bad record.
+
+`Records` holds a window of the file as text, and has `json` parse the value at its start. An error near the window's
+end means that the value goes on, so the window grows. Any other error is the record's, and reading resumes at the next
+line that can start one. What stands between records, such as an array's brackets and commas, is passed over unchecked.
 """
 
 import json
@@ -23,6 +27,7 @@ if TYPE_CHECKING:
 
 MAX_RECORD = 256_000_000
 _CHUNK = 1 << 18
+_LINE_PART = 1 << 20  # bytes of a line that are read before its kind is known: a whole array may be on it
 # Bytes from which the messages that the observer has seen are passed over. A conversation that grows past this length
 # is read afresh, which soon costs more than the quicker parsing of its short records has saved.
 _LONG = 4_000
@@ -109,7 +114,7 @@ class Records:
             if self._holds_more():
                 yield from self._har() if self._take(_OPENS_HAR) else [self._step()]
                 continue
-            line = self._stream.readline(4 * _CHUNK)
+            line = self._stream.readline(_LINE_PART)
             if line.startswith(b"{") and b'"log"' not in line[:16]:
                 yield from self._whole_line(line)
             elif not self._hold(line):
@@ -142,7 +147,7 @@ class Records:
         """At least doubles what is in hand, so that a long record is parsed only a few times."""
         held = len(self._text) - self._at
         more = self._stream.read(max(_CHUNK, min(held, MAX_RECORD - held)))
-        return self._hold(more + self._stream.readline(4 * _CHUNK))
+        return self._hold(more + self._stream.readline(_LINE_PART))
 
     def _advance(self, to: int) -> None:
         newline = self._text.rfind("\n", self._at, to)
@@ -213,6 +218,7 @@ class Records:
             try:
                 return _decode(self._text, self._at)
             except json.JSONDecodeError as error:
+                # A literal, number or escape that the window's end has cut fails a few characters before that end.
                 cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - 16
                 if cut and len(self._text) - self._at >= MAX_RECORD:
                     return self._record(self._line, _TOO_LONG)

@@ -17,7 +17,7 @@ from ...formats.builtin import parse_json
 from .. import CommandError
 from .files import Item, items_in
 from .order import Direction
-from .readers import BatchResult, PassedOver, RecordedCall, read
+from .readers import BatchResult, PassedOver, RecordedCall, Unreadable, read
 from .readers.batch import prompt_text
 from .records import Place, Record, parse_lazily, reread
 from .remarks import counted
@@ -33,6 +33,7 @@ _TABLES = """
     CREATE TABLE results (key, start, length);
     CREATE INDEX results_by_key ON results (key);
 """
+_LONE = "a batch's result without its request; give the batch's input file as well"
 _SORTED = "SELECT source, line, entry, start, length, spooled FROM records ORDER BY at, source, turn"
 
 
@@ -45,13 +46,12 @@ def by_time(sources: list[Source], spool: Spool, progress: Progress, notes: list
             progress.start("Sorting", sum(source.size for source in sources))
             guessed = sum(map(index.add_file, sources))
             yield from index.in_order(sources)
-            [(lone,)] = database.execute("SELECT count(start) FROM results")
+            for address in database.execute("SELECT start, length FROM results WHERE start IS NOT NULL"):
+                yield pickle.loads(spool.read(*address)), Unreadable(_LONE)
     except sqlite3.OperationalError as error:
         raise CommandError(f"cannot sort the log ({error}); set TMPDIR to a folder with room") from None
     if guessed:
         notes.append(f"Read {counted(guessed, 'file')} from the end: no times to go by, and shrinking histories.")
-    if lone:
-        notes.append(f"Passed over {counted(lone, 'batch result')}: give the batch's input file as well.")
 
 
 @dataclass
@@ -89,7 +89,7 @@ class _Index:
     def _add(self, item: Item, direction: Direction) -> None:
         record, outcome = item
         if isinstance(outcome, BatchResult):
-            self._add_result(outcome.id, *self.spool.add(pickle.dumps(outcome)))
+            self._add_result(outcome.id, *self.spool.add(pickle.dumps(Record(record.place, outcome))))
             return
         if isinstance(outcome, RecordedCall):
             direction.note(outcome)
@@ -115,7 +115,7 @@ class _Index:
     def _joined(self, call: RecordedCall) -> RecordedCall | PassedOver:
         """A line of a batch's input gets its result. Vertex AI's have no id, but repeat the request."""
         if call.batch_id is not None and (address := self._take_result(call.batch_id)):
-            pickle.loads(self.spool.read(*address)).answer(call)
+            pickle.loads(self.spool.read(*address)).value.answer(call)
         may_be_repeated = self.has_repeated and not (call.usage or call.failure) and math.isnan(call.at)
         if may_be_repeated and self._take_result(prompt_text(call)):
             return PassedOver("the batch's results repeat it")

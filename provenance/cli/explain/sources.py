@@ -15,6 +15,7 @@ _LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:[._-]\d[
 _ENDING = r"(?P<ending>\.(?:log|out|jsonl|ndjson))"  # not `.json`: downloads count up
 _NUMBER = r"\.(?P<number>\d{1,4})"
 _DATE = r"[._-](?P<date>\d{4}-?\d\d-?\d\d[\dT:._-]*)"
+# As in app.log-20260101, app.log.2, app.2026-01-01.log and app.2.log.
 _ROTATED = [
     re.compile(rf"(?P<stem>.+?){first}{second}(?:\.gz)?")
     for first, second in ((_ENDING, _DATE), (_ENDING, _NUMBER), (_DATE, _ENDING), (_NUMBER, _ENDING))
@@ -63,7 +64,8 @@ def find_sources(paths: list[str], spool: Spool) -> tuple[list[Source], int]:
         errors: list[OSError] = []
         names = sorted(_files_under(path, errors), key=_by_number)
         logs = [name for name in names if _is_named_like_a_log(name) and os.path.isfile(name)]
-        sources += [_source(name, spool) for name in logs]
+        once = {os.path.realpath(name): name for name in logs}  # `latest.log` may be a link to the file beside it
+        sources += [_source(name, spool) for name in once.values()]
         sources += [Source(error.filename, spool, problem=error.strerror) for error in errors]
         others += len(names) - len(logs)
     # A body's file is read when a record names it, since only that record has its model, time and usage.

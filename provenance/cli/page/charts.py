@@ -17,8 +17,8 @@ from .tracks import Bar
 _FONT, _LANE_HEIGHT, _AXIS_HEIGHT, _LEAST_GRID_GAP = 12, 28, 22, 36  # pixels
 _LEAST_MISS = 1.5  # pixels, so that a rare miss still shows in the mean of many requests
 _LEAST_SLOTS = 8  # so that a few bars are not as wide as the page
-_MOST_WITH_GAPS = 80
-_MOST_WITH_GUIDES = 6
+_MOST_WITH_GAPS = 80  # bars; more are too thin for a gap between them
+_MOST_WITH_GUIDES = 6  # marks in a lane; lines down from more would hide the bars
 
 
 class Lane(NamedTuple):

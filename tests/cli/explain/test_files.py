@@ -212,6 +212,13 @@ def test_a_record_logged_twice_counts_once(explain):
     assert (twice.status, twice.errors) == (0, "Passed over 3 entries: logged twice.\n")
 
 
+def test_a_link_to_the_latest_log_is_not_read_again(explain, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/monday.log").write_text(lines(without("conversation", clock_log())))
+    (tmp_path / "logs/latest.log").symlink_to("monday.log")
+    assert explain(flags=[tmp_path / "logs", *SUMMARY]).json["requests"]["value"] == 4
+
+
 def test_a_folder_is_read_by_number_and_its_bodies_are_compared_in_turn(explain, tmp_path):
     (tmp_path / "logs/deep").mkdir(parents=True)
     (tmp_path / "logs/deep/9.json").write_text(json.dumps(gpt(1, "One prompt.", "a")))

@@ -236,6 +236,20 @@ def test_a_batchs_results_are_joined_to_its_requests_at_half_price(explain, serv
     assert "give the batch's input file" in explain(lines(results)).errors
 
 
+def test_a_result_without_its_request_fails_the_gate(explain):
+    log = served([claude(turn) for turn in range(4)], MarkerCache())
+    requests, results = ([write(f"id-{n}", item) for n, item in enumerate(log)] for write in BATCHES["Anthropic"])
+    assert explain(lines(requests), lines(results), flags=["--fail-over", 50]).status == 0
+    result = explain(lines(requests[:3]), lines(results), flags=["--fail-over", 50])
+    assert result.status == 3 and result.errors.startswith("1.json:4: a batch's result without its request")
+
+
+def test_a_request_to_bedrock_is_read_whatever_its_operation_is_called(explain):
+    log = [invocation(item, {}) | {"operation": "Messages"} for item in clock_log()]
+    result = explain(lines([*log, log[-1] | {"operation": "CountTokens"}]), flags=SUMMARY)
+    assert (result.json["requests"]["value"], result.errors) == (4, "Passed over 1 entry: not a model call.\n")
+
+
 def test_bedrocks_batch_output_holds_both(explain):
     log = without("conversation", without("at", clock_log()))
     written = [{"recordId": "1", "modelInput": item["request"], "modelOutput": message(item)} for item in log]

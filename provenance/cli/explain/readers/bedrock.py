@@ -54,9 +54,10 @@ def with_bodies(record: dict[str, Any], load: Callable[[str], bytes | None]) -> 
 def read(record: dict[str, Any]) -> RecordedCall:
     given, model = mapping(record, "input"), text(record.get("modelId")) or ""
     operation = str(record.get("operation"))
-    if not operation.startswith(("Converse", "InvokeModel")) or "embed" in model or "rerank" in model:
-        raise PassedOver(NOT_A_MODEL_CALL)
     body = parsed(given.get("inputBodyJson"))
+    is_call = operation.startswith(("Converse", "InvokeModel")) or (is_request(body) and "Count" not in operation)
+    if not is_call or "embed" in model or "rerank" in model:
+        raise PassedOver(NOT_A_MODEL_CALL)
     if body is None and record.get("errorCode"):
         raise PassedOver("refused by Bedrock")
     if body is None:

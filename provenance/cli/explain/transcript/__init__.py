@@ -1,8 +1,8 @@
 """Claude Code's and claude-agent-sdk's transcripts, in which no record holds a whole request.
 
 The format is undocumented: what is read here was found by running versions 2.1.81 and 2.1.358 against a scripted model.
-`agent` follows one agent's records and lists each request's parts, which `store` keeps on disk until the request's turn
-comes. Every answer that was billed has an `assistant` record with its usage. So where a request cannot be put together,
+`agent` follows one agent's records and lists each request's parts, which stay in the spool until `store` needs
+them. Every answer that was billed has an `assistant` record with its usage. So where a request cannot be put together,
 its answer is still counted, and no guess is needed.
 """
 
@@ -12,8 +12,8 @@ from typing import Any
 from ..readers import PassedOver, plain
 from ..readers.values import text
 from ..records import Place, Record
+from ..spool import Spool
 from .agent import Agent
-from .store import Store
 
 _OF_AN_AGENT = frozenset("user assistant system attachment api-request api-request-shape api-request-blob".split())
 # Claude Code's own state, which no request holds.
@@ -29,8 +29,8 @@ _MAX_AGENTS = 8  # followed at once. A file has one, but files may have been joi
 class Transcript:
     """Takes one file's records in turn. Gives each call, with the place where it began, once its answer is complete."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
         self._agents: dict[tuple[str, str | None], Agent] = {}
         self._has_begun = False
 
@@ -46,7 +46,7 @@ class Transcript:
         kind, session = record["type"], text(record.get("sessionId"))
         if kind in _OF_AN_AGENT and session:
             key = session, text(record.get("agentId"))
-            self._agents[key] = agent = self._agents.pop(key, None) or Agent(*key, self._store)
+            self._agents[key] = agent = self._agents.pop(key, None) or Agent(*key, self._spool)
             if len(self._agents) > _MAX_AGENTS:
                 yield from self._agents.pop(next(iter(self._agents))).finish()
             yield from agent.take(place, record)

@@ -19,8 +19,8 @@ from ..readers import PassedOver, RecordedCall, Unreadable
 from ..readers.call import Address, Parts
 from ..readers.values import mapping, seconds, sequence, text
 from ..records import Place, Record
+from ..spool import Spool
 from .messages import Messages
-from .store import Store
 
 _SOURCE = "Claude Code's transcript"
 _LACKING = msgid(
@@ -39,9 +39,9 @@ _BASES = 16  # requests kept for a later one to build on. Only the latest has be
 
 
 class Agent:
-    def __init__(self, session: str, subagent: str | None, store: Store) -> None:
-        self._session, self._subagent, self._store = session, subagent, store
-        self._messages = Messages(store)
+    def __init__(self, session: str, subagent: str | None, spool: Spool) -> None:
+        self._session, self._subagent, self._spool = session, subagent, spool
+        self._messages = Messages(spool)
         self._shapes: dict[str | None, dict[str, list[Address]]] = {}
         self._bases: dict[str, list[Address]] = {}
         self._call: RecordedCall | PassedOver | None = None  # the latest, whose answer may go on
@@ -111,7 +111,7 @@ class Agent:
 
     def _add_shape(self, name: str | None, shape: dict[str, Any]) -> None:
         if shape and all(sequence(items) is items for items in shape.values()):
-            keep = self._store.keep
+            keep = self._spool.add
             self._shapes[name] = {key: [keep(json.dumps(each).encode()) for each in shape[key]] for key in shape}
 
     def _request(self, record: dict[str, Any]) -> RecordedCall:

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..readers.call import Address
 from ..readers.values import mapping, text
-from .store import Store, canonical, encoded
+from ..spool import Spool
+from .store import canonical, encoded
 
 # No record says whether these were sent again, so a history of records does without them.
 _REASONING = ("thinking", "redacted_thinking")
@@ -14,8 +15,8 @@ _REASONING = ("thinking", "redacted_thinking")
 class Messages:
     """Hashes and ids are kept as Python's hashes of them, which take a third of the memory."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
         self._by_hash: dict[int, Address] = {}
         self._role: object = None
         self._run: list[list[Any]] = []  # the latest records of one role, whose blocks may be sent as one message
@@ -25,7 +26,7 @@ class Messages:
     def add_blob(self, name: str, message: dict[str, Any]) -> None:
         """A message that differs from its records, or has none. Text is made a block, as a marker would make it."""
         if hash(name) not in self._by_hash:
-            self._by_hash[hash(name)] = self._store.keep(encoded(canonical(message | {"content": _blocks(message)})))
+            self._by_hash[hash(name)] = self._spool.add(encoded(canonical(message | {"content": _blocks(message)})))
 
     def add_record(self, record: dict[str, Any], continues: bool) -> None:
         """`continues` says that it belongs to the latest answer, so that its parent is no sign of a rewind."""
@@ -67,7 +68,7 @@ class Messages:
         content = encoded(canonical({"role": self._role, "content": blocks}))
         name = hash(sha256(content).hexdigest())
         if name not in self._by_hash:
-            self._by_hash[name] = self._store.keep(content)
+            self._by_hash[name] = self._spool.add(content)
         return self._by_hash[name]
 
 

@@ -1,4 +1,4 @@
-"""Keeps each message, tool and system block of a transcript once, and puts requests together from them.
+"""Puts requests together from their messages, tools and system blocks, each of which the spool has once.
 
 Whole requests would take as much room as the square of a session's length.
 """
@@ -38,9 +38,6 @@ class Store:
         self._spool = spool
         self._cache: dict[Address, bytes] = {}
         self._cached = 0
-
-    def keep(self, content: bytes) -> Address:
-        return self._spool.add(content)
 
     def body(self, settings: dict[str, Any], parts: Parts) -> Any:
         """Made as JSON, since the observer then passes over the messages that it has seen."""
