@@ -71,9 +71,7 @@ def _add_dsh(commands: Commands) -> None:
     )
     uninstall = _command(actions, ".dsh:uninstall", "remove the plugin, and restore the profile")
     check = _command(actions, ".dsh:check", "boot the profile, and say what is wrong or how to get a report")
-    history = _command(
-        actions, ".dsh.stored:history", "give the account of the stored sessions, the dearest first"
-    )
+    history = _command(actions, ".dsh.stored:history", "give the account of the stored sessions, the dearest first")
     locate = _command(actions, ".dsh:locate", "print which Python the plugin is to load; the plugin runs this")
 
     for action in (install, uninstall, check):

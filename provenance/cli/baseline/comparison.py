@@ -7,7 +7,7 @@ from ...model.evidence import Known
 from ...model.language import msgid, tr
 from ...report.account_text import costly_rows
 from ...report.gate import bounds_of
-from ...report.phrases import CENT, RUNS, columns, joined
+from ...report.phrases import CENT, RUNS, columns, in_brackets, joined
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.wording import row_clause
 from .context import context
@@ -49,7 +49,7 @@ class Comparison(NamedTuple):
 
         lines = [f"{self.headline} [Estimated]"]
         for section in self.sections:
-            lines.append(line(heading) if section is self.sections[0] else f"{section.title}:")
+            lines.append(line(heading) if section is self.sections[0] else tr("{heading}:", heading=section.title))
             lines += [*map(line, section.rows), *(f"  {note}" for note in section.notes)]
         return "\n  ".join(lines)
 
@@ -69,19 +69,16 @@ def _headline(before: Summary, after: Summary, old: Account, new: Account) -> It
     bills = _bills(old, new)
     amounts = bills or (old.promptTokens.value, new.promptTokens.value)
     whole, each = _in_all_and_each(old, new)
-    bill = tr((_BILL if bills else _TOKENS)[trend(*amounts)], before=whole.before, after=whole.after) + _change(whole)
+    bill = tr((_BILL if bills else _TOKENS)[trend(*amounts)], before=whole.before, after=whole.after)
+    bill += in_brackets(whole.change)
     yield tr("Against the baseline, {bill}; {paid_twice}.", bill=bill, paid_twice=_paid_twice(before, after))
     if old.requests.value != new.requests.value:
-        mean = each.after + _change(each)
+        mean = each.after + in_brackets(each.change)
         yield tr(_REQUESTS, old=old.requests.value, new=new.requests.value, before=each.before, after=mean)
     if _has_gaps(before) or _has_gaps(after):
         yield tr("Some requests are left out of these figures.")
     if "models" not in before.model_fields_set:  # which came with the present rules
         yield tr("An earlier version saved the baseline, and may have judged paying twice differently.")
-
-
-def _change(row: Row) -> str:
-    return f" ({row.change})" if row.change else ""
 
 
 def _bills(old: Account, new: Account) -> tuple[float, float] | None:

@@ -172,11 +172,10 @@ class Records:
 
     def _har(self) -> Iterator[Record]:
         """A HAR file is one object, which would take five times its size in memory. So its entries come one by one."""
-        line = self._line
         for _ in range(2):  # the members of `log`, then any that follow it
             while key := self._take(_KEY):
                 if key[1] == "entries":
-                    yield from self._entries(line)
+                    yield from self._entries()
                 elif not isinstance(found := self._value(), Record):
                     self._advance(found[1])
             if not self._take(_CLOSES):
@@ -184,13 +183,13 @@ class Records:
                 self._skip_to(r"\n(?=\{)")
                 return
 
-    def _entries(self, line: int) -> Iterator[Record]:
+    def _entries(self) -> Iterator[Record]:
         for number in count(1):
             between = self._take(_NEXT_ENTRY)
             if between is None or between[1]:
                 return
             record = self._step()
-            record.place = self._place._replace(line=line, entry=number)
+            record.place = record.place._replace(entry=number)
             yield record
 
     def _step(self) -> Record:

@@ -77,5 +77,5 @@ def sources(summary: Summary, palette: Palette) -> Iterator[dict[str, object]]:
             "tokens": in_short(tokens),
             "cost": dollars(sum(costs)) if costs else "",
             "bar": split_bar([part], whole, 8, share),
-            "names": filter(None, [*named_shares(rows, whole)[:_NAMES_SHOWN], scaled_up(sum(costs))]),
+            "names": filter(None, [*named_shares(rows, whole, tokens)[:_NAMES_SHOWN], scaled_up(sum(costs))]),
         }

@@ -424,6 +424,12 @@ def test_a_har_file_is_streamed(explain, tmp_path, indent):
     assert result.status == 0 and figures(result.json) == figures(expected) and peak < 15e6
 
 
+def test_a_har_files_entry_is_named_by_its_own_line(explain):
+    content = har(clock_log()[:2])
+    second = [number for number, line in enumerate(content.splitlines()) if "startedDateTime" in line][1]
+    assert f"0.json:{second}, entry 2" in explain(content, flags=()).out
+
+
 @pytest.mark.parametrize("lost", [1, 4, 8, 12, 300])
 def test_a_har_file_that_is_cut_short_says_so_and_keeps_its_entries(explain, lost):
     result = explain(har(clock_log())[:-lost], flags=SUMMARY)
