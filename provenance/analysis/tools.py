@@ -7,7 +7,6 @@ from itertools import chain
 from ..model.change import Change
 from ..model.message import Message, Tool
 from ..model.observation import Observation
-from ..safety.fingerprint import as_number
 
 ByName = dict[object, Tool]
 _CALLS_LOOK_BACK = 256  # messages
@@ -29,7 +28,7 @@ def _by_name(tools: list[Tool]) -> ByName:
     named: ByName = {tool.identity: tool for tool in tools}
     if len(named) == len(tools):
         return named
-    named, seen = {}, Counter[bytes]()
+    named, seen = {}, Counter[int]()
     for tool in tools:
         namesakes = seen[tool.identity]
         named[(tool.identity, namesakes) if namesakes else tool.identity] = tool
@@ -71,7 +70,7 @@ def _edits(old: Tool, new: Tool) -> Iterator[Change]:
 
 
 def declared_names(request: Observation) -> dict[int, str]:
-    return {as_number(tool.identity): tool.name for tool in request.tools.items}
+    return {tool.identity: tool.name for tool in request.tools.items}
 
 
 def open_calls(messages: list[Message], start: int, declared: dict[int, str]) -> dict[int, str | None]:

@@ -51,7 +51,8 @@ class Gate:
                 if value in WORDS:
                     continue
             elif kind is tuple:
-                self._check(value)
+                if value:
+                    self._check(value)
                 continue
             elif getattr(value, "admitted", None) is stamp or self._check_inside(value, kind):
                 continue
@@ -77,16 +78,12 @@ class Gate:
         return True
 
     def _unstamped(self, values: list[Any]) -> list[Any]:
-        """All from the first that has not passed. This is the quickest way through a long history."""
-        stamp, passed = self._stamp, 0
+        """Those that have not passed. This is the quickest way through a long history."""
+        stamp = self._stamp
         try:
-            for value in values:
-                if value.admitted is not stamp:
-                    break
-                passed += 1
-        except AttributeError:
-            pass
-        return values[passed:]
+            return [value for value in values if value.admitted is not stamp]
+        except AttributeError:  # they are not records
+            return values
 
 
 @cache
@@ -96,5 +93,5 @@ def _reader_of(kind: type) -> Callable[[Any], Iterable[Any]] | None:
         return None
     if kind.__dictoffset__:
         return lambda record: vars(record).values()
-    names = [field.name for field in fields(kind)]
+    names = [field.name for field in fields(kind) if field.name != "admitted"]
     return attrgetter(*names, names[0])  # one name alone would not give a tuple

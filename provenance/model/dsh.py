@@ -32,7 +32,7 @@ class Notes(Sealed):
     loads: tuple[bytes, str | None, bool] | None = None  # a skill: its key, any declared name, and whether it is whole
     overhead: tuple[str, int] | None = None  # its name and weight, if it is injected and none of the agent's work
     injected: tuple[bytes, dict[bytes, Section]] | None = None  # whose state it is, and that state
-    announces: tuple[bytes, ...] = ()  # tools
+    announces: tuple[int, ...] = ()  # tools
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -44,7 +44,7 @@ class Context(Sealed):
     skills: dict[bytes, str] = field(default_factory=dict)
     states: dict[bytes, dict[bytes, Section]] = field(default_factory=dict)  # by whose they are
     injected: dict[bytes, Section] = field(default_factory=dict)  # all of those in one
-    announcers: dict[bytes, int] = field(default_factory=dict)  # the first message that announces each tool
+    announcers: dict[int, int] = field(default_factory=dict)  # the first message that announces each tool
     loaded: dict[bytes, str] = field(default_factory=dict)  # the skills whose text is there
     dropped_skills: dict[bytes, str] = field(default_factory=dict)
 

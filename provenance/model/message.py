@@ -45,9 +45,9 @@ class Piece(Sealed):
     origin: Origin
     weight: int
     name: str | None  # of what injected it, or of the provider's own tool that it calls or comes from
-    call: int  # the start of the fingerprint of a call's id, which ties a result to its call; or 0
+    call: int  # a short fingerprint of a call's id, which ties a result to its call; or 0
     content: bytes | None  # the start of the fingerprint of its long texts, by which a repeat is found
-    # The start of the fingerprint of any other tool's name; or 0. The model wrote that name, and may have made it up.
+    # A short fingerprint of any other tool's name; or 0. The model wrote that name, and may have made it up.
     tool: int = field(default=0, kw_only=True)
 
 
@@ -73,7 +73,7 @@ class Message(Piece):
     fingerprints: bytes  # the ladder, in one object
     marks: tuple[Mark, ...]
     details: Details
-    item: int  # the start of the fingerprint of its `id`, by which a reference can stand for it; or 0
+    item: int  # a short fingerprint of its `id`, by which a reference can stand for it; or 0
     sample: Row | None  # of its lines; None if its text is short
 
     @property
@@ -141,9 +141,9 @@ class Message(Piece):
 @dataclass(slots=True, repr=False, eq=False)
 class Tool(Sealed):
     name: str
-    identity: bytes  # of its name
+    identity: int  # a short fingerprint of its name
     exact: bytes
-    description: int  # the start of its fingerprint
+    description: int  # a short fingerprint
     schema: int  # likewise, of all but the description
     prefix: bytes | None  # of the part that stands among the tools in the cached prefix, which `weight` counts
     weight: int

@@ -67,7 +67,7 @@ class Observation(Sealed):
     price: Price | None = None
     # The rest only DeepSeek Harness shows.
     system_update: Text | None = None  # a newer prompt, sent later in the history
-    late_tools: dict[bytes, int] | None = None  # outside the prefix: the message that announces each
+    late_tools: dict[int, int] | None = None  # outside the prefix: the message that announces each
     instructions: dict[bytes, Instruction] | None = None
     skills: dict[bytes, str] | None = None
     dropped_skills: dict[bytes, str] | None = None  # were loaded, and their text has left the request

@@ -33,7 +33,6 @@ class Passages(Sealed):
 @dataclass(slots=True, repr=False, eq=False)
 class TextReuse(Sealed):
     raw: bytes  # the raw digest of it all
-    stretches: bytes
     passages: Passages
     span: JsonSpan | None  # if it came as JSON
 
@@ -50,6 +49,5 @@ class CachedBlock(Sealed, Generic[Item]):
     weight: int
     bytes_read: int
     finished: bool = False  # from then on it never changes, as requests share it
-    restless: bool = False  # its items have new neighbours, and likely will again, so it gets no digest
-    digest: bytes | None = None
+    digest: bytes | None = None  # a finished block lacks it only if its items were shuffled
     span: JsonSpan | None = None  # if they came as JSON: kept here so that it goes with the request

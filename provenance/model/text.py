@@ -1,8 +1,10 @@
 """What is kept of a system prompt, and of a first message: enough to say where and how two versions part."""
 
 from dataclasses import dataclass
+from itertools import compress, count
+from operator import eq, ne
 
-from ..safety.fingerprint import SIZE, Joined, Sealed
+from ..safety.fingerprint import Row, Sealed
 from .lines import Lines
 from .message import Mark
 from .reuse import TextReuse
@@ -44,7 +46,7 @@ class Text(Sealed):
     ignoring_digits: bytes
     digits: bytes  # of the digits alone
     likeness: Likeness
-    chunks: Joined  # one fingerprint for each chunk
+    chunks: Row  # a short fingerprint for each chunk
     lines: Lines
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and characters
     block_ends: list[tuple[int, int]]  # the characters and the weight up to the end of each
@@ -53,10 +55,8 @@ class Text(Sealed):
 
     def common_chunks(self, other: "Text") -> int:
         """Characters in the whole chunks that both begin with."""
-        at = 0
-        while at < len(self.chunks) and self.chunks[at : at + SIZE] == other.chunks[at : at + SIZE]:
-            at += SIZE
-        return min(at // SIZE, self.characters // CHUNK) * CHUNK
+        same = next(compress(count(), map(ne, self.chunks, other.chunks)), min(len(self.chunks), len(other.chunks)))
+        return min(same, self.characters // CHUNK) * CHUNK
 
     def common_blocks(self, other: "Text") -> int:
         """Characters in the whole blocks that both begin with."""
@@ -76,9 +76,13 @@ class Text(Sealed):
         whole = min(self.weight, other.weight)
         if self.ignoring_whitespace == other.ignoring_whitespace:
             return whole
+        # A clock spoils a whole run, though it changes only a token or two.
+        is_only_a_stamp = self.likeness.ignoring_hex == other.likeness.ignoring_hex
+        if is_only_a_stamp and 2 * sum(map(eq, self.chunks, other.chunks)) > len(self.chunks):
+            return whole  # which saves comparing the lines
         share = self.lines.share_in(other.lines)
-        if share > 0.5 and self.likeness.ignoring_hex == other.likeness.ignoring_hex:
-            return whole  # a clock spoils a whole run, though it changes only a token or two
+        if is_only_a_stamp and share > 0.5:
+            return whole
         return min(whole, max(self.common_weight(other), round(self.weight * share)))
 
     def weight_of(self, characters: int) -> int:

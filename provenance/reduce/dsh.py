@@ -10,7 +10,7 @@ from ..model.dsh import Context, Notes, Positions
 from ..model.message import ANSWER_ROLES, Message
 from ..model.observation import ItemList, Observation
 from ..model.text import Text
-from ..safety.fingerprint import fingerprint
+from ..safety.fingerprint import number_of
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
 from .data import Json
 from .dsh_context import read_notes, split_by_section
@@ -153,5 +153,5 @@ def _apply_context(observation: Observation, context: Context, request: Json) ->
     if type(route.get("contextWindow")) is int:
         observation.context_window = route["contextWindow"]
     if route.get("systemPromptUpdate") == "in-history" and request.get("announced"):
-        late = map(fingerprint, request["announced"])  # such models also take added tools in the history
+        late = map(number_of, request["announced"])  # such models also take added tools in the history
         observation.late_tools = {tool: context.announcers[tool] for tool in late if tool in context.announcers} or None

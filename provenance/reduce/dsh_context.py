@@ -11,7 +11,7 @@ from ..model.change import Origin
 from ..model.dsh import Instruction, Notes
 from ..model.message import CONTENT_SIZE, Message, Piece
 from ..model.text import Section
-from ..safety.fingerprint import fingerprint
+from ..safety.fingerprint import fingerprint, number_of
 from .data import Json
 from .reuse.names import NameFilter
 from .text import reduce_sections
@@ -69,7 +69,7 @@ def _read_host_message(given: Json, message: Message, names: NameFilter) -> Note
     sections = reduce_sections(dsh.named_sections(given), names)
     if sections:
         split_by_section(message, sections.values())
-    notes = Notes(announces=tuple(map(fingerprint, dsh.announced_tools(given))), loads=_read_skill(given, names))
+    notes = Notes(announces=tuple(map(number_of, dsh.announced_tools(given))), loads=_read_skill(given, names))
     if dsh.is_overhead(given):
         notes.overhead = message.name, message.weight
     if owner := dsh.state_owner(given):

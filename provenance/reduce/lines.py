@@ -3,7 +3,6 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
-from itertools import compress
 from zlib import crc32
 
 from ..model.lines import TELLING, Lines
@@ -12,7 +11,7 @@ from ..model.text import Text
 from ..safety.fingerprint import SIZE, Row, digest, joined, line_numbers, row_of
 
 # After 48 bytes, a run ends at a byte that comes about every 40 in prose, in code and in other scripts.
-_RUN = re.compile(rb"(?s:(?=.))[^\n]{0,48}+[^\n.,;y\x82]{0,200}+[.,;y\x82]?\n?")
+_RUN = re.compile(rb"[^\n]{1,48}+[^\n.,;y\x82]{0,200}+[.,;y\x82]?+\n?+|\n")
 _SAMPLE = 32  # runs at most, on average. The share that two texts have in common is then right to about a tenth
 _SAMPLED_BYTES = 131_072  # from the start of a text
 _PASSAGE_BYTES = 1_500  # and on to the end of the line. Shorter ones cost more to look up than they save
@@ -37,7 +36,7 @@ def all_lines(blocks: Sequence[bytes], earlier: Text | None = None) -> tuple[Lin
 def sample_of(text: bytes) -> Row:
     """As `Lines.of_sample` reads it."""
     every = _RUN.findall(text, 0, _SAMPLED_BYTES)
-    runs = set(compress(every, map(TELLING.__le__, map(len, every)))) or set(every)
+    runs = {run for run in every if len(run) >= TELLING} or set(every)
     halvings = (len(runs) // _SAMPLE).bit_length()
     # The checksum only chooses the runs, in the same way for every text. What is kept are their fingerprints.
     mask = (1 << halvings) - 1

@@ -5,8 +5,8 @@ from typing import Any
 
 from ..model.change import Origin
 from ..model.lines import Lines
-from ..model.message import ASIDE_SIZE, NO_DETAILS, TEXT_SIZE, Details, Message
-from ..safety.fingerprint import ZEROS, as_number, digest, fingerprint, joined
+from ..model.message import NO_DETAILS, TEXT_SIZE, Details, Message
+from ..safety.fingerprint import ladder_of, number_of
 from ..safety.limits import Budget, Refused
 from .data import LONG_TEXT, Json
 from .lines import all_lines, sample_of
@@ -26,7 +26,6 @@ _ORIGINS: dict[str, Origin] = {
     "summary": "summary",
 }
 _OUTLINED = 1_024  # bytes that are looked at, of which half count: digits may have grown or shrunk
-_NOTHING_ASIDE = ZEROS[:ASIDE_SIZE]
 
 
 def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, budget: Budget, given: Any) -> Message:
@@ -35,9 +34,8 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         raise Refused("malformed")
     role = _role(message)
     splitter = MessageSplitter(_ORIGINS.get(role, "assistant"), names, budget)
-    ladder = [fingerprint(splitter.split(message))[:TEXT_SIZE]]
-    for aside in (splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order):
-        ladder.append(fingerprint(aside)[:ASIDE_SIZE] if aside else _NOTHING_ASIDE)
+    content = splitter.split(message)
+    asides = splitter.media, splitter.reasoning, splitter.ids, splitter.shape, splitter.key_order
     main = splitter.pieces[-1]
     item = message.get("id")
     text = utf8("\n".join(splitter.texts))
@@ -48,10 +46,10 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         main.call,
         main.content,
         role,
-        joined([*ladder, _outline(text)]),
+        ladder_of(content, TEXT_SIZE, *asides, _outline(text)),
         tuple(splitter.marks),
         _details(splitter),
-        as_number(fingerprint(item)) if type(item) is str else 0,
+        number_of(item) if type(item) is str else 0,
         sample_of(text) if len(text) >= LONG_TEXT else None,
         tool=main.tool,
     )
@@ -72,7 +70,7 @@ def _longest_text(block: Any, names: NameFilter) -> bytes:
 
 
 def _outline(text: bytes) -> bytes:
-    return digest(text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2])[:ASIDE_SIZE]
+    return text[:_OUTLINED].translate(None, b"0123456789")[: _OUTLINED // 2]
 
 
 def _details(splitter: MessageSplitter) -> Details:

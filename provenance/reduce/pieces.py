@@ -5,7 +5,7 @@ from typing import Any, Literal
 from ..formats.table import VOCABULARY
 from ..model.change import Origin
 from ..model.message import CONTENT_SIZE, Piece
-from ..safety.fingerprint import as_number, digest, fingerprint
+from ..safety.fingerprint import digest, fingerprint, number_of
 from ..safety.limits import Budget
 from .data import Json
 from .markers import is_only_marker
@@ -116,9 +116,9 @@ class MessageSplitter(BlockSplitter):
         self.pieces[-1].content = result
 
     def _add(self, origin: Origin, weight: int, name: str | None = None, call_id: object = None) -> None:
-        tool = as_number(fingerprint(name)) if name else 0
+        tool = number_of(name) if name else 0
         shown = self._names.safe(name) if name in _BUILT_IN_TOOLS else None
-        call = as_number(fingerprint(call_id)) if type(call_id) is str else 0
+        call = number_of(call_id) if type(call_id) is str else 0
         content = self._take_content() if self.long_texts else None
         self.pieces.append(Piece(origin, weight, shown, call, content, tool=tool))
 

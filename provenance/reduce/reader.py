@@ -128,6 +128,8 @@ def _first_edited(old: list[Message], new: list[Message]) -> int | None:
 
     What was edited once is likely to be edited again, and its line can then be named.
     """
+    if new[: len(old)] == old:  # the quickest way to see an append
+        return None
     for index in compress(count(), map(is_not, old, new)):
         before, after = old[index], new[index]
         if before.fingerprints[TEXT_ONLY] != after.fingerprints[TEXT_ONLY]:

@@ -36,7 +36,7 @@ _LARGEST_FLAG = 100_000_000  # a longer number could be a secret
 
 
 def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings | None, names: NameFilter) -> Settings:
-    facts, raw, _ = raw_digest((given, format, host.provider, host.endpoint, host.owners, host.betas))
+    facts, raw = raw_digest((given, format, host.provider, host.endpoint, host.owners, host.betas))
     if earlier and earlier.reuse == raw:
         return earlier
     given, _, provider, endpoint, owners, betas = facts

@@ -5,14 +5,13 @@ from typing import Any
 
 from ..model.message import Mark
 from ..model.reuse import TextReuse
-from ..model.text import Section, Text
-from ..safety.fingerprint import digest, fingerprint
+from ..model.text import CHUNK, Section, Text
+from ..safety.fingerprint import digest, fingerprint, numbers_of
 from ..safety.limits import Budget, Refused
 from .data import DataSplitter, Json
 from .likeness import likeness_of
 from .lines import all_lines
 from .markers import is_only_marker, marker_of, unmarked
-from .reuse.chunks import chunks_of
 from .reuse.json_spans import remember
 from .reuse.names import NameFilter
 from .reuse.raw_digest import raw_digest
@@ -35,9 +34,9 @@ def reduce_text(
     others: Iterable[Text] = (),
 ) -> Text:
     """`strict` refuses a block that is neither text nor an object. It may also be one of the `others` again."""
-    messages, raw, _ = raw_digest(messages)
+    messages, raw = raw_digest(messages)
     if sections is not None:
-        (_, sections), raw, _ = raw_digest((raw, sections))
+        (_, sections), raw = raw_digest((raw, sections))
     if earlier and earlier.reuse.raw == raw:
         return earlier
     if same := next((text for text in others if text.reuse.raw == raw), None):
@@ -48,8 +47,8 @@ def reduce_text(
         blocks.add_message(message, number)
     text = "".join(blocks.texts)
     rest = fingerprint(blocks.other) if blocks.other else b""
-    chunks, stretches = chunks_of(text, earlier)
-    ignoring_shape = digest(chunks + rest)
+    chunks = numbers_of([text[at : at + CHUNK] for at in range(0, len(text), CHUNK)])
+    ignoring_shape = digest(chunks.tobytes() + rest)
     exact: bytes = ignoring_shape
     if text or rest:
         exact = fingerprint((ignoring_shape, blocks.shape, blocks.splitter.key_order))
@@ -74,7 +73,7 @@ def reduce_text(
         blocks=blocks.fingerprints,
         block_ends=blocks.ends,
         sections=_sections_of(spaceless, sections, names),
-        reuse=TextReuse(raw, stretches, passages, remember(messages)),
+        reuse=TextReuse(raw, passages, remember(messages)),
     )
 
 

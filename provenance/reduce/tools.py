@@ -8,7 +8,7 @@ from typing import Any
 
 from ..model.message import Tool
 from ..model.observation import ItemList
-from ..safety.fingerprint import as_number, fingerprint
+from ..safety.fingerprint import fingerprint, number_of
 from ..safety.limits import MAX_TOOLS, Budget, Refused
 from .data import DataSplitter, Json
 from .markers import is_only_marker, marker_of, unmarked
@@ -18,7 +18,7 @@ from .reuse.names import NameFilter
 _WRAPPERS = ("function", "custom", "toolSpec", "systemTool")  # Chat and Converse put a tool's fields one level down
 _NAME_KEYS = ("name", "server_label", "mcp_server_name")
 _DESCRIBED_IN_SYSTEM = ("web_search_20", "web_fetch_20")  # Anthropic's
-_NO_TOOL = Tool("", identity=b"", exact=b"", description=0, schema=0, prefix=None, weight=0, marks=(), in_system=False)
+_NO_TOOL = Tool("", identity=0, exact=b"", description=0, schema=0, prefix=None, weight=0, marks=(), in_system=False)
 _identity = attrgetter("identity")
 
 
@@ -73,10 +73,10 @@ def _reduce_tool(names: NameFilter, budget: Budget, given: Any) -> Tool:
         mark.weight = weight
     return Tool(
         name=names.safe(name),
-        identity=fingerprint(DataSplitter(budget).data(name, 0)),
+        identity=number_of(DataSplitter(budget).data(name, 0)),
         exact=exact,
-        description=as_number(fingerprint(description)),
-        schema=as_number(fingerprint(content)),
+        description=number_of(description),
+        schema=number_of(content),
         prefix=prefix,
         weight=weight,
         marks=(mark,) if mark else (),

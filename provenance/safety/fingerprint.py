@@ -1,12 +1,17 @@
 """The keys, and the only code that uses them. Nothing here or elsewhere returns a fingerprint to a caller.
 
-Fingerprints have types of their own, which only this file makes. That is how the gate tells one from text.
+A full fingerprint is BLAKE2b of a secret and the data. A *short* one, of at most 64 bits, is Python's own hash of
+another secret and the data, which takes a fifth of the time. Fingerprints have types of their own, which only this
+file makes. That is how the gate tells one from text.
 """
 
 import os
 from array import array
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from marshal import dumps
+from struct import pack
 from typing import Any, NoReturn
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -19,6 +24,7 @@ _NONCE = bytes(12)  # fixed on purpose: GMAC serves as a fast keyed hash here, a
 # GMAC reads faster than BLAKE2 and costs more to start, so only input of this many bytes goes through it.
 _LONG = 768
 _LONG_VALUE = 4_096  # for one value on its own, which finds GMAC's tables gone from the processor's cache
+_39_BITS = 2**39 - 1  # the most that the gate admits as a number
 _gmac: AESGCM
 _keyed: blake2b
 _prefix: bytes
@@ -51,7 +57,6 @@ class Row(array):  # type: ignore[type-arg]
         return Row(self.typecode, self[start:end])
 
 
-ZEROS = Digest(bytes(SIZE))
 _BYTES_OF_OURS = {Digest, Joined}
 
 
@@ -60,7 +65,7 @@ def draw_keys() -> None:
     global _gmac, _keyed, _prefix
     _prefix = os.urandom(16)
     _gmac = AESGCM(os.urandom(32))
-    _keyed = blake2b(key=os.urandom(32), digest_size=SIZE)
+    _keyed = blake2b(os.urandom(32), digest_size=SIZE)  # as good as its `key`, and one round less for short data
 
 
 draw_keys()
@@ -90,13 +95,39 @@ def joined(parts: list[Any]) -> Joined:
 
 
 def as_number(found: bytes) -> int:
-    """39 bits of a fingerprint. That takes less memory, and tells apart the calls or tools of one conversation."""
+    """39 bits of a fingerprint."""
     if type(found) is not Digest:
         raise TypeError("only a fingerprint can be shortened")
-    return int.from_bytes(found) >> 8 * SIZE - 39
+    return int.from_bytes(found) & _39_BITS
 
 
-def row_of(*rows: Row, typecode: str = "Q") -> Row:
+def number_of(value: Any) -> int:
+    """A short fingerprint, which is enough to tell apart the calls or tools of one conversation."""
+    return hash(_prefix + dumps(value, 2)) & _39_BITS
+
+
+def tag_of(data: bytes | memoryview) -> int:
+    """A short fingerprint of 64 bits, for a `Row`. GMAC comes first, as the data may be long."""
+    return hash(_gmac.encrypt(_NONCE, b"", data))
+
+
+def tags_in_a_row(tags: list[int]) -> Row:
+    return Row("q", tags)
+
+
+def ladder_of(first: Any, size: int, *rest: Any) -> Joined:
+    """So many bytes of the first value's fingerprint, then four of a short one for each of the rest."""
+    shorts = [hash(_prefix + dumps(each, 2)) & 0xFFFF_FFFF if each else 0 for each in rest]
+    return Joined(pack(f"={size}s{len(rest)}I", fingerprint(first), *shorts))
+
+
+def numbers_of(texts: Iterable[str]) -> Row:
+    """A short fingerprint of 64 bits for each."""
+    prefix = _prefix.hex()
+    return Row("q", [hash(prefix + text) for text in texts])
+
+
+def row_of(*rows: Row, typecode: str = "q") -> Row:
     """A new one, with all that these hold."""
     row = Row(typecode)
     for each in rows:
@@ -107,20 +138,23 @@ def row_of(*rows: Row, typecode: str = "Q") -> Row:
 
 
 def line_numbers(lines: list[bytes], *counts: int) -> Row:
-    """For many lines of under 256 bytes, at a fifth of the cost: 23 bits of Python's hash of a secret and the line.
+    """For lines of under 256 bytes: each one's length, whether it ends in a newline, and 23 bits of a short one.
 
     The `counts` follow them, which takes less memory than a record around the row.
     """
-    pairs = zip(map(hash, map(_prefix.__add__, lines)), lines, strict=True)
-    numbers = [found & _OF_THE_LINE | (line[-1] == _NEWLINE) * ENDS_LINE | len(line) for found, line in pairs]
-    return Row("I", [*numbers, *counts])
+    numbers = [
+        hash(_prefix + line) & _OF_THE_LINE | (len(line) + ENDS_LINE if line[-1] == _NEWLINE else len(line))
+        for line in lines
+    ]
+    numbers += counts
+    return Row("I", numbers)
 
 
+@dataclass(slots=True, repr=False, eq=False)
 class Sealed:
     """Base of whatever holds a fingerprint: it shows none in its repr, and cannot be pickled."""
 
-    __slots__ = ("admitted",)
-    admitted: object  # set by the gate, and by nothing else
+    admitted: object = field(default=None, init=False, compare=False)  # set by the gate, and by nothing else
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

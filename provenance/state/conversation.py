@@ -24,7 +24,7 @@ from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
 from .unjudged import if_cacheable, wait_for
 
 _BYTES_A_TURN, _BYTES_A_TOOL, _BYTES_A_REFERENCE = 7_000, 520, 24  # of memory, a little above what was measured
-_BYTES_A_RUN = 4
+_BYTES_A_RUN, _BYTES_A_CHUNK = 4, 8
 
 
 @dataclass(slots=True, repr=False)
@@ -298,5 +298,5 @@ def _memory(turn: Turn, newer: Turn | None) -> int:
         total += _BYTES_A_TOOL * len(own.tools.items)
     total += _BYTES_A_RUN * (len(turn.own_runs) + len(turn.inherited_runs))
     for text in filter(None, (own.system, own.opening)):
-        total += len(text.chunks) + _BYTES_A_RUN * len(text.lines.runs)
+        total += _BYTES_A_CHUNK * len(text.chunks) + _BYTES_A_RUN * len(text.lines.runs)
     return total + (_BYTES_A_RUN * len(own.edited[1].runs) if own.edited else 0)

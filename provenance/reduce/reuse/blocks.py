@@ -1,37 +1,38 @@
-"""Reduces a list of messages or tools, reading closely only what an earlier request did not have."""
+"""Reduces a list of messages or tools, reading closely only what an earlier request did not have.
 
-from collections.abc import Callable, Sequence
+Neighbours are kept in blocks under one digest. After a window has slid by two messages, the first block is spoilt: its
+other messages are found one by one. The later blocks turn up whole, and the two new messages are reduced.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import Any, Generic
+from typing import Any
 
 from ...model.observation import ItemList
 from ...model.reuse import CachedBlock, Item
-from ...safety.fingerprint import row_of
-from .json_spans import remember
-from .raw_digest import item_digest, raw_digest
+from ...safety.fingerprint import row_of, tags_in_a_row
+from .json_spans import Single, remember
+from .raw_digest import each_item, raw_digest
 
 _MAX_ITEMS = 64
 _MAX_BYTES = 100_000  # keeps the buffer in the processor's cache
 _MOVED_ITEMS = 10
 _SMALL_BYTES = 16_000
-_NOTHING = 0  # in place of the digest of the item before a block
-
+_TELLING_ORDER = 4  # items that show whether a list was shuffled
 
 Blocks = list[CachedBlock[Item]]
 
 
 def reduce_list(values: Sequence[Any], earlier: ItemList[Item] | None, reduce: Callable[[Any], Item]) -> ItemList[Item]:
     known: Blocks[Item] = earlier.reuse if earlier and earlier.reuse else []
-    blocks: Blocks[Item] = []
-    start = _add_unchanged(blocks, values, 0, known)
+    blocks, start = _whole_blocks(values, 0, known)
+    if earlier and earlier.reuse is not None and len(blocks) == len(known) and start == len(values):
+        return earlier
     if len(blocks) < len(known):
         _add_after_a_change(blocks, values, start, known[len(blocks) :], reduce)
-    elif earlier and earlier.reuse is not None and start == len(values):
-        return earlier
     else:
-        for index in range(start, len(values)):
-            alone, digest, bytes_read = item_digest(values, index)
-            _add_new(blocks, reduce(alone[0]), digest, bytes_read)
+        for index, (digest, size, given) in enumerate(each_item(values, start), start):
+            _add_new(blocks, reduce(given or values[index]), digest, size)
     reduced = _finished(blocks, values)
     if earlier and earlier.index_keys:
         reduced.index_keys = earlier.index_keys.part(0, start)
@@ -43,64 +44,86 @@ def last_but_one_digest(reduced: ItemList[Any]) -> int | None:
     return digests[-2] if len(digests) > 1 else None
 
 
+def digest_at(values: Sequence[Any], index: int) -> int:
+    return next(each_item(values[index : index + 1], 0))[0]
+
+
 def continues(values: Sequence[Any], earlier: ItemList[Any]) -> bool:
     """Whether the last item but one is still in its place. The last often has a marker that has moved on."""
     index = len(earlier.items) - 2
-    return 0 <= index < len(values) and item_digest(values, index)[1] == last_but_one_digest(earlier)
+    return 0 <= index < len(values) and digest_at(values, index) == last_but_one_digest(earlier)
 
 
-def _add_unchanged(blocks: Blocks[Item], values: Sequence[Any], start: int, expected: Blocks[Item]) -> int:
-    """Adds the expected blocks for as long as they stand in the values from `start` on. Returns where that ends."""
+def _whole_blocks(values: Sequence[Any], start: int, expected: Blocks[Item]) -> tuple[Blocks[Item], int]:
+    """The expected blocks, for as long as they stand in the values from `start` on; and where that ends."""
+    found = []
     for block in expected:
         end = start + len(block.items)
-        if block.restless or raw_digest(values[start:end])[1] != block.digest:
+        if block.digest is None or raw_digest(values[start:end])[1] != block.digest:
             break
-        blocks.append(block)
+        found.append(block)
         start = end
-    return start
+    return found, start
 
 
 def _add_after_a_change(
     blocks: Blocks[Item], values: Sequence[Any], start: int, moved: Blocks[Item], reduce: Callable[[Any], Item]
 ) -> None:
-    """The `moved` blocks may turn up among the values from `start` on, whole or in part."""
-    known: _Known[Item] = _Known()
-    known.add(moved[0])
-    others = moved[1:]  # indexed only for an item that is not in the first; by then most have turned up whole
-    by_first_item = {block.item_digests[0]: at for at, block in enumerate(others)}
-    before = _NOTHING
-    while start < len(values):
-        alone, digest, bytes_read = item_digest(values, start)
-        at = by_first_item.pop(digest, None)
-        if at is not None and (end := _add_unchanged(blocks, values, start, moved[at + 1 :])) > start:
-            start, before = end, _NOTHING
-            continue
-        if others and digest not in known.items:
-            for block in set(others).difference(blocks):
-                known.add(block)
-            others = []
-        if digest in known.items:
-            _add_moved(blocks, known.items[digest], digest, bytes_read)
-            blocks[-1].restless |= not known.follows(before, digest)
+    """The `moved` blocks may turn up among the values from `start` on, whole or item by item."""
+    stretches = list(_stretches(values, start, moved))
+    spoilt = set(moved).difference(*[whole for _, _, whole in stretches])
+    known: dict[int, Item] = {}
+    for block in spoilt:
+        known.update(zip(block.item_digests, block.items, strict=True))
+    for first, singles, whole in stretches:
+        digests = [digest for digest, _, _ in singles]
+        items = [known.get(each[0]) or reduce(each[2] or values[at]) for at, each in enumerate(singles, first)]
+        if _is_shuffled(digests, known, moved):
+            blocks += _without_digests(items, digests)
         else:
-            _add_new(blocks, reduce(alone[0]), digest, bytes_read)
-        start, before = start + 1, digest
+            for item, (digest, size, _) in zip(items, singles, strict=True):
+                add = _add_moved if digest in known else _add_new
+                add(blocks, item, digest, size)
+        blocks += whole
 
 
-class _Known(Generic[Item]):
-    """The items of some blocks, by digest. One may stand in several places, as "continue" does."""
+def _stretches(
+    values: Sequence[Any], start: int, moved: Blocks[Item]
+) -> Iterator[tuple[int, list[Single], Blocks[Item]]]:
+    """Each has its start, the items up to the next block that is still whole, and the whole blocks from there on."""
+    by_first_item = {block.item_digests[0]: at for at, block in enumerate(moved) if at and block.digest}
+    while start < len(values):
+        singles: list[Single] = []
+        whole: Blocks[Item] = []
+        end = len(values)
+        for single in each_item(values, start):
+            if single[0] in by_first_item:
+                whole, after = _whole_blocks(values, start + len(singles), moved[by_first_item.pop(single[0]) :])
+                if whole:
+                    end = after
+                    break
+            singles.append(single)
+        yield start, singles, whole
+        start = end
 
-    def __init__(self) -> None:
-        self.items: dict[int, Item] = {}
-        self._neighbours: set[tuple[int, int]] = set()
 
-    def add(self, block: CachedBlock[Item]) -> None:
-        self.items.update(zip(block.item_digests, block.items, strict=True))
-        self._neighbours.update(pairwise([_NOTHING, *block.item_digests]))
+def _is_shuffled(digests: list[int], known: dict[int, Item], moved: Blocks[Item]) -> bool:
+    """Whether they begin with known items, of which two have become neighbours."""
+    start = digests[:_TELLING_ORDER]
+    if len(start) < _TELLING_ORDER or not all(digest in known for digest in start):
+        return False
+    order_before = row_of(*[block.item_digests for block in moved])
+    return tags_in_a_row(start).tobytes() not in order_before.tobytes()
 
-    def follows(self, before: int, digest: int) -> bool:
-        """Whether it came after that one then too, or began a block."""
-        return (before, digest) in self._neighbours or (_NOTHING, digest) in self._neighbours
+
+def _without_digests(items: list[Item], digests: list[int]) -> Blocks[Item]:
+    """What was shuffled will likely be shuffled again, so a digest of several would be work in vain."""
+    cuts = [0, *[at for at, item in enumerate(items) if item.marks and at], len(items)]
+    blocks = [CachedBlock(items[at:end], tags_in_a_row(digests[at:end]), 0, _MAX_BYTES) for at, end in pairwise(cuts)]
+    for block in blocks:
+        block.weight = sum([item.weight for item in block.items])
+        block.finished = True
+    return blocks
 
 
 def _add_moved(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
@@ -160,6 +183,5 @@ def _finished(blocks: Blocks[Item], values: Sequence[Any]) -> ItemList[Item]:
 
 def _finish(block: CachedBlock[Item], values: Sequence[Any]) -> None:
     block.finished = True
-    if not block.restless:
-        values, block.digest, _ = raw_digest(values)
-        block.span = remember(values)
+    values, block.digest = raw_digest(values)
+    block.span = remember(values)

@@ -4,7 +4,7 @@ import json
 import re
 from array import array
 from codecs import BOM_UTF8
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, overload
 from weakref import WeakValueDictionary
 
@@ -12,9 +12,12 @@ from ...formats.builtin import parse_json
 from ...formats.format import Format
 from ...formats.request import LazyList
 from ...model.reuse import JsonSpan
-from ...safety.fingerprint import digest
+from ...safety.fingerprint import digest, tag_of
 from ...safety.limits import MAX_MESSAGES, Budget, Reason, Refused
 
+# One item of a list: a short raw digest, the bytes that were read for it, and the item as built-in data. An item that
+# is still JSON has None there.
+Single = tuple[int, int, Any]
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
 _FIRST_BYTES = 256
 _decode = json.JSONDecoder().raw_decode
@@ -62,17 +65,20 @@ class JsonList(LazyList):
         value = self.document.value(self.bounds[2 * index])[0]
         return {"content": value} if self.is_prompt else value
 
-    def digest(self) -> tuple[bytes, int]:
-        """The digest of these items' bytes, and how many bytes they are."""
-        start, end = (self.bounds[0], self.bounds[-1]) if self.bounds else (0, 0)
-        return self.document.digest(start, end), end - start
+    def digest(self) -> bytes:
+        """Of these items' bytes."""
+        return self.document.digest(self.bounds[0], self.bounds[-1]) if self.bounds else digest(b"")
+
+    def each_item(self, start: int) -> Iterator[Single]:
+        content, bounds = self.document.content, iter(self.bounds[2 * start :])
+        return ((tag_of(content[at:end]), end - at, None) for at, end in zip(bounds, bounds, strict=True))
 
 
 def remember(items: Sequence[Any]) -> JsonSpan | None:
     """If they came as JSON, lets later requests pass over these items for as long as the result is kept."""
     if type(items) is not JsonList:
         return None
-    span = JsonSpan(items.digest()[0], items.bounds)
+    span = JsonSpan(items.digest(), items.bounds)
     start, end = items.bounds[:2]
     _starting_with[items.document.digest(start, start + _FIRST_BYTES)] = span
     _starting_with[items.document.digest(start, end)] = span
@@ -88,7 +94,7 @@ class _Document:
         self._lists, self._inside, self._prompts = lists, inside, prompts
         content = content.removeprefix(BOM_UTF8)
         # As Latin-1, each byte is one character, and JSON's punctuation stands where it does in UTF-8.
-        self._content, self._text = memoryview(content), content.decode("latin-1")
+        self.content, self._text = memoryview(content), content.decode("latin-1")
         self._values: dict[int, tuple[Any, int]] = {}
         self._digests: dict[tuple[int, int], bytes] = {}
 
@@ -98,7 +104,7 @@ class _Document:
             try:
                 value, end = _decode(self._text, start)
                 if not (self._text.isascii() or self._text[start:end].isascii()):  # the first copies nothing
-                    value = parse_json(bytes(self._content[start:end]))
+                    value = parse_json(bytes(self.content[start:end]))
             except ValueError:
                 raise Refused("malformed") from None
             self._values[start] = value, end
@@ -106,7 +112,7 @@ class _Document:
 
     def digest(self, start: int, end: int) -> bytes:
         if (found := self._digests.get((start, end))) is None:
-            found = self._digests[start, end] = digest(self._content[start:end])
+            found = self._digests[start, end] = digest(self.content[start:end])
         return found
 
     def read(self) -> dict[str, Any]:

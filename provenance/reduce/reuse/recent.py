@@ -6,8 +6,7 @@ from typing import Any
 
 from ...model.observation import Observation
 from ...safety.fingerprint import Sealed
-from .blocks import last_but_one_digest
-from .raw_digest import item_digest
+from .blocks import digest_at, last_but_one_digest
 
 _LOOK_BACK = 24  # messages
 
@@ -29,7 +28,7 @@ class RecentRequests(Sealed):
         """Failing all else the last request of all, since a new conversation often has its tools and prompt."""
         if self._by_message:
             for index in range(len(messages) - 2, max(-1, len(messages) - _LOOK_BACK), -1):
-                if found := self._by_message.get(item_digest(messages, index)[1]):
+                if found := self._by_message.get(digest_at(messages, index)):
                     return found
         if otherwise is None and self._last:
             return self._last()
