@@ -54,9 +54,7 @@ class Call:
             with registry.lock:
                 if at is not None:
                     exchange.request.answered_at = seconds(at)
-                found, entry = answer(exchange, counts, self._live(), registry.process)
-                if counts and counts.response_id and exchange.status == "Estimated":
-                    registry.unnamed.by_response[counts.response_id] = exchange
+                found, entry = answer(exchange, counts, self._live(), registry)
             if found and self._callbacks.on_finding:
                 self._callbacks.announce(registry, found)
             if entry and self._callbacks.on_request:

@@ -10,7 +10,6 @@ from .tally import Tally
 
 _LARGE_TOKENS = 8_000
 _LARGE_SHARE = 0.25
-_TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from which two, or more, are a finding
 _TRUNCATED_FROM = 1_000  # tokens
 _STANDING_STILL, _GROWING = 0.1, 0.5  # shares of the expected growth, below and above which a count is so
 _REPLACED = 0.25  # of what was added. If this much went at the same time, the count says nothing of a cut
@@ -23,23 +22,19 @@ _IMPLAUSIBLE_RATE = 2  # tokens for a unit of weight: ten times the usual, and m
 _NOT_TEXT = ("media", "reasoning")  # a provider may count these as next to nothing
 
 
-def is_sizeable(repeat: Repeat) -> bool:
-    return (repeat.count - 1) * repeat.weight >= (_TWICE_FROM if repeat.count == 2 else _OFTEN_FROM)
-
-
 def new_repeats(makeup: WeightsByOrigin, earlier: WeightsByOrigin | None) -> list[Repeat]:
     """Those that have gained a copy: one for each origin and name."""
     before = earlier.repeats if earlier else {}
     gained: dict[Row, list[Repeat]] = {}
-    for content, repeat in makeup.repeats.items():
+    for content, repeat in makeup.recounted.items():
         if content not in before or before[content].count < repeat.count:
             gained.setdefault(repeat.row, []).append(repeat)
-    return list(filter(is_sizeable, map(_as_one, gained.values())))
+    return [each for each in map(_as_one, gained.values()) if each.extra]
 
 
 def _as_one(repeats: list[Repeat]) -> Repeat:
     """The largest; or, if each is small, their sum, as when a whole history is sent twice."""
-    if sizeable := list(filter(is_sizeable, repeats)):
+    if sizeable := [each for each in repeats if each.extra]:
         return max(sizeable, key=lambda each: each.count * each.weight)
     count = max(each.count for each in repeats)
     extra = sum((each.count - 1) * each.weight for each in repeats)
@@ -48,9 +43,7 @@ def _as_one(repeats: list[Repeat]) -> Repeat:
 
 def repeated_tokens(repeat: Repeat, tally: Tally) -> int:
     """Of the copies after the first."""
-    weight = tally.weights.get(repeat.row)
-    rate = tally.tokens[repeat.row] / weight if weight else tally.rate
-    return round((repeat.count - 1) * repeat.weight * rate)
+    return round(repeat.extra * tally.rate_of(repeat.row))
 
 
 def large_addition(request: RequestUsage, basis: RequestUsage) -> Change | None:
@@ -70,10 +63,9 @@ def large_addition(request: RequestUsage, basis: RequestUsage) -> Change | None:
 
 def is_implausible(usage: Usage, request: RequestUsage) -> bool:
     """Only where the whole prompt was seen, and was read once."""
-    shape = request.shape
-    if usage.prompt <= _IMPLAUSIBLE_FROM or usage.sums_rounds or shape.server_history or shape.server_prefix:
+    if usage.prompt <= _IMPLAUSIBLE_FROM or usage.sums_rounds or request.server_history or request.server_prefix:
         return False
-    return usage.prompt > max(_IMPLAUSIBLE_RATE * shape.weight, _WITH_MEDIA if MEDIA in request.weights else 0)
+    return usage.prompt > max(_IMPLAUSIBLE_RATE * request.weight, _WITH_MEDIA if MEDIA in request.weights else 0)
 
 
 def full_window(request: RequestUsage) -> Change | None:
@@ -99,7 +91,7 @@ def note_truncation(request: RequestUsage, step: Step, basis: RequestUsage) -> C
         return None  # the usual case
     is_replaced = step.dropped > _REPLACED * step.added  # by text that may be of another density
     explained = is_replaced or step.droppable_reasoning or usage.edited_by_server
-    if explained or not step.same_route or request.shape.server_history or growth < -_COMPACTED * basis.tally.prompt:
+    if explained or not step.same_route or request.server_history or growth < -_COMPACTED * basis.tally.prompt:
         history.stalled = history.uncounted = 0
         return None
     expected = rate * (_text_weight(request) - _text_weight(basis))

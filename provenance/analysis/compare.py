@@ -12,7 +12,7 @@ from .labels import label
 from .merge import merged
 from .rules import host_changes
 from .text import opening_change, system_change
-from .tools import tool_changes
+from .tools import is_reordering, tool_changes
 
 
 @dataclass(slots=True, repr=False)
@@ -24,6 +24,7 @@ class Comparison:
     systems: tuple[Text, Text]  # as far as they can be compared
     changes: list[Change]
     merged: dict[tuple[object, ...], Change]  # like changes joined, by `merge_key`
+    same_tools: bool = True  # the very same records, in whatever order
     shared: int | None = None  # messages that both begin with; None if the provider holds the history
     appended: bool = False  # the new request has all of the old one's messages, or the provider has them
     edits: Sequence[Edit] = ()  # what became of the other messages
@@ -58,13 +59,14 @@ def compare_heads(old: Observation, new: Observation, rate: float = USUAL_RATE) 
     if old.settings is not new.settings:
         changes += _setting_changes(old.settings, new.settings)
     if new.server_history is not None and new.format == "anthropic":  # a thread keeps its tools and system prompt
-        return Comparison(old, new, (old.system, old.system), changes, merged(changes) if changes else {})
+        return Comparison(old, new, (old.system, old.system), changes, merged(changes), old.tools is new.tools)
+    same_tools = old.tools is new.tools or is_reordering(old.tools.items, new.tools.items)
     if old.tools is not new.tools:
-        changes += tool_changes(old.tools.items, new.tools.items)
+        changes += tool_changes(old.tools.items, new.tools.items, same_tools)
     before, after = old.system_update or systems[0], new.system_update or systems[1]
     if before is not after and (change := system_change(before, after, rate)):
         changes.append(change)
-    return Comparison(old, new, systems, changes, merged(changes) if changes else {})
+    return Comparison(old, new, systems, changes, merged(changes) if changes else {}, same_tools)
 
 
 def has_same_history(old: Observation, new: Observation) -> bool:

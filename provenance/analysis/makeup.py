@@ -28,6 +28,7 @@ _MAX_ROWS = 64  # beyond these, names are dropped
 _MAX_CALLED = 4_096
 _MAX_CONTENTS = 16_384  # bytes of the latest fingerprints, among which a repeat is looked for
 _SIZEABLE_BLOCK = 400  # weight
+_TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from which two, or more, are a finding
 # The weight of what a chat template puts around a piece. A call is spelled out with its name and tags.
 _FRAME, _CALL_FRAME = 10, 100
 _FRAMES = {"reasoning": 0, "media": 0}
@@ -41,6 +42,12 @@ class Repeat:
     count: int
     weight: int  # of one copy
 
+    @property
+    def extra(self) -> int:
+        """The weight of the copies after the first, if that is worth a finding; or else 0."""
+        extra = (self.count - 1) * self.weight
+        return extra if extra >= (_TWICE_FROM if self.count == 2 else _OFTEN_FROM) else 0
+
 
 @dataclass(slots=True, repr=False, eq=False)
 class WeightsByOrigin(Sealed):
@@ -51,6 +58,8 @@ class WeightsByOrigin(Sealed):
     calls: dict[str, int]  # by tool; 0 for one whose calls have left the history
     contents: bytes  # of each sizeable piece, the start of its fingerprint
     repeats: dict[bytes, Repeat]
+    repeated: dict[Row, int]  # their `extra` weight
+    recounted: dict[bytes, Repeat]  # those of them that may have gained a copy in this request
     switches: dict[Switch, int]  # those that are on, and by how many messages
     memory: int  # bytes that the messages take
 
@@ -65,6 +74,8 @@ def makeup_of(new: Observation, earlier: WeightsByOrigin | None) -> WeightsByOri
         calls=dict.fromkeys(earlier.calls if earlier else (), 0),
         contents=b"",
         repeats={},
+        repeated={},
+        recounted={},
         switches={},
         memory=0,
     )
@@ -80,12 +91,14 @@ def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin
         return makeup_of(new, earlier)
     makeup = WeightsByOrigin(
         earlier.weights.copy(),
-        earlier.tools if old.tools is new.tools else _tool_shares(new),
+        earlier.tools if found.same_tools else _tool_shares(new),
         earlier.sections if old.system is new.system else _section_shares(new),
-        earlier.declared if old.tools is new.tools else _declared(new, earlier.declared),
+        earlier.declared if found.same_tools else _declared(new, earlier.declared),
         earlier.calls.copy(),
         earlier.contents,
         earlier.repeats.copy(),
+        earlier.repeated.copy(),
+        {},
         earlier.switches.copy(),
         earlier.memory,
     )
@@ -211,13 +224,21 @@ def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights
     return row
 
 
+def _add_copy(makeup: WeightsByOrigin, content: bytes, row: Row, weight: int) -> None:
+    count = 2
+    if earlier := makeup.repeats.get(content):
+        count = earlier.count + 1
+        makeup.repeated[earlier.row] -= earlier.extra
+    repeat = makeup.repeats[content] = makeup.recounted[content] = Repeat(row, count, weight)
+    makeup.repeated[row] = makeup.repeated.get(row, 0) + repeat.extra
+
+
 def _add_contents(makeup: WeightsByOrigin, sizeable: list[tuple[Piece, Row]]) -> None:
     added: dict[bytes, None] = {}
     for piece, row in sizeable:
         content = piece.content or b""
         if content in added or content in makeup.contents:
-            earlier = makeup.repeats.get(content)
-            makeup.repeats[content] = Repeat(row, earlier.count + 1 if earlier else 2, piece.weight)
+            _add_copy(makeup, content, row, piece.weight)
         else:
             added[content] = None
     makeup.contents = (makeup.contents + b"".join(added))[-_MAX_CONTENTS:]

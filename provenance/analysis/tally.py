@@ -29,6 +29,10 @@ class Tally:
     misfit: float = 0.0  # the sum of its squared errors so far, each in units of the usual error
     rivals: tuple["Tally", ...] = ()  # with reasoning treated in the other ways
 
+    def rate_of(self, row: Row) -> float:
+        weight = self.weights.get(row)
+        return self.tokens[row] / weight if weight else self.rate
+
 
 def split_whole(weights: Weights, prompt: int, tool_preamble: int, complete: bool) -> Tally:
     if not complete:

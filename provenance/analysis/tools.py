@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, compress, count, islice
+from operator import is_not
 
 from ..model.change import Change
 from ..model.message import Message, Tool
@@ -12,14 +13,18 @@ ByName = dict[object, Tool]
 _CALLS_LOOK_BACK = 256  # messages
 
 
-def tool_changes(old: list[Tool], new: list[Tool]) -> list[Change]:
+def is_reordering(old: list[Tool], new: list[Tool]) -> bool:
+    """Whether they are the very same records, as a tool that is unchanged is not reduced again, and no namesakes."""
+    return len(old) == len(new) == len({tool.identity for tool in new}) and set(old).issuperset(new)
+
+
+def tool_changes(old: list[Tool], new: list[Tool], is_only_reordered: bool) -> list[Change]:
+    if is_only_reordered:
+        return [Change("tools_reordered", index=index) for index in islice(compress(count(), map(is_not, old, new)), 1)]
     before, after = _by_name(old), _by_name(new)
-    placed: list[tuple[int, Change]] = []
+    placed = [*_removed_and_edited(before, after), *_added(before, after)]
     if (index := _first_moved(before, after)) is not None:
-        placed.append((index, Change("tools_reordered", index=index)))
-    if before != after:  # as a tool that is unchanged is not reduced again
-        placed += _removed_and_edited(before, after)
-        placed += _added(before, after)
+        placed.insert(0, (index, Change("tools_reordered", index=index)))
     return [change for _, change in sorted(placed, key=lambda pair: pair[0])]
 
 

@@ -67,7 +67,7 @@ def _cause(found: Break | None, exchange: Exchange, serial: int) -> Any:
 
 def _expected(found: Break | None, basis: TokenOffsets) -> int | None:
     request = basis.request
-    if request.tally is None or request.shape.server_history:
+    if request.tally is None or request.server_history:
         return None
     tokens = basis.at(found.start) if found else basis.cached()
     if needs_markers(request):

@@ -11,12 +11,13 @@ from ..model.usage import REFUSED, NoUsage, Usage
 from .conversation import Conversation
 from .findings import StoredFinding
 from .process import ProcessBooks
+from .registry import Registry
 from .totals import Payer
 from .turn import Exchange
 
 
 def answer(
-    exchange: Exchange, usage: Usage | None, conversation: Conversation | None, process: ProcessBooks
+    exchange: Exchange, usage: Usage | None, conversation: Conversation | None, registry: Registry
 ) -> tuple[list[StoredFinding], Entry | None]:
     """The new findings, and the entry as the summary has it. The first usage with cache counts stands."""
     if exchange.settled:
@@ -24,8 +25,7 @@ def answer(
     exchange.answered = True
     if usage is None:
         return [], None
-    if exchange.no_usage:  # a retry succeeded, or a background response was fetched
-        _note_no_usage(exchange, None, process)
+    _note_arrival(exchange, usage, registry)
     request = exchange.request
     if exchange.sending.purpose != "plugin" and is_implausible(usage, request):
         return _log([Change("count_implausible", tokens=usage.prompt)], "Estimated", exchange, conversation), None
@@ -38,7 +38,7 @@ def answer(
     if exchange.sending.earlier:
         return [], None
 
-    entry = process.add(exchange, usage, is_first_usage)
+    entry = registry.process.add(exchange, usage, is_first_usage)
     if exchange.settled and exchange.wait:
         exchange.wait.end(exchange.settled.entry, is_judged=not exchange.has_no_basis_to_judge_by)
     if conversation is None:
@@ -71,6 +71,13 @@ def _log(
     found = [conversation.log(change, status, "usage", exchange.agent, exchange.ordinal) for change in changes]
     exchange.findings += found
     return found
+
+
+def _note_arrival(exchange: Exchange, usage: Usage, registry: Registry) -> None:
+    if usage.response_id and exchange.status == "Estimated":
+        registry.by_response[usage.response_id] = exchange
+    if exchange.no_usage:  # a retry succeeded, or a background response was fetched
+        _note_no_usage(exchange, None, registry.process)
 
 
 def _note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBooks) -> None:

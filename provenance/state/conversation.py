@@ -3,9 +3,9 @@
 import weakref
 from dataclasses import dataclass, field, replace
 
-from ..analysis.account.records import CacheHistory, RequestUsage
-from ..analysis.account.step import shape_of, step_of
-from ..analysis.advice import is_sizeable, new_repeats, repeated_tokens
+from ..analysis.account.records import CacheHistory
+from ..analysis.account.step import awaiting_usage, has_same_marks, step_of
+from ..analysis.advice import new_repeats, repeated_tokens
 from ..analysis.agents import is_same_agent
 from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.makeup import WeightsByOrigin, makeup_after, makeup_of
@@ -94,7 +94,7 @@ class Conversation(Sealed):
             return turn.exchange, self._take(turn, None, None)
         comparison = compare(basis.observation, new, self.rewrites if basis is self.current else {}, basis.rate)
         is_same = not comparison.changes and basis is self.latest and has_same_history(basis.observation, new)
-        sends = basis.exchange.sends + 1 if is_same and shape_of(new).marks == shape_of(basis.observation).marks else 1
+        sends = basis.exchange.sends + 1 if is_same and has_same_marks(basis.observation, new) else 1
         if is_same and not basis.exchange.answered:
             self._retry(basis, new, sending)
             return basis.exchange, self._count_sends(basis, sends)
@@ -181,18 +181,11 @@ class Conversation(Sealed):
         return turn
 
     def _exchange(self, new: Observation, makeup: WeightsByOrigin, history: CacheHistory, sending: Sending) -> Exchange:
-        outcome = RequestUsage(
-            shape_of(new),
-            makeup.weights,
-            makeup.tools,
-            makeup.sections,
-            new.price,
-            history,
-            sending.at,
-            sending.recorded,
-        )
+        request = awaiting_usage(new, makeup, history, sending.at, sending.recorded)
         is_counted = sending.purpose is None and not sending.earlier
-        return Exchange(self.serial, self.requests + is_counted, new.agent, self.status, outcome, sending)
+        return Exchange(
+            self.serial, self.requests + is_counted, new.agent, self.status, request, sending, makeup.repeated
+        )
 
     def _last_paid(self, basis: Turn, comparison: Comparison) -> tuple[Turn, Comparison]:
         """A request without sound usage may have failed, and cached nothing. The account goes by the one before."""
@@ -222,7 +215,7 @@ class Conversation(Sealed):
             self._log_changes(exchange, comparison)
         if exchange.ordinal == 1 and turn.observation.instructions:
             self._log_cut_instructions(turn)
-        if turn.makeup.repeats:
+        if turn.makeup.recounted:
             self._log_repeats(turn, basis)
         return [*exchange.findings]
 
@@ -240,7 +233,8 @@ class Conversation(Sealed):
         where = exchange.status, found.new.source, exchange.agent, exchange.ordinal
         slots = {key: self.log(change, *where) for key, change in found.merged.items()}
         for change in found.changes:
-            single = slots[merge_key(change)].but(change)
+            joined = slots[merge_key(change)]
+            single = joined.but(change, joined.times, joined.total_tokens)
             single.status = exchange.status
             exchange.findings.append(single)
 
@@ -253,7 +247,6 @@ class Conversation(Sealed):
 
     def _log_repeats(self, turn: Turn, basis: Turn | None) -> None:
         exchange = turn.exchange
-        exchange.repeats = list(filter(is_sizeable, turn.makeup.repeats.values()))
         tally = basis.exchange.request.tally if basis else None
         exchange.new_repeats = fresh = []
         for repeat in new_repeats(turn.makeup, basis.makeup if basis else None):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ..analysis.account.offsets import rules_of
 from ..analysis.account.records import RequestUsage
-from ..analysis.advice import repeated_tokens
 from ..analysis.makeup import SYSTEM, TOOLS, Row, Shares
 from ..analysis.origins import Tally, split_row
 from ..model.account import Entry
@@ -60,7 +59,7 @@ class OriginTotals:
                 amount.cost += prices.cost(row, tokens, grown)
         if exchange.new_calls:
             self._add_calls(exchange.new_calls)
-        if exchange.repeats:
+        if exchange.repeated:
             self._add_repeats(exchange, tally, prices)
 
     def rows(self) -> dict[Row, Amount]:
@@ -100,14 +99,14 @@ class OriginTotals:
                 self.calls[name] = self.calls.get(name, 0) + count
 
     def _add_repeats(self, exchange: Exchange, tally: Tally, prices: "_UnitPrices | None") -> None:
-        fresh = {id(repeat) for repeat, _ in exchange.new_repeats}
-        for repeat in exchange.repeats:
-            tokens = repeated_tokens(repeat, tally)
-            grown = tokens / (repeat.count - 1) if id(repeat) in fresh else 0
+        fresh = {repeat.row: repeat.weight for repeat, _ in exchange.new_repeats}
+        for row, weight in exchange.repeated.items():
+            rate = tally.rate_of(row)
+            tokens, grown = weight * rate, min(weight, fresh.get(row, 0)) * rate
             self.repeated.tokens += tokens
             self.repeated.grown += grown
             if prices:
-                self.repeated.cost += prices.cost(repeat.row, tokens, grown)
+                self.repeated.cost += prices.cost(row, tokens, grown)
 
 
 class _UnitPrices:

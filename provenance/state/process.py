@@ -55,22 +55,24 @@ class ProcessBooks:
     def note_missing(self, what: Missing, count: int) -> None:
         self.missing[what] = self.missing.get(what, 0) + count
 
-    def note_request(self, exchange: Exchange, conversation: Conversation, is_unnamed: bool) -> None:
-        turn = conversation.current
-        if turn is None or exchange.sending.earlier:
+    def note_request(
+        self, exchange: Exchange, settings: Settings, conversation: Conversation, is_unnamed: bool
+    ) -> None:
+        if exchange.sending.earlier:
             return  # no request of this process
         if exchange.summary_wait:
             exchange.summary_wait.add("unanswered", exchange.sent_in_vain)
             return  # a retry
         self.requests += 1
-        self._count_model(turn.observation.settings.model)
-        if exchange.step is None and exchange is turn.exchange and exchange.sending.purpose is None:
+        self._count_model(settings.model)
+        turn = conversation.current
+        if exchange.step is None and turn and turn.exchange is exchange:
             self._note_first(turn, conversation, is_unnamed)
         judged = exchange.for_summary or exchange
         judged.place = exchange.place = conversation.in_summary(exchange.ordinal)
-        judged.model = exchange.model = turn.observation.settings.model
+        judged.model = exchange.model = settings.model
         self.compared += judged.step is not None
-        self._note_route(judged, turn.observation.settings)
+        self._note_route(judged, settings)
         wait = exchange.summary_wait = wait_for([self.unjudged], judged.request, judged.step, judged.basis)
         if exchange.overlap:
             wait.tokens = if_cacheable(exchange.overlap.repeated * USUAL_RATE, exchange.request)
@@ -104,7 +106,7 @@ class ProcessBooks:
             return None
         if self.has_forgotten:
             return "forgotten"
-        return "unmatched" if exchange.request.shape.server_history or exchange.seen_in_part or self.missing else None
+        return "unmatched" if exchange.request.server_history or exchange.seen_in_part or self.missing else None
 
     def _log(self, change: Change, turn: Turn, conversation: Conversation) -> StoredFinding:
         serial, number = conversation.in_summary(turn.exchange.ordinal)

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from itertools import count
 from threading import RLock
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from ..model.change import Change
 from ..model.evidence import Status
@@ -31,7 +31,8 @@ class Registry(Sealed):
     def __init__(self, capacity: int) -> None:
         self.lock = RLock()  # re-entrant, as a signal handler or a finaliser may observe
         self.process = ProcessBooks(capacity)
-        self.unnamed = Pool()
+        self.by_response = WeakValueDictionary[bytes, Exchange]()  # matched requests, by the id of their answer
+        self.unnamed = Pool(self.by_response)
         self.closed = False
         self.gaps = 0  # requests of unknown conversations that were lost
         # Waiting for the observer to pass them on.
@@ -97,7 +98,7 @@ class Registry(Sealed):
         target.last_used = self._clock
         if family:
             family.last_used = self._clock
-        self.process.note_request(exchange, target, is_unnamed=family is None)
+        self.process.note_request(exchange, new.settings, target, is_unnamed=family is None)
         self._memory += _BYTES_A_REQUEST + (target.current.makeup.memory if target.current else 0)
         self._memory += 1_000 * len(new.tools.items) + new.weight // 4
         if self._memory > MAX_MEMORY:
@@ -153,7 +154,7 @@ class Registry(Sealed):
     def _set_aside(self, family: Family, new: Observation, sending: Sending) -> Conversation:
         """Finds the request a branch; or, if it is the main agent's first, moves what came before it to one."""
         is_main = family.began_with_a_side_call(new)
-        pool = family.matched = family.matched or Pool()
+        pool = family.matched = family.matched or Pool(self.by_response)
         if not is_main or family.main.current is None:
             return self._matched(pool, family, new, sending)
         first = family.main.current.observation

@@ -7,7 +7,7 @@ from typing import Literal
 from ..analysis.account.records import RequestUsage, Step
 from ..analysis.account.settle import Settlement
 from ..analysis.account.sharing import Overlap
-from ..analysis.makeup import Repeat, WeightsByOrigin
+from ..analysis.makeup import Repeat, Row, WeightsByOrigin
 from ..model.change import Change, Doubt
 from ..model.evidence import Status
 from ..model.observation import Observation
@@ -46,10 +46,10 @@ class Exchange(Sealed):
     status: Status
     request: RequestUsage
     sending: Sending
+    repeated: dict[Row, int]  # the weight of the extra copies of what it holds several times
     step: Step | None = None
     basis: RequestUsage | None = None
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
-    repeats: Sequence[Repeat] = ()  # all that are sizeable
     new_repeats: Sequence[tuple[Repeat, Change]] = ()  # their findings wait for a token count
     injected: Sequence[tuple[str, int]] = ()  # as the observation's `just_injected`
     new_calls: dict[str, int] | None = None

@@ -56,8 +56,8 @@ def wait_for(
     if step is None or basis is None:
         return Wait(counters, 0)
     rate = basis.tally.rate if basis.tally else USUAL_RATE
-    repeated = max(0, request.shape.weight - step.added) * rate
-    if request.shape.server_history and basis.usage:
+    repeated = max(0, request.weight - step.added) * rate
+    if request.server_history and basis.usage:
         repeated = basis.usage.prompt
     wait = Wait(counters, if_cacheable(repeated, request))
     if wait.tokens and step.breaks:
@@ -67,7 +67,7 @@ def wait_for(
 
 
 def if_cacheable(tokens: float, request: RequestUsage) -> float:
-    return tokens if tokens >= request.shape.rules.minimum else 0
+    return tokens if tokens >= request.rules.minimum else 0
 
 
 def weight_since_last_answer(request: Observation) -> int | None:

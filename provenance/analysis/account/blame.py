@@ -76,9 +76,9 @@ def _change_back(step: Step, basis: TokenOffsets) -> Break | None:
 
 def expected_read(place: float, basis: TokenOffsets) -> float:
     """What a cache still holds if the prompt changes at this place."""
-    if needs_markers(basis.request) and basis.request.shape.marks:
+    if needs_markers(basis.request) and basis.request.marks:
         place = basis.marked(up_to=place)
-    return place if place >= USUALLY_BELOW * basis.request.shape.rules.minimum else 0
+    return place if place >= USUALLY_BELOW * basis.request.rules.minimum else 0
 
 
 def stops_at(place: float, basis: TokenOffsets, read: int, step_size: int) -> bool:

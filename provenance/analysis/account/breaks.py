@@ -72,8 +72,9 @@ def _tool_breaks(found: Comparison) -> Iterator[Break]:
         beside = tuple(each for each in found.merged.values() if KINDS[each.kind].part == "tools" and each is not by)
         yield Break("tools", index, Place("tools", weight), Place("tools", weight + width), by, beside=beside)
         break
-    yield from _tools_outside_prefix(found, old, new)
-    yield from _tools_outside_prefix(found, new, old)
+    if not found.same_tools:
+        yield from _tools_outside_prefix(found, old, new)
+        yield from _tools_outside_prefix(found, new, old)
 
 
 def _tools_outside_prefix(found: Comparison, side: Observation, other: Observation) -> Iterator[Break]:

@@ -73,13 +73,13 @@ def _is_rounding(miss: Miss, basis: TokenOffsets, step: int) -> bool:
 
 def _repeated_after(miss: Miss, basis: TokenOffsets, found: Break) -> float:
     """Tokens from the break on that both requests have. Taken from weights alone, which is exact for none."""
-    shape = miss.basis.shape
-    if shape.server_history or shape.server_prefix or miss.request.shape.server_history:
+    before = miss.basis
+    if before.server_history or before.server_prefix or miss.request.server_history:
         return max(0, miss.read + miss.left - basis.at(found.start))
-    tokens, weight = (
-        (basis.messages, shape.messages) if found.start.region == "messages" else (basis.whole, shape.weight)
-    )
-    return weight_behind(found.start, miss.step, miss.basis) * tokens / max(1, weight)
+    behind = weight_behind(found.start, miss.step, before)
+    if found.start.region == "messages":
+        return behind * basis.messages / max(1, before.messages_weight)
+    return behind * basis.whole / max(1, before.weight)
 
 
 def _resent(miss: Miss, basis: TokenOffsets) -> None:
@@ -103,7 +103,7 @@ def _below_minimum(miss: Miss, basis: TokenOffsets) -> None:
             miss.take("below_minimum")
     elif before.prompt < minimum + TEMPLATE:
         miss.take("below_minimum")
-    elif needs_markers(miss.request) and miss.basis.shape.marks and _is_too_short(basis, minimum):
+    elif needs_markers(miss.request) and miss.basis.marks and _is_too_short(basis, minimum):
         loss = miss.take("below_minimum")
         may_be_too_little = is_too_little or (miss.doubt > 0 and at_least(miss.left, miss.basis) < minimum)
         if not (miss.usage.write or may_be_too_little):
@@ -122,7 +122,7 @@ def _is_all_that_is_shared_too_short(miss: Miss, basis: TokenOffsets, blamed: Br
 
 def _outgrew_the_minimum(miss: Miss, basis: TokenOffsets) -> bool:
     """Markers work now, so the last ones, which wrote nothing, were too early, whatever the table says."""
-    return bool(miss.usage.write and miss.basis.shape.marks) and basis.marked() < USUALLY_BELOW * _HIGHEST_MINIMUM
+    return bool(miss.usage.write and miss.basis.marks) and basis.marked() < USUALLY_BELOW * _HIGHEST_MINIMUM
 
 
 def _is_too_short(basis: TokenOffsets, minimum: int) -> bool:
@@ -135,7 +135,7 @@ def _is_too_short(basis: TokenOffsets, minimum: int) -> bool:
 def _no_marker(miss: Miss, basis: TokenOffsets) -> None:
     if not needs_markers(miss.request):
         return
-    dropped = miss.step.dropped * basis.whole / max(1, miss.basis.shape.weight)
+    dropped = miss.step.dropped * basis.whole / max(1, miss.basis.weight)
     unmarked = max(miss.request.unmarked - miss.new, miss.basis.unmarked - dropped)
     if _last_marker_was_dropped(miss.request) and _last_marker_was_dropped(miss.basis):
         return
@@ -147,7 +147,7 @@ def _no_marker(miss: Miss, basis: TokenOffsets) -> None:
 def _last_marker_was_dropped(request: RequestUsage) -> bool:
     """Whether what was read and written ends far ahead of it, as behind a gateway that keeps only the first marker."""
     usage = request.usage
-    if usage is None or usage.write is None or not request.shape.marks:
+    if usage is None or usage.write is None or not request.marks:
         return False
     offsets = TokenOffsets.of(request)
     cached, marked = (usage.read or 0) + usage.write, offsets.marked()
@@ -159,8 +159,8 @@ def _last_marker_was_dropped(request: RequestUsage) -> bool:
 
 
 def _never_cached(miss: Miss, basis: TokenOffsets) -> None:
-    if weight := min(miss.request.shape.never_cached, miss.basis.shape.never_cached):
-        miss.take("never_cached", basis.system * weight / max(1, miss.basis.shape.system))
+    if weight := min(miss.request.never_cached, miss.basis.never_cached):
+        miss.take("never_cached", basis.system * weight / max(1, miss.basis.system_weight))
         _absorb_remainder(miss)
 
 
@@ -191,7 +191,7 @@ def lifetime_of(request: RequestUsage) -> int | None:
     """What usage said of its writes outranks what the request asked for."""
     if request.usage and (written := request.usage.written_lifetime):
         return written
-    if stated := request.shape.lifetime or request.history.lifetime or rules_of(request).lifetime:
+    if stated := request.lifetime or request.history.lifetime or rules_of(request).lifetime:
         return usual_lifetime(stated)
     return SHORTEST_LIFETIME if needs_markers(request) else None
 
@@ -251,7 +251,7 @@ def _any_difference(miss: Miss, basis: TokenOffsets) -> Change | None:
 def _pause_that_may_be_too_long(miss: Miss) -> float | None:
     """Where no lifetime is promised, a long pause is likelier than any cause that cannot be seen."""
     pause = miss.request.pause_since(miss.basis) or 0
-    stated = miss.basis.shape.lifetime or rules_of(miss.basis).lifetime
+    stated = miss.basis.lifetime or rules_of(miss.basis).lifetime
     return pause if pause > SHORTEST_LIFETIME and stated in (None, AT_MOST_A_DAY) else None
 
 
@@ -296,7 +296,7 @@ def _moved_a_system_message(miss: Miss, basis: TokenOffsets) -> bool:
     """Some templates and gateways move a system message from within the history to the system prompt."""
     if miss.request.weights.get(LATER_SYSTEM, 0) <= miss.basis.weights.get(LATER_SYSTEM, 0):
         return False
-    end = basis.at(Place("system", miss.basis.shape.system))
+    end = basis.at(Place("system", miss.basis.system_weight))
     is_caching = miss.request.history.has_read or rules_of(miss.request).ignores_markers
     return is_caching and stops_at(end, basis, miss.read, step_size(miss.request))
 

@@ -28,11 +28,11 @@ def weigh(found: Comparison) -> Step:
     if found.shared is not None:
         step.kept_history = _weigh_history(step, found)
     same_history = found.shared is None or step.kept_history > 0
-    if before is after and old.tools is new.tools:
+    if before is after and found.same_tools:
         return step
     # Another prompt over another history is another agent, such as a subagent or a call that names the chat.
     same_agent = before is after or same_history or is_alike(before, after)
-    if old.tools is not new.tools:
+    if not found.same_tools:
         kept = _kept_tools_by_name(old, new) if same_agent else alike_tools_weight(old, new)
         _weigh(step, old.tools.weight, new.tools.weight, kept)
     if before is not after:
@@ -56,8 +56,6 @@ def alike_tools_weight(old: Observation, new: Observation) -> int:
 
 
 def _kept_tools_by_name(old: Observation, new: Observation) -> int:
-    if old.tools.weight == new.tools.weight and {*old.tools.items} == {*new.tools.items}:
-        return old.tools.weight  # the very same, in another order
     before = {tool.identity: tool.weight for tool in old.tools.items}
     return min(old.tools.weight, sum([min(tool.weight, before.get(tool.identity, 0)) for tool in new.tools.items]))
 

@@ -49,7 +49,7 @@ class _Rates:
 
 def add_prices(entry: Entry, request: RequestUsage, usage: Usage) -> None:
     entry.output = usage.output
-    service = usage.service_tier or request.shape.service_tier  # a provider may serve in another tier than was asked
+    service = usage.service_tier or request.service_tier  # a provider may serve in another tier than was asked
     price = request.price and request.price.for_service(service).for_prompt(entry.prompt)
     rates = _Rates.in_dollars(price, rules_of(request)) if price else None
     _weigh_longer_lifetime(entry, request, usage, rates)
@@ -76,7 +76,7 @@ def _long_share(request: RequestUsage, usage: Usage) -> float:
     """The share of the written tokens that is kept for an hour or more."""
     if usage.write and usage.write_for_an_hour is not None:
         return usage.write_for_an_hour / usage.write
-    return float((request.shape.lifetime or 0) >= _HOUR)
+    return float((request.lifetime or 0) >= _HOUR)
 
 
 def _weigh_longer_lifetime(entry: Entry, request: RequestUsage, usage: Usage, dollars: _Rates | None) -> None:

@@ -51,9 +51,9 @@ def _media_tokens(request: RequestUsage, basis: RequestUsage, at_most: float) ->
 def _kept(request: RequestUsage, step: Step, basis: RequestUsage) -> float | None:
     """None unless the whole prompt was seen."""
     tally = basis.tally if step.same_route else request.tally
-    if tally is None or not tally.complete or request.shape.server_history:
+    if tally is None or not tally.complete or request.server_history:
         return None
-    return (request.shape.weight - step.added) * tally.rate
+    return (request.weight - step.added) * tally.rate
 
 
 def _kept_behind_the_read(
@@ -65,7 +65,7 @@ def _kept_behind_the_read(
     of 3,000 tokens with other documents behind it each time needs no estimate then, and only the history does.
     """
     read, tally = request.usage.read if request.usage else None, basis.tally
-    if not (read and tally and tally.complete and step.same_route) or request.shape.server_history:
+    if not (read and tally and tally.complete and step.same_route) or request.server_history:
         return None
     if step.added < SIZEABLE:
         return None  # the count less so little is surer
@@ -126,4 +126,4 @@ def _is_comparable(request: RequestUsage, usage: Usage, step: Step, against_weig
 
 def _edits_are_after_markers(request: RequestUsage, step: Step, basis: RequestUsage) -> bool:
     """Text that changes belongs after the last marker. There it is new each time, and no marker could save it."""
-    return needs_markers(request) and bool(basis.shape.marks) and first_break(step, TokenOffsets.of(basis)) is None
+    return needs_markers(request) and bool(basis.marks) and first_break(step, TokenOffsets.of(basis)) is None

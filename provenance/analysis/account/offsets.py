@@ -18,22 +18,22 @@ _USUAL_LARGE_STEPS = (4_096, 8_192, _LARGEST_STEP)
 
 def rules_of(request: RequestUsage) -> CacheRules:
     """The shape of the usage names the provider where the endpoint and the model did not."""
-    rules, usage = request.shape.rules, request.usage
+    rules, usage = request.rules, request.usage
     if rules.lifetime is not None:
         return rules
     if usage and usage.provider:
         return rules_for(usage.provider, None, "")
-    if request.history.has_written and request.shape.marks and rules.name == "unknown":
+    if request.history.has_written and request.marks and rules.name == "unknown":
         return _MARKER_CACHE  # behind an alias or an inference profile
     return rules
 
 
 def needs_markers(request: RequestUsage) -> bool:
     """Whether only what is marked is cached."""
-    shape, history, rules = request.shape, request.history, rules_of(request)
+    history, rules = request.history, rules_of(request)
     if rules.ignores_markers or history.reads_unmarked:
         return False
-    return rules.needs_markers or shape.markers_only or (shape.explicit_marks and history.has_written)
+    return rules.needs_markers or request.markers_only or (request.explicit_marks and history.has_written)
 
 
 def step_size(request: RequestUsage) -> int:
@@ -65,37 +65,37 @@ class TokenOffsets:
 
     @classmethod
     def of(cls, request: RequestUsage) -> "TokenOffsets":
-        shape, tally = request.shape, request.tally
+        tally = request.tally
         if tally is None:
-            tools, system, messages = (weight * USUAL_RATE for weight in (shape.tools, shape.system, shape.messages))
+            weights = request.tools_weight, request.system_weight, request.messages_weight
+            tools, system, messages = (weight * USUAL_RATE for weight in weights)
         else:
-            tools = tally.tokens.get(TOOLS, 0) * shape.tools / (tally.weights.get(TOOLS) or 1)
+            tools = tally.tokens.get(TOOLS, 0) * request.tools_weight / (tally.weights.get(TOOLS) or 1)
             system = tally.tokens.get(SYSTEM, 0)
             messages = max(0, tally.prompt - tools - system)
         head = tools + system
         return cls(request, tools, system, messages, rules_of(request).system_first, head, head + messages)
 
     def at(self, place: Place) -> float:
-        shape = self.request.shape
+        request = self.request
         if place.region == "tools":
             ahead = self.system if self.system_first else 0
-            return ahead + _share(self.tools, place.weight, shape.tools)
+            return ahead + _share(self.tools, place.weight, request.tools_weight)
         if place.region == "system":
             ahead = 0 if self.system_first else self.tools
-            return ahead + _share(self.system, place.weight, shape.system)
+            return ahead + _share(self.system, place.weight, request.system_weight)
         if place.region == "messages":
-            return self.head + _share(self.messages, place.weight, shape.messages)
+            return self.head + _share(self.messages, place.weight, request.messages_weight)
         return 0
 
     def marked(self, up_to: float | None = None) -> float:
         """The place of the last marker, or of the last one that is not beyond `up_to`."""
-        places = [self.at(mark) for mark in self.request.shape.marks]
+        places = [self.at(mark) for mark in self.request.marks]
         return max((place for place in places if up_to is None or place <= up_to + HALF_A_TOKEN), default=0)
 
     def cached(self) -> float:
         """How far the request was cached."""
-        shape = self.request.shape
-        if shape.marks and needs_markers(self.request):
+        if self.request.marks and needs_markers(self.request):
             return self.marked()
         return self.whole
 
@@ -108,12 +108,13 @@ def _share(tokens: float, weight: int, of: int) -> float:
 
 def weight_behind(place: Place, step: Step, basis: RequestUsage) -> int:
     """The weight from a place in the basis on that the request has too."""
-    shape = basis.shape
     if place.region == "messages":
         return max(0, step.kept_history - place.weight)
-    first = "system" if rules_of(basis).system_first else "tools"
-    ahead = 0 if place.region in ("start", first) else getattr(shape, first)
-    return max(0, shape.weight - step.dropped - ahead - place.weight)
+    first, its_weight = (
+        ("system", basis.system_weight) if rules_of(basis).system_first else ("tools", basis.tools_weight)
+    )
+    ahead = 0 if place.region in ("start", first) else its_weight
+    return max(0, basis.weight - step.dropped - ahead - place.weight)
 
 
 def at_least(tokens: float, request: RequestUsage) -> float:

@@ -29,29 +29,6 @@ START = Place("start")
 
 
 @dataclass(slots=True)
-class Shape:
-    """One request, as a cache sees it."""
-
-    tools: int  # weights
-    system: int
-    messages: int
-    rules: CacheRules
-    markers_only: bool  # the request turns automatic caching off
-    lifetime: int | None  # seconds, if the request asks for one
-    on_wire: bool
-    server_history: bool
-    server_prefix: bool
-    marks: Sequence[Place] = ()
-    explicit_marks: bool = False  # nothing after the last of them is cached
-    never_cached: int = 0  # weight
-    service_tier: ServiceTier | None = None  # that the request asks for
-
-    @property
-    def weight(self) -> int:
-        return self.tools + self.system + self.messages
-
-
-@dataclass(slots=True)
 class Break:
     """A difference from the basis that can stop a read. It lies somewhere from `start` to `end`."""
 
@@ -111,16 +88,29 @@ class CacheHistory(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False)
 class RequestUsage(Sealed):
-    """One request, and what its usage said. A later request keeps this of its basis."""
+    """One request as a cache sees it, and what its usage said. A later request keeps this of its basis."""
 
-    shape: Shape
-    weights: dict[Row, int]
+    weight: int
+    tools_weight: int
+    system_weight: int
+    messages_weight: int
+    weights: dict[Row, int]  # by origin
     tools: Shares
     sections: Shares
+    rules: CacheRules
+    markers_only: bool  # the request turns automatic caching off
+    lifetime: int | None  # seconds, if the request asks for one
+    service_tier: ServiceTier | None  # likewise
+    on_wire: bool
+    server_history: bool
+    server_prefix: bool
     price: Price | None
     history: CacheHistory
     at: float
     recorded: bool  # whether `at` was given, rather than read from the clock
+    marks: Sequence[Place] = ()
+    explicit_marks: bool = False  # nothing after the last of them is cached
+    never_cached: int = 0  # weight
     usage: Usage | None = None
     tally: Tally | None = None
     answered_at: float | None = None  # for a recorded request, if the log says

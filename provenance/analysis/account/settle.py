@@ -39,7 +39,7 @@ class Settlement:
 
 def take_usage(request: RequestUsage, usage: Usage, step: Step | None, basis: RequestUsage | None) -> None:
     """Gives the request its usage, and its tokens by origin."""
-    shape, history = request.shape, request.history
+    history = request.history
     request.usage = usage
     if usage.read is not None:
         history.reports_counts = True
@@ -49,14 +49,14 @@ def take_usage(request: RequestUsage, usage: Usage, step: Step | None, basis: Re
     if usage.sums_rounds or usage.contradictory:
         return
     if basis and basis.tally and step and step.same_route:
-        request.tally = next_tally(request.weights, usage.prompt, shape.rules, basis.tally, shape.server_history)
+        request.tally = next_tally(request.weights, usage.prompt, request.rules, basis.tally, request.server_history)
     else:
-        complete = not (shape.server_history or shape.server_prefix)
-        request.tally = first_tally(request.weights, usage.prompt, shape.rules, complete)
+        complete = not (request.server_history or request.server_prefix)
+        request.tally = first_tally(request.weights, usage.prompt, request.rules, complete)
 
 
 def _leaves_zero_out(request: RequestUsage, step: Step | None, basis: RequestUsage | None) -> bool:
-    if request.shape.rules.zero_left_out or request.history.leaves_zero_out:
+    if request.rules.zero_left_out or request.history.leaves_zero_out:
         return True
     # Another model at the same server: its cache is cold, whether or not it will ever report counts.
     return bool(basis and step and step.same_provider and not step.same_route and basis.history.leaves_zero_out)
@@ -93,11 +93,11 @@ def _unmarked(request: RequestUsage, usage: Usage, read: int) -> int:
     """The tokens after the last marker. Also notices a server that reads beyond it."""
     if usage.write:
         return usage.prompt - read - usage.write
-    history, shape = request.history, request.shape
-    if not (shape.marks or shape.on_wire) and (read or history.has_written):
+    history = request.history
+    if not (request.marks or request.on_wire) and (read or history.has_written):
         return 0  # the markers are added after the seam
     marked = TokenOffsets.of(request).marked()
-    beyond_marker = read > (1 + HEAD_ERROR) * marked + LEAST_ERROR or (read > 0 and not shape.marks)
+    beyond_marker = read > (1 + HEAD_ERROR) * marked + LEAST_ERROR or (read > 0 and not request.marks)
     # A marker cache writes whatever is marked and was not read.
     nothing_written = usage.write == 0 and read > 0 and marked - read > ROUNDING and marked >= usage.prompt - 1
     if not history.has_written and (beyond_marker or nothing_written):

@@ -152,7 +152,7 @@ def _expired(tokens: int, request: RequestUsage, usage: Usage, overlap: Overlap)
 
 def _loss(tokens: int, request: RequestUsage, usage: Usage, overlap: Overlap, route_reads: bool) -> Loss:
     offsets, read = TokenOffsets.of(overlap.other), usage.read or 0
-    if needs_markers(request) and not (request.shape.marks or usage.write):
+    if needs_markers(request) and not (request.marks or usage.write):
         return Loss("no_marker", tokens)
     breaks = [each for each in overlap.breaks if not is_read_past(each, offsets, read)]
     if breaks:
@@ -167,7 +167,7 @@ def _cause_without_a_change(
     request: RequestUsage, usage: Usage, overlap: Overlap, other: TokenOffsets, route_reads: bool
 ) -> Cause:
     read = usage.read or 0
-    if needs_markers(request) and request.shape.marks:
+    if needs_markers(request) and request.marks:
         end = other.at(overlap.end)
         if other.marked(up_to=end) - read < (end - read) / 2:
             return "no_marker"
@@ -187,6 +187,6 @@ def _cause_without_a_change(
 
 def _wrote_only_to_its_end(request: RequestUsage, usage: Usage, overlap: Overlap, other: TokenOffsets) -> bool:
     """Without markers, a cache that reports writes has one entry for a request, which the two do not share whole."""
-    if needs_markers(request) or request.shape.marks or not usage.write:
+    if needs_markers(request) or request.marks or not usage.write:
         return False
     return other.at(overlap.end) < other.whole - TEMPLATE

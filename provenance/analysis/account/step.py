@@ -7,28 +7,41 @@ from ..compare import Comparison
 from ..makeup import REASONING, WeightsByOrigin, first_droppable_reasoning
 from .breaks import breaks_of, message_place, toggles
 from .kept import weigh
-from .records import Place, Shape, Step
+from .records import CacheHistory, Place, RequestUsage, Step
 
 
-def shape_of(request: Observation) -> Shape:
+def awaiting_usage(
+    request: Observation, makeup: WeightsByOrigin, history: CacheHistory, at: float, recorded: bool
+) -> RequestUsage:
     settings = request.settings
-    shape = Shape(
-        request.tools_weight,
-        request.system.weight,
-        request.messages.weight,
+    parts = request.tools_weight, request.system.weight, request.messages.weight
+    numbers = RequestUsage(
+        sum(parts),
+        *parts,
+        makeup.weights,
+        makeup.tools,
+        makeup.sections,
         settings.rules,
         settings.markers_only,
         settings.lifetime,
+        settings.service_tier,
         request.on_wire,
         request.server_history is not None,
         request.server_prefix,
-        service_tier=settings.service_tier,
+        request.price,
+        history,
+        at,
+        recorded,
     )
     if request.messages.marked or request.system.marks or request.tools.marked or settings.mark:
-        _add_marks(shape, _marks(request))
+        _add_marks(numbers, _marks(request))
     if settings.rules.instructions_never_cached and request.format == "openai-responses":
-        shape.never_cached = (request.system_field or request.system).weight
-    return shape
+        numbers.never_cached = (request.system_field or request.system).weight
+    return numbers
+
+
+def has_same_marks(old: Observation, new: Observation) -> bool:
+    return [place for place, _ in _marks(old)] == [place for place, _ in _marks(new)]
 
 
 def step_of(found: Comparison, before: WeightsByOrigin, after: WeightsByOrigin) -> Step:
@@ -50,11 +63,11 @@ def step_of(found: Comparison, before: WeightsByOrigin, after: WeightsByOrigin) 
     return step
 
 
-def _add_marks(shape: Shape, marks: list[tuple[Place, Mark]]) -> None:
+def _add_marks(request: RequestUsage, marks: list[tuple[Place, Mark]]) -> None:
     _, last = marks[-1]
-    shape.marks = [place for place, _ in marks]
-    shape.explicit_marks = last.explicit
-    shape.lifetime = last.lifetime or shape.lifetime
+    request.marks = [place for place, _ in marks]
+    request.explicit_marks = last.explicit
+    request.lifetime = last.lifetime or request.lifetime
 
 
 def _marks(request: Observation) -> list[tuple[Place, Mark]]:

@@ -1,11 +1,10 @@
 """Conversations without an id, in order of use, and indexed by their latest request."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
-from weakref import WeakValueDictionary
 from zlib import crc32
 
 from ...model.message import IGNORING_SHAPE
@@ -86,10 +85,10 @@ class Member(Sealed):
 class Pool(Sealed):
     __slots__ = ("by_head", "by_history", "by_message", "by_request", "by_response", "members")
 
-    def __init__(self) -> None:
+    def __init__(self, by_response: Mapping[bytes, Exchange]) -> None:
         self.members = OrderedDict[int, Member]()  # by serial number; the least recently used comes first
         self.by_request, self.by_head, self.by_history, self.by_message = Index(), Index(), Index(), Index()
-        self.by_response = WeakValueDictionary[bytes, Exchange]()  # by the id that the provider gave its answer
+        self.by_response = by_response  # by the id that the provider gave its answer
 
     def conversations(self) -> list[Conversation]:
         return [member.conversation for member in self.members.values()]
