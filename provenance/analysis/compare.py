@@ -7,7 +7,7 @@ from ..model.change import Change, Rewrite
 from ..model.observation import Observation, Settings
 from ..model.text import Text
 from ..model.usage import USUAL_RATE
-from .history import Edit, history_edits, runs_of_edits, shared_prefix
+from .history import Edit, SameEnd, common_end, history_edits, runs_of_edits, shared_prefix
 from .labels import label
 from .merge import merged
 from .rules import host_changes
@@ -28,6 +28,7 @@ class Comparison:
     shared: int | None = None  # messages that both begin with; None if the provider holds the history
     appended: bool = False  # the new request has all of the old one's messages, or the provider has them
     edits: Sequence[Edit] = ()  # what became of the other messages
+    same_end: SameEnd | None = None
     folded: int = 0  # the weight of appended system prompts that the host has folded into the first
 
 
@@ -91,7 +92,8 @@ def _compare_history(found: Comparison, shared: int, rewrites: Mapping[int, Rewr
         folded: dict[int, Rewrite] = {at: "folded" for at, message in enumerate(before) if message.role == "system"}
         rewrites = folded | dict(rewrites)
         found.folded = sum(before[at].weight for at in folded if rewrites[at] == "folded")
-    found.edits = edits = history_edits(before, after, shared, rewrites)
+    found.same_end = None if rewrites else common_end(before, after, shared)
+    found.edits = edits = history_edits(before, after, shared, rewrites, found.same_end)
     opening = _opening_change(found)
     if opening:
         edits[0].detail = opening.detail

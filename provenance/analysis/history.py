@@ -26,6 +26,15 @@ class Edit:
     inserted: Message | None = None
 
 
+@dataclass(slots=True)
+class SameEnd:
+    """The end of the older history, which the newer one has unchanged. It may have more after it."""
+
+    in_old: int  # where it starts
+    in_new: int
+    length: int
+
+
 def shared_prefix(old: list[Message], new: list[Message]) -> int:
     """How many messages both begin with."""
     if new[: len(old)] == old:  # the very same objects, as unchanged messages are not reduced again
@@ -36,11 +45,13 @@ def shared_prefix(old: list[Message], new: list[Message]) -> int:
     return min(len(old), len(new))
 
 
-def history_edits(old: list[Message], new: list[Message], shared: int, rewrites: Mapping[int, Rewrite]) -> list[Edit]:
+def history_edits(
+    old: list[Message], new: list[Message], shared: int, rewrites: Mapping[int, Rewrite], same_end: SameEnd | None
+) -> list[Edit]:
     """In the order of `old`. `rewrites` is what the host says it did to those messages."""
-    open_end = True
-    if not rewrites and (ends := _common_end(old, new, shared)):
-        old, new, open_end = old[: ends[0]], new[: ends[1]], False
+    open_end = same_end is None
+    if same_end:
+        old, new = old[: same_end.in_old], new[: same_end.in_new]
     edits = [Edit(at, "compacted") for at, how in rewrites.items() if how == "compacted" and shared <= at < len(old)]
     places = [at for at in range(shared, len(old)) if rewrites.get(at, "pruned") == "pruned"]
     before = [old[at] for at in places]
@@ -79,8 +90,8 @@ def _extends(first: Edit, length: int, at: int) -> bool:
     return True
 
 
-def _common_end(old: list[Message], new: list[Message], shared: int) -> tuple[int, int] | None:
-    """Where a long unchanged end starts in each, as after a sliding window or an early edit.
+def common_end(old: list[Message], new: list[Message], shared: int) -> SameEnd | None:
+    """One that is long, as after a sliding window or an early edit.
 
     Pairing that end first keeps a message that is there several times from being paired with the wrong twin.
     """
@@ -93,7 +104,7 @@ def _common_end(old: list[Message], new: list[Message], shared: int) -> tuple[in
         same = min(same, _equal_at_end(old, new[:end]))
     if 2 * same <= len(old) - shared:
         return None
-    return len(old) - same, end - same
+    return SameEnd(len(old) - same, end - same, same)
 
 
 def _equal_at_end(old: list[Message], new: list[Message]) -> int:

@@ -1,19 +1,19 @@
 """Says of a change in the history whose content it was, by how much it grew, and which usual habit it looks like."""
 
-from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 
 from ..model.change import Change, Origin, Pattern
 from ..model.lines import Lines
-from ..model.message import ANSWER_ROLES, Message
+from ..model.message import ANSWER_ROLES, SIZEABLE, Message, weight_of
 from ..model.observation import Observation
 from ..safety.names import WITHHELD
 from .history import Edit
 from .tools import declared_names, open_calls
 
-SIZEABLE = 1_000  # the weight from which two texts can be told to be unrelated
 _A_TURN = 100  # the weight by which a text must grow, if that is to be more than an edit
 _NEARLY_ALL = 0.85  # of a text that is still there, if it was only added to. A line or two may change beside that
+_fingerprints = attrgetter("fingerprints")
 
 
 def label(change: Change, edits: Sequence[Edit], old: Observation, new: Observation, rate: float) -> None:
@@ -21,13 +21,13 @@ def label(change: Change, edits: Sequence[Edit], old: Observation, new: Observat
     before = old.messages.items
     went = [before[edit.at] for edit in edits if edit.kind != "messages_inserted"]
     came = [message for edit in edits if (message := edit.successor or edit.inserted)]
-    change.grown = round(rate * (_weight(came) - _weight(went)))
+    change.grown = round(rate * (weight_of(came) - weight_of(went)))
     if went or came:
         change.origin, change.name = _main_origin(went or came, old, new, edits[0].at)
     if change.kind == "messages_inserted" and any(message.role in ANSWER_ROLES for message in came):
         has_answer_after = any(message.role in ANSWER_ROLES for message in before[edits[0].at :])
         change.pattern = "history_ahead" if has_answer_after else "reminder"
-    elif change.kind == "messages_removed" and _weight(went) >= SIZEABLE and set(went) <= set(new.messages.items):
+    elif change.kind == "messages_removed" and weight_of(went) >= SIZEABLE and _are_all_in(went, new):
         change.pattern = "history_ahead"
     elif change.kind == "message_changed" and went[0].fingerprints != came[0].fingerprints:
         _label_edit(change, went[0], came[0], old, new)
@@ -36,6 +36,10 @@ def label(change: Change, edits: Sequence[Edit], old: Observation, new: Observat
 def text_pattern(old_weight: int, new_weight: int, shared: int) -> Pattern | None:
     is_added_to = new_weight - _A_TURN > old_weight >= SIZEABLE and shared >= _NEARLY_ALL * old_weight
     return "growing" if is_added_to else None
+
+
+def _are_all_in(messages: list[Message], request: Observation) -> bool:
+    return not set(map(_fingerprints, messages)).difference(map(_fingerprints, request.messages.items))
 
 
 def _label_edit(change: Change, before: Message, after: Message, old: Observation, new: Observation) -> None:
@@ -57,21 +61,17 @@ def _all_lines(message: Message, request: Observation) -> Lines | None:
 
 def _main_origin(messages: list[Message], old: Observation, new: Observation, at: int) -> tuple[Origin, str | None]:
     """As in a report's origins. `at` is where the first of the messages stands in the older request."""
-    weights = Counter[Origin]()
+    weights: dict[Origin, int] = {}
     pieces = [piece for message in messages for piece in message.pieces]
     for piece in pieces:
-        weights[piece.origin] += piece.weight
-    ((origin, _),) = weights.most_common(1)
+        weights[piece.origin] = weights.get(piece.origin, 0) + piece.weight
+    origin = max(weights, key=weights.__getitem__)
     largest = max((piece for piece in pieces if piece.origin == origin), key=lambda piece: piece.weight)
     if origin == "assistant":
         return origin, None
     name = largest.name
     if origin == "tool_results":
-        declared = declared_names(old) | declared_names(new)
+        declared = declared_names(new) if old.tools is new.tools else declared_names(old) | declared_names(new)
         history = [*old.messages.items[: at + len(messages)], *messages]
         name = open_calls(history, len(history), declared).get(largest.call) or declared.get(largest.tool, name)
     return origin, None if name == WITHHELD else name
-
-
-def _weight(messages: list[Message]) -> int:
-    return sum([message.weight for message in messages])

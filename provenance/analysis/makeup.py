@@ -8,6 +8,7 @@ from typing import Literal
 from ..model.change import Origin
 from ..model.message import ANSWER_ROLES, CONTENT_SIZE, NO_DETAILS, Details, Message, Piece
 from ..model.observation import Observation
+from ..model.text import Text
 from ..safety.fingerprint import Sealed
 from ..safety.names import WITHHELD
 from .compare import Comparison
@@ -64,22 +65,17 @@ class WeightsByOrigin(Sealed):
     memory: int  # bytes that the messages take
 
 
-def makeup_of(new: Observation, earlier: WeightsByOrigin | None) -> WeightsByOrigin:
-    """Goes through all of it. Of `earlier`, only the names of tools are taken."""
-    makeup = WeightsByOrigin(
-        weights={TOOLS: new.tools.weight, SYSTEM: new.system.weight},
-        tools=_tool_shares(new),
-        sections=_section_shares(new),
-        declared=_declared(new, earlier.declared if earlier else {}),
-        calls=dict.fromkeys(earlier.calls if earlier else (), 0),
-        contents=b"",
-        repeats={},
-        repeated={},
-        recounted={},
-        switches={},
-        memory=0,
-    )
-    _add_contents(makeup, _system_blocks(new))
+def makeup_of(new: Observation) -> WeightsByOrigin:
+    """Of a conversation's first request."""
+    return _from_the_start(new, _tool_shares(new), declared_names(new), {})
+
+
+def _from_the_start(
+    new: Observation, tools: Shares, declared: dict[int, str], calls: dict[str, int]
+) -> WeightsByOrigin:
+    weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
+    makeup = WeightsByOrigin(weights, tools, _section_shares(new), declared, calls, b"", {}, {}, {}, {}, 0)
+    _add_system_blocks(makeup, new.system)
     _add_messages(makeup, new.messages.items, 0)
     return makeup
 
@@ -87,13 +83,15 @@ def makeup_of(new: Observation, earlier: WeightsByOrigin | None) -> WeightsByOri
 def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin:
     """`earlier` is the makeup of the older request. What both have is not gone through again."""
     old, new = found.old, found.new
+    tools = earlier.tools if found.same_tools else _tool_shares(new)
+    declared = earlier.declared if found.same_tools else _declared(new, earlier.declared)
     if not found.appended or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
-        return makeup_of(new, earlier)
+        return _from_the_start(new, tools, declared, dict.fromkeys(earlier.calls, 0))
     makeup = WeightsByOrigin(
         earlier.weights.copy(),
-        earlier.tools if found.same_tools else _tool_shares(new),
+        tools,
         earlier.sections if old.system is new.system else _section_shares(new),
-        earlier.declared if found.same_tools else _declared(new, earlier.declared),
+        declared,
         earlier.calls.copy(),
         earlier.contents,
         earlier.repeats.copy(),
@@ -120,14 +118,15 @@ def _declared(request: Observation, earlier: dict[int, str]) -> dict[int, str]:
     return kept | declared_names(request)
 
 
-def _system_blocks(request: Observation) -> list[tuple[Piece, Row]]:
+def _add_system_blocks(makeup: WeightsByOrigin, system: Text) -> None:
     """The sizeable ones. A text has the same fingerprint here as in a message, so a copy there is found."""
-    blocks, start = [], 0
-    for (content, _), (_, end) in zip(request.system.blocks, request.system.block_ends, strict=True):
-        if end - start >= _SIZEABLE_BLOCK:
-            blocks.append((Piece("system", end - start, None, 0, content[:CONTENT_SIZE]), SYSTEM))
-        start = end
-    return blocks
+    start = 0
+    for (fingerprint, _), (_, end) in zip(system.blocks, system.block_ends, strict=True):
+        content, weight, start = fingerprint[:CONTENT_SIZE], end - start, end
+        if weight >= _SIZEABLE_BLOCK and content in makeup.contents:
+            _add_copy(makeup, content, SYSTEM, weight)
+        elif weight >= _SIZEABLE_BLOCK:
+            makeup.contents = (makeup.contents + content)[-_MAX_CONTENTS:]
 
 
 def _repeats_depend_on_system(new: Observation, earlier: WeightsByOrigin) -> bool:
@@ -153,28 +152,31 @@ def _section_shares(request: Observation) -> Shares:
 
 
 def _add_messages(makeup: WeightsByOrigin, messages: list[Message], start: int) -> None:
-    weights = makeup.weights
+    weights, declared = makeup.weights, makeup.declared
     added = messages[start:]
-    tool_of = open_calls(messages, start, makeup.declared) if added and added[0].role not in ANSWER_ROLES else {}
-    sizeable: list[tuple[Piece, Row]] = []
+    tool_of = open_calls(messages, start, declared) if added and added[0].role not in ANSWER_ROLES else {}
+    contents: dict[bytes, None] = {}
     makeup.memory += _BYTES_A_MESSAGE * len(added)
     for message in added:
         details = message.details
         if details is not NO_DETAILS:
             _add_details(makeup, details)
-        if REASONING in weights and _is_user_turn(message):
+        if message.role == "user" and REASONING in weights and _is_user_turn(message):
             weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
         for piece in details.pieces or (message,):
-            name = makeup.declared.get(piece.tool, piece.name)
+            name = declared.get(piece.tool, piece.name)
             if piece.origin == "assistant":
                 row, framing = ASSISTANT, _note_call(piece, name, tool_of, makeup.calls)
             else:
                 row, framing = _row(piece, name, tool_of, weights), _FRAMES.get(piece.origin, _FRAME)
             weights[row] = weights.get(row, 0) + piece.weight + framing
-            if piece.content:
-                sizeable.append((piece, row))
-    if sizeable:
-        _add_contents(makeup, sizeable)
+            content = piece.content
+            if content and (content in contents or content in makeup.contents):
+                _add_copy(makeup, content, row, piece.weight)
+            elif content:
+                contents[content] = None
+    if contents:
+        makeup.contents = (makeup.contents + b"".join(contents))[-_MAX_CONTENTS:]
 
 
 def _add_details(makeup: WeightsByOrigin, details: Details) -> None:
@@ -231,14 +233,3 @@ def _add_copy(makeup: WeightsByOrigin, content: bytes, row: Row, weight: int) ->
         makeup.repeated[earlier.row] -= earlier.extra
     repeat = makeup.repeats[content] = makeup.recounted[content] = Repeat(row, count, weight)
     makeup.repeated[row] = makeup.repeated.get(row, 0) + repeat.extra
-
-
-def _add_contents(makeup: WeightsByOrigin, sizeable: list[tuple[Piece, Row]]) -> None:
-    added: dict[bytes, None] = {}
-    for piece, row in sizeable:
-        content = piece.content or b""
-        if content in added or content in makeup.contents:
-            _add_copy(makeup, content, row, piece.weight)
-        else:
-            added[content] = None
-    makeup.contents = (makeup.contents + b"".join(added))[-_MAX_CONTENTS:]

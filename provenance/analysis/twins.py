@@ -17,11 +17,11 @@ def edited_twins(old: Sequence[Message], new: Sequence[Message]) -> dict[Message
     gone = _long_and_not_in(old, new)
     if not gone:
         return {}
-    holder = {run: message for message in gone if message.lines for run in message.lines.runs}
+    holder = {run: message for message in gone for run in message.runs}
     twins: dict[Message, Message] = {}
     for message in _long_and_not_in(new, old):
-        runs = message.lines.runs if message.lines else ()
-        for before, _ in Counter(filter(None, map(holder.get, runs))).most_common(1):
+        if holders := [holder[run] for run in message.runs if run in holder]:
+            [(before, _)] = Counter(holders).most_common(1)
             # A question that had files after it may become two messages. The larger part is its twin.
             is_best = before not in twins or before.shared_weight(message) > before.shared_weight(twins[before])
             if is_best and _is_edit(before, message):

@@ -3,6 +3,7 @@
 A `weight` stands in for a token count: `reduce/weight.py` says how it is taken.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,6 +24,7 @@ _DETAILS: list[tuple[slice, Detail]] = [
     (IGNORING_REASONING, "reasoning"),
     (TEXT_ONLY, "media"),
 ]
+SIZEABLE = 1_000  # the weight from which two texts can be told to be unrelated
 CONTENT_SIZE = 8  # bytes of `Piece.content`
 Role = Literal["user", "assistant", "system", "developer", "tool", "call", "reasoning", "summary", "reference", "other"]
 ANSWER_ROLES = frozenset({"assistant", "call", "reasoning", "reference"})
@@ -81,6 +83,11 @@ class Message(Piece):
         return Lines.of_sample(self.sample) if self.sample else None
 
     @property
+    def runs(self) -> Sequence[int]:
+        """Those of its `lines`, for less work."""
+        return self.sample[:-2] if self.sample else ()
+
+    @property
     def identity(self) -> int:
         """By which it is known in another request. 0 if it has no text, as all such messages look alike."""
         return 0 if self.role in ("reasoning", "reference") else int.from_bytes(self.fingerprints[:7])
@@ -136,6 +143,10 @@ class Message(Piece):
                 break
             weight = mine[1]
         return weight
+
+
+def weight_of(pieces: Iterable[Piece]) -> int:
+    return sum([piece.weight for piece in pieces])
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -152,7 +152,7 @@ class Conversation(Sealed):
         return [self.log(change, exchange.status, turn.observation.source, exchange.agent, exchange.ordinal)]
 
     def _first_turn(self, new: Observation, sending: Sending, gaps: int) -> Turn:
-        makeup = makeup_of(new, None)
+        makeup = makeup_of(new)
         turn = Turn(new, makeup, self._exchange(new, makeup, CacheHistory(), sending), gaps)
         turn.exchange.new_calls = makeup.calls
         turn.exchange.wait = wait_for(self.books.all_unjudged(), turn.exchange.request, None, None)

@@ -8,7 +8,7 @@ from ..analysis.account.records import RequestUsage, Step
 from ..analysis.account.tolerances import ROUNDING, WEIGHT_ERROR
 from ..model.account import Entry
 from ..model.change import Doubt
-from ..model.message import ANSWER_ROLES
+from ..model.message import ANSWER_ROLES, weight_of
 from ..model.observation import Observation
 from ..model.usage import USUAL_RATE
 
@@ -76,7 +76,7 @@ def weight_since_last_answer(request: Observation) -> int | None:
     if request.server_history:
         return request.messages.weight
     answers = [at for at, message in enumerate(messages[:-1]) if message.role in ANSWER_ROLES]
-    return sum([message.weight for message in messages[answers[-1] :]]) if answers else None
+    return weight_of(messages[answers[-1] :]) if answers else None
 
 
 def unread_of_earlier_requests(request: RequestUsage, entry: Entry, weight_since: int) -> float:

@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from ...model.change import Change
 from ...model.kinds import KINDS
-from ...model.message import IGNORING_KEY_ORDER, Message, Tool
+from ...model.message import IGNORING_KEY_ORDER, Message, Tool, weight_of
 from ...model.observation import Observation
 from ...model.text import CHUNK, Text
 from ..compare import Comparison
@@ -40,7 +40,7 @@ def breaks_of(found: Comparison) -> list[Break]:
 
 def message_place(request: Observation, index: int, into: int = 0) -> Place:
     """Counted from the end, which is nearer to most of what is asked for."""
-    after = sum([message.weight for message in request.messages.items[index:]])
+    after = weight_of(request.messages.items[index:])
     return Place("messages", request.messages.weight - after + into)
 
 

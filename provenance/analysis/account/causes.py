@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from ...model.account import Loss
 from ...model.cache_rules import AT_MOST_A_DAY, SHORTEST_LIFETIME, usual_lifetime
 from ...model.change import Cause, Change
+from ...model.message import SIZEABLE
 from ...model.usage import Usage
-from ..labels import SIZEABLE
 from ..makeup import LATER_SYSTEM
 from .blame import blamed_break, cached_breaks, is_read_past, stops_at
 from .offsets import TokenOffsets, at_least, needs_markers, rules_of, step_size, weight_behind

@@ -7,12 +7,11 @@ that. Of a short message nothing is known but that it differs, so what stands ar
 from collections import Counter
 from operator import attrgetter
 
-from ...model.message import ANSWER_ROLES, TEXT_ONLY, Message
+from ...model.message import ANSWER_ROLES, SIZEABLE, TEXT_ONLY, Message, weight_of
 from ...model.observation import Observation
 from ...model.text import Text
 from ..compare import Comparison
 from ..history import Edit
-from ..labels import SIZEABLE
 from ..twins import edited_twins
 from .records import Step
 
@@ -71,7 +70,7 @@ def _weigh_history(step: Step, found: Comparison) -> int:
     kept = before.weight - found.folded
     if found.appended and found.new.format == "openai-responses":
         # An item may have become a reference, which weighs less and costs the same.
-        step.added = sum([message.weight for message in found.new.messages.items[found.shared :]])
+        step.added = weight_of(found.new.messages.items[found.shared :])
         return kept
     if found.edits:
         kept -= _weigh_edits(step, found)
@@ -134,11 +133,12 @@ def _moved(edits: list[Edit], found: Comparison) -> dict[Message, Message]:
     gone = [old[edit.at] for edit in edits if old[edit.at].sample and not _is_still_there(edit, old[edit.at])]
     if not gone:
         return {}
+    successors = {edit.successor for edit in edits if edit.successor and old[edit.at].shared_weight(edit.successor)}
+    if end := found.same_end:  # nothing there has moved
+        old, new = old[: end.in_old], new[: end.in_new] + new[end.in_new + end.length :]
     copies, copies_before = (Counter(map(_fingerprints, each)) for each in (new, old))
     same = {each: each for each in gone if copies[each.fingerprints] >= copies_before[each.fingerprints]}
-    fresh = copies.keys() - copies_before.keys()
-    successors = {edit.successor for edit in edits if edit.successor and old[edit.at].shared_weight(edit.successor)}
-    came = [each for each in new if each.fingerprints in fresh and each not in successors]
+    came = [each for each in new if each.fingerprints not in copies_before and each not in successors]
     return same | edited_twins([each for each in gone if each not in same], came)
 
 

@@ -4,8 +4,8 @@ On an append that is exactly the growth in the provider's count. Once something 
 what was dropped or what was kept has to be taken from weights, and the smallest is the safest.
 """
 
+from ...model.message import SIZEABLE
 from ...model.usage import USUAL_RATE, Usage
-from ..labels import SIZEABLE
 from ..makeup import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
 from ..tally import Tally
 from .blame import first_break

@@ -6,13 +6,12 @@ from itertools import takewhile
 from ...model.account import Entry, Loss
 from ...model.change import Cause, Change
 from ...model.lines import in_one_order
-from ...model.message import ANSWER_ROLES
+from ...model.message import ANSWER_ROLES, SIZEABLE, weight_of
 from ...model.observation import Observation
 from ...model.text import Text
 from ...model.usage import Usage
 from ..compare import compare_heads
 from ..history import shared_prefix
-from ..labels import SIZEABLE
 from ..makeup import ASSISTANT
 from ..text import opening_change
 from .blame import is_read_past
@@ -116,7 +115,7 @@ def _is_in_order(old: Text, new: Text) -> bool:
 
 def _common_history(old: Observation, new: Observation, shared: int) -> tuple[int, Place, list[Break]]:
     before, after = old.messages.items, new.messages.items
-    common = sum([message.weight for message in after[:shared]])
+    common = weight_of(after[:shared])
     if shared == min(len(before), len(after)):
         return common, Place("messages", common), []
     start = end = before[shared].common_start(after[shared])

@@ -20,7 +20,7 @@ from ...analysis.agents import is_same_agent
 from ...analysis.compare import Comparison
 from ...analysis.history import shared_prefix
 from ...model.lines import LENGTH, Lines, bytes_in, in_one_order
-from ...model.message import ANSWER_ROLES, Message
+from ...model.message import ANSWER_ROLES, Message, weight_of
 from ...model.observation import Observation
 
 DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
@@ -83,7 +83,7 @@ def keeps_most(found: Comparison, kept_weight: int) -> bool:
     before, shared = found.old.messages.items, found.shared or 0
     rest = set(_expected_to_stay(found.old, found.new, shared))
     gone = {edit.at for edit in found.edits if edit.kind != "messages_inserted" and edit.detail in (None, "text")}
-    kept_of_rest = kept_weight - sum([message.weight for message in before[:shared]])
+    kept_of_rest = kept_weight - weight_of(before[:shared])
     return 2 * kept_of_rest >= sum([before[at].weight for at in rest]) or 2 * len(gone & rest) < len(rest)
 
 
@@ -98,8 +98,8 @@ def runs_of(request: Observation) -> list[int]:
             continue  # strangers' models make the same ones, and `has_gained_an_answer` knows them by their ids
         if request.edited and request.edited[0] is message:
             runs += _but_the_last(request.edited[1])
-        elif message.lines:
-            runs += sorted(message.lines.runs)
+        elif message.sample:
+            runs += sorted(message.runs)
         elif message.identity:
             runs.append(message.identity & _A_RUNS_FINGERPRINT | min(message.weight, LENGTH))
     return runs
@@ -141,7 +141,7 @@ def _expected_to_stay(old: Observation, new: Observation, shared: int) -> Sequen
     """The older messages from where the two part. Some agents drop a turn's tool calls once it has its answer."""
     before = old.messages.items
     rest = range(shared, len(before))
-    is_same_question = sum([message.weight for message in before[:shared]]) >= DISTINCTIVE
+    is_same_question = weight_of(before[:shared]) >= DISTINCTIVE
     if is_same_question and not any(map(_is_tool_step, new.messages.items[shared:])):
         return [at for at in rest if not _is_tool_step(before[at])]
     return rest

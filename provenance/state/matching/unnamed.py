@@ -11,7 +11,7 @@ from itertools import pairwise
 from ...analysis.agents import is_same_agent
 from ...analysis.compare import compare_heads
 from ...analysis.history import shared_prefix
-from ...model.message import ANSWER_ROLES, Message
+from ...model.message import ANSWER_ROLES, Message, weight_of
 from ...model.observation import Observation
 from .continuation import DISTINCTIVE
 from .pool import TAIL, Member, Pool, Signature
@@ -60,7 +60,7 @@ def _continued(pool: Pool, new: Observation, signature: Signature) -> Member | N
         if found and (answered or found.own_messages):
             # With a clock in the prompt, whoever has just opened has the same head. A customer's number is their own.
             if other_head and not pool.by_head.only(signature.head):
-                return other_head if _weight(other_head.conversation.history[length:]) >= DISTINCTIVE else found
+                return other_head if weight_of(other_head.conversation.history[length:]) >= DISTINCTIVE else found
             return found
         if answered and other_head is None:
             other_head = _only_one_with(pool, messages, signature, length)
@@ -74,7 +74,7 @@ def _sent_again(pool: Pool, new: Observation, signature: Signature) -> Member | 
     if found and found.own_messages:
         return found
     found = _only_one_with(pool, messages, signature, len(messages))
-    if found and found.own_messages and _weight(messages[-found.own_messages :]) >= DISTINCTIVE:
+    if found and found.own_messages and weight_of(messages[-found.own_messages :]) >= DISTINCTIVE:
         return found
     return None
 
@@ -168,14 +168,10 @@ def _edit_is_its_own(member: Member, messages: list[Message], shared: int) -> bo
     if history[shared].common_start(messages[shared]):
         return True
     gained = history[max(0, len(history) - member.own_messages) : shared]
-    return len(gained) >= 3 or _weight(gained) >= DISTINCTIVE
+    return len(gained) >= 3 or weight_of(gained) >= DISTINCTIVE
 
 
 def _answers(messages: list[Message]) -> int:
     """One answer may be several items in a row."""
     roles = [False, *(message.role in ANSWER_ROLES for message in messages)]
     return sum(second and not first for first, second in pairwise(roles))
-
-
-def _weight(messages: list[Message]) -> int:
-    return sum([message.weight for message in messages])
