@@ -3,12 +3,13 @@
 import argparse
 import random
 
-from . import adapters, clients, command, compaction, core, dsh, run
+from . import adapters, clients, command, compaction, core, dsh, hard, run
 
 TABLES = {
     "observe": core.observe,
     "parts": core.parts,
     "first": core.first,
+    "hard": hard.table,
     "crowd": core.crowd,
     "memory": core.memory,
     "adapters": adapters.table,

@@ -13,7 +13,14 @@ def is_same_agent(old: Observation, new: Observation) -> bool:
     if before is after or before.resembles(after) or after.begins_with(before):
         return True
     smaller, larger = sorted((before.weight, after.weight))
-    return bool(new.tools.items) and has_same_tools(old, new) and larger <= _DRIFT * smaller
+    if not new.tools.items or larger > _DRIFT * smaller:
+        return False
+    # Unrelated agents both have a `search`, but describe it differently.
+    return old.tools is new.tools or _described(old) == _described(new)
+
+
+def _described(request: Observation) -> set[tuple[int, int]]:
+    return {(tool.identity, tool.description) for tool in request.tools.items}
 
 
 def has_same_tools(old: Observation, new: Observation) -> bool:

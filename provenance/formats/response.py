@@ -67,8 +67,11 @@ def add_response(usage: Usage, response: object) -> None:
 
 def service_tier(*words: object) -> ServiceTier | None:
     """The first of these that is not the standard tier, or else that one if it is named."""
-    tiers = [_TIERS[word] for word in map(_word, words) if word in _TIERS]
-    return min(tiers, key=lambda tier: tier == "standard", default=None)
+    found = None
+    for word in words:
+        if word is not None and found in (None, "standard"):
+            found = _TIERS.get(_word(word), found)
+    return found
 
 
 def _word(value: object) -> str:

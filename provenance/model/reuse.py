@@ -37,7 +37,7 @@ class TextReuse(Sealed):
     span: JsonSpan | None  # if it came as JSON
 
 
-@dataclass(slots=True, repr=False, eq=False)
+@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
 class CachedBlock(Sealed, Generic[Item]):
     """Neighbours under one digest, so that an unchanged stretch costs one check.
 

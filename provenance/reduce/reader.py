@@ -68,16 +68,13 @@ class Reader(Sealed):
     def _reduce(self, request: Request, format: Format, host: HostFacts, kept: list[Observation]) -> Observation:
         if len(request.messages) + request.leading_system_count > MAX_MESSAGES:
             raise Refused("too_many_messages")
-        latest = kept[0] if kept else None
-        sure = latest is not None and not host.may_be_subagent
-        earlier = latest if sure else self._recent.closest(request.messages, latest)
+        sure = bool(kept) and not host.may_be_subagent
+        earlier = self._followed(request, kept, sure)
         budget, names = Budget(), self._names
         expected, prompts = earlier.system if earlier else None, (each.system for each in kept)
         system = reduce_text(request.system, host.sections, expected, names, budget, others=prompts)
         agent = earlier
-        if earlier and expected is not system:  # agents may be taking turns, with one history or several
-            if sure:
-                earlier = next((each for each in kept if continues(request.messages, each.messages)), earlier)
+        if expected is not system:  # agents may be taking turns on one history
             agent = next((each for each in kept if each.system is system), earlier)
         reduce_one = partial(reduce_message, format.to_common, names, budget)
         messages = reduce_list(request.messages, earlier.messages if earlier else None, reduce_one)
@@ -102,6 +99,15 @@ class Reader(Sealed):
             )
         self._recent.remember(observation, findable=not sure)
         return observation
+
+    def _followed(self, request: Request, kept: list[Observation], sure: bool) -> Observation | None:
+        """The request from which most can be reused. `sure` says that it is among those `kept`."""
+        if not sure:
+            return self._recent.closest(request.messages, kept[0] if kept else None)
+        for each in kept:
+            if continues(request.messages, each.messages):
+                return each
+        return kept[0]
 
     def _opening(
         self, request: Request, format: Format, messages: ItemList[Any], earlier: Observation | None

@@ -4,12 +4,14 @@ It is the text's UTF-8 bytes, plus 3 for each ASCII byte that is neither a lette
 and punctuation far more tokens than letters. Indentation and ruled lines are the exception, as they have long tokens.
 """
 
+from zlib import adler32
+
 MEDIA_WEIGHT = 6_400  # of an image or file, whose encoded length says nothing about its tokens
 KEY_WEIGHT = 12  # of the quotes and punctuation around a key in JSON, which models read too
 _EXTRA = 3
 _IS_DEAR = bytes(byte < 128 and not chr(byte).isalpha() and byte != ord(" ") for byte in range(256))
 _SAMPLE_FROM = 16_384  # bytes, beyond which a sample is as good as a count
-_SAMPLE_EVERY = 7
+_SAMPLE_EVERY, _LARGEST_SAMPLE = 7, 60_000
 _RUNS_FROM = 200  # bytes, below which runs are not worth looking for
 _INDENT, _INDENT_DISCOUNT = b"    ", 3
 _RULES, _RULE_DISCOUNT = (b"--------", b"========", b"********"), 29
@@ -17,10 +19,10 @@ _RULES, _RULE_DISCOUNT = (b"--------", b"========", b"********"), 29
 
 def weigh(encoded: bytes) -> int:
     size = len(encoded)
-    if size < _SAMPLE_FROM:
-        weight = size + _EXTRA * encoded.translate(_IS_DEAR).count(1)
-    else:
-        weight = size + _EXTRA * _SAMPLE_EVERY * encoded[::_SAMPLE_EVERY].translate(_IS_DEAR).count(1)
+    every = 1 if size < _SAMPLE_FROM else max(_SAMPLE_EVERY, (size // _LARGEST_SAMPLE + 1) | 1)
+    # The low half of this checksum is the sum of the bytes, up to 65,520. It takes a quarter of the time of `count`.
+    dear = adler32(encoded[::every].translate(_IS_DEAR), 0) & 0xFFFF
+    weight = size + _EXTRA * every * dear
     if size < _RUNS_FROM:
         return weight
     weight -= _INDENT_DISCOUNT * encoded.count(_INDENT)

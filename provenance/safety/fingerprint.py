@@ -107,8 +107,8 @@ def number_of(value: Any) -> int:
 
 
 def tag_of(data: bytes | memoryview) -> int:
-    """A short fingerprint of 64 bits, for a `Row`. GMAC comes first, as the data may be long."""
-    return hash(_gmac.encrypt(_NONCE, b"", data))
+    """A short fingerprint of 64 bits, for a `Row`."""
+    return hash(_prefix + data if len(data) < _LONG_VALUE else _gmac.encrypt(_NONCE, b"", data))
 
 
 def tags_in_a_row(tags: list[int]) -> Row:

@@ -12,7 +12,7 @@ MAX_MESSAGES = 50_000
 MAX_TOOLS = 4_096
 MAX_CONVERSATIONS = 4_096  # with a string id, and as many again without one
 MAX_MEMORY = 256_000_000  # bytes, for all conversations of one observer
-MAX_AGENTS = 10  # that have handed off in one conversation, and whose last request is kept
+MAX_WAITING = 10  # agents and histories that were set aside in one conversation, and whose last request is kept
 MAX_BRANCHES = 64  # subagents and side calls kept for one conversation
 
 Reason = Literal[

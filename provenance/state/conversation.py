@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from ..analysis.account.records import CacheHistory
 from ..analysis.account.step import awaiting_usage, has_same_marks, step_of
 from ..analysis.advice import new_repeats, repeated_tokens
-from ..analysis.agents import is_same_agent
 from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.makeup import WeightsByOrigin, makeup_after, makeup_of
 from ..analysis.merge import merge_key
@@ -16,10 +15,10 @@ from ..model.evidence import Status
 from ..model.message import Message
 from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
-from ..safety.limits import MAX_AGENTS
 from .books import Books
 from .compactions import Compactions
 from .findings import FindingLog, StoredFinding
+from .matching.waiting import is_set_aside, still_waiting
 from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
 from .unjudged import if_cacheable, wait_for
 
@@ -44,7 +43,7 @@ class Conversation(Sealed):
     requests: int = 0
     current: Turn | None = None
     previous: Turn | None = None
-    waiting: tuple[Turn, ...] = ()  # the last request of each agent that has handed off, the latest first
+    waiting: tuple[Turn, ...] = ()  # the last request of each agent or history that was set aside, the latest first
     rewrites: dict[int, Rewrite] = field(default_factory=dict)  # what the host says it did to `current`'s messages
     compactions: Compactions | None = None
     # By the registry's clock, which counts requests.
@@ -220,14 +219,14 @@ class Conversation(Sealed):
         return [*exchange.findings]
 
     def _keep(self, turn: Turn) -> None:
-        new, leaving = turn.observation, self.previous
-        if self.current:
-            self.current.handed_off = not is_same_agent(self.current.observation, new)
-        self.previous, self.current, self.rewrites = self.current, turn, {}
-        if self.waiting or (leaving and leaving.handed_off):
-            candidates = (leaving, *self.waiting) if leaving and leaving.handed_off else self.waiting
-            active = [each.observation for each in (self.current, self.previous) if each]
-            self.waiting = _away(candidates, active)
+        leaving, current = self.previous, self.current
+        if current:
+            current.set_aside = is_set_aside(current, turn, was_rewritten=bool(self.rewrites))
+        self.previous, self.current, self.rewrites = current, turn, {}
+        if leaving and leaving.set_aside:
+            self.waiting = (leaving, *self.waiting)
+        if self.waiting:
+            self.waiting = still_waiting(self.waiting, turn)
 
     def _log_changes(self, exchange: Exchange, found: Comparison) -> None:
         where = exchange.status, found.new.source, exchange.agent, exchange.ordinal
@@ -257,11 +256,6 @@ class Conversation(Sealed):
             exchange.findings.append(
                 self.log(change, "Estimated", turn.observation.source, exchange.agent, self.requests)
             )
-
-
-def _away(candidates: tuple[Turn, ...], active: list[Observation]) -> tuple[Turn, ...]:
-    away = [each for each in candidates if not any(is_same_agent(each.observation, one) for one in active)]
-    return tuple(away[:MAX_AGENTS])
 
 
 def calls_since(before: dict[str, int], now: dict[str, int]) -> dict[str, int]:

@@ -112,7 +112,7 @@ class Turn(Sealed):
     gaps: int  # how many requests of unknown conversations had been lost when it came
     previous: PreviousRequest | None = None  # None if it was not compared, or only across a gap
     appended: bool = False  # it has all the messages of the turn before it
-    handed_off: bool = False  # the request after it was another agent's
+    set_aside: bool = False  # the request after it was another agent's, or had another history
     may_pile_up: bool = False  # it has the own runs of two requests in a row, but was not taken for their next step
     own_runs: Sequence[int] = ()  # of a first request: those that it was the first to send
     inherited_runs: Sequence[int] = ()  # and those that it has of another's own

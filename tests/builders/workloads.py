@@ -38,14 +38,14 @@ def conversation(format: str, size: str, seed: int, variant: str = "plain", step
         return " ".join(rng.choices(words, k=length // 4 + 1))[:length]
 
     system = text(system_size)
-    tools = [_tool(format, f"tool_{index}", text(200), [text(40) for _ in range(4)]) for index in range(tool_count)]
+    tools = [tool(format, f"tool_{index}", text(200), [text(40) for _ in range(4)]) for index in range(tool_count)]
     first = max(1, message_count - steps + 1) | 1
-    history: list[Body] = [_said(format, "user", text(message_size))]
+    history: list[Body] = [said(format, "user", text(message_size))]
     while len(history) < first + 2 * steps:
         length = rng.randint(message_size // 2, message_size * 3 // 2)
         if len(history) % 8 == 7:
             image = rng.randbytes(75_000) if variant == "images" and len(history) % 40 == 7 else None
-            history += [_said(format, "assistant", text(length)), _question(format, text(length), image)]
+            history += [said(format, "assistant", text(length)), question(format, text(length), image)]
         else:
             history += _tool_step(format, f"call_{rng.getrandbits(64):x}", text(length // 8), text(length * 15 // 8))
 
@@ -83,7 +83,7 @@ def _usage(format: str, prompt: int, read: int) -> Body:
     return shapes[format]
 
 
-def _said(format: str, role: str, text: str) -> Body:
+def said(format: str, role: str, text: str) -> Body:
     if format == "gemini":
         return {"role": "model" if role == "assistant" else role, "parts": [{"text": text}]}
     return {"role": role, "content": [{"text": text}] if format == "bedrock-converse" else text}
@@ -112,7 +112,7 @@ def _body(format: str, system: str, tools: list[Body], messages: list[Body]) -> 
     return {"model": "gpt-x", "instructions": system, "tools": tools, "input": messages}
 
 
-def _tool(format: str, name: str, description: str, notes: list[str]) -> Body:
+def tool(format: str, name: str, description: str, notes: list[str]) -> Body:
     properties = {f"option_{index}": {"type": "string", "description": note} for index, note in enumerate(notes)}
     schema = {"type": "object", "properties": properties, "required": ["option_0"]}
     if format == "anthropic":
@@ -158,9 +158,9 @@ def _tool_step(format: str, call: str, argument: str, result: str) -> list[Body]
     ]
 
 
-def _question(format: str, text: str, image: bytes | None) -> Body:
+def question(format: str, text: str, image: bytes | None) -> Body:
     if image is None:
-        return _said(format, "user", text)
+        return said(format, "user", text)
     data = base64.b64encode(image).decode()
     if format == "gemini":
         return {"role": "user", "parts": [{"text": text}, {"inlineData": {"mimeType": "image/png", "data": data}}]}

@@ -1,6 +1,7 @@
 """`reduce/reuse/` only saves work."""
 
 import json
+import random
 from itertools import count
 
 import pytest
@@ -11,14 +12,14 @@ from provenance import Observer
 from provenance.formats import FORMATS as READERS
 from provenance.reduce import lines, messages, reader, text, tools
 from provenance.reduce import settings as settings_module
-from provenance.reduce.reuse import blocks, names
+from provenance.reduce.reuse import blocks, json_spans, names
 from provenance.reduce.reuse import raw_digest as digests
 from provenance.reduce.reuse.json_spans import read_request
 from provenance.reduce.reuse.raw_digest import raw_digest
-from provenance.safety.fingerprint import fingerprint, line_numbers
+from provenance.safety.fingerprint import fingerprint, line_numbers, tag_of
 from provenance.safety.limits import Budget
 
-from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool_step, usage, user
+from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool, tool_step, usage, user
 from ..builders.bodies import text as block
 from ..builders.workloads import ALL_FORMATS, conversation
 
@@ -32,10 +33,11 @@ def switch_off(patch):
     numbers = count()
 
     def never_equal(value):
-        return raw_digest(value)[0], fingerprint(next(numbers)), 1
+        return raw_digest(value)[0], fingerprint(next(numbers))
 
-    for module in (blocks, digests, text, settings_module):
+    for module in (blocks, text, settings_module):
         patch.setattr(module, "raw_digest", never_equal)
+    patch.setattr(digests, "tag_of", lambda _: next(numbers))
     patch.setattr(reader.RecentRequests, "closest", lambda *_: None)
     patch.setattr(
         reader.Reader,
@@ -118,10 +120,31 @@ def test_what_has_only_moved_is_not_read_closely_again(monkeypatch, format, vari
     assert len(read) == 2 * len(later)
 
 
+NESTED = {"anyOf": [{"type": "string"}, {"type": "function", "function": {"name": "x"}}, {"name": '}, {"name":'}]}
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("indent", [None, 2])
+def test_shuffled_tools_on_the_wire_are_told_apart_without_parsing_them(monkeypatch, format, indent):
+    catalogue = [tool(format, f"tool_{number}", schema=NESTED if number % 50 == 0 else None) for number in range(200)]
+    observer, rng, parsed = Observer(), random.Random(1), []
+    monkeypatch.setattr(json_spans, "_decode", lambda *given, of=json_spans._decode: parsed.append(1) or of(*given))
+    for _ in range(6):
+        *first, last = rng.sample(catalogue, len(catalogue))
+        request = body(format, tools=[*first, last | MARKER])
+        parsed.clear()
+        given = read_request(json.dumps(request, indent=indent).encode(), READERS[format])
+        observer.observe("c", given, format)
+        work = len(parsed)
+        assert list(given["tools"]) == request["tools"]
+    assert work < 30
+    assert [each.value.kind for each in observer.report("c").findings] == ["tools_reordered"]
+
+
 @pytest.mark.parametrize("markers", [0, 2])
 def test_a_message_that_comes_again_and_again_does_not_spoil_its_neighbours(monkeypatch, markers):
-    singly, item_digest = [], blocks.item_digest
-    monkeypatch.setattr(blocks, "item_digest", lambda *given: singly.append(1) or item_digest(*given))
+    singly = []
+    monkeypatch.setattr(digests, "tag_of", lambda data: singly.append(1) or tag_of(data))
     observer, history = Observer(), []
     for turn in range(80):
         history += [assistant(f"Answer {turn}"), user([block("continue")])]

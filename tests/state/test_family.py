@@ -6,7 +6,7 @@ from provenance import Observer
 from provenance.formats import HostFacts
 from provenance.testing import assert_stable_prefix
 
-from ..builders.bodies import SYSTEM, body, chat, user, values
+from ..builders.bodies import SYSTEM, body, chat, usage, user, values
 from ..simulator import PrefixCache
 
 FORMAT = "openai-chat"
@@ -121,3 +121,59 @@ def test_a_fold_that_also_changes_the_tools_is_no_all_clear():
     agents.send([user("Next")], f"{SYSTEM} So far: {'Lots was said. ' * 70}", ["read", "write", "recall"])
     with pytest.raises(AssertionError, match="Cannot tell"):
         assert_stable_prefix(agents.observer)
+
+
+@pytest.mark.parametrize("purpose", ["compaction", "plugin"])
+@pytest.mark.parametrize("steps_before", [0, 1])
+def test_a_call_that_is_no_step_counts_under_its_own_model(purpose, steps_before):
+    entries = []
+    observer = Observer(on_request=entries.append)
+    for model, host in [("large", HostFacts())] * steps_before + [("small", HostFacts(purpose=purpose))]:
+        observer.observe("c", body(FORMAT, model=model), FORMAT, host=host).usage(usage(FORMAT, 2_000, 0))
+    assert entries[-1].model == "small"
+    assert observer.summary().models.value == {"small": 1} | ({"large": 1} if steps_before else {})
+
+
+def test_a_subagent_that_goes_on_from_its_stored_responses_is_one_branch():
+    format, observer, mixed = "openai-responses", Observer(), HostFacts(may_be_subagent=True)
+    observer.observe("c", body(format), format, host=mixed)
+    calls = []
+    for step in range(3):
+        stored = {"previous_response_id": f"resp_{step}"} if step else {}
+        request = body(format, [user(f"Look up {step}")], "You look things up.", ["browse"], **stored)
+        calls.append(observer.observe("c", request, format, host=mixed))
+        calls[-1].usage(usage(format, 2_000 + step, 0), response={"id": f"resp_{step + 1}"})
+    assert [(call.conversation, call.request) for call in calls] == [(2, 1), (2, 2), (2, 3)]
+
+
+def in_turn(agents, tasks, clock=False):
+    """Six tasks of one agent, each with its own history. With `clock`, each history opens with the time."""
+    for count in (5, 7, 9, 11):
+        for task in range(tasks):
+            opening = user(f"It is 9:{count if clock else 0:02}. Task {task}. " + "Do it well. " * 300)
+            last = agents.send([opening, *chat(count - 1, 1_000 * task + 1)], may_be_subagent=False)
+    return last
+
+
+def test_histories_that_take_turns_are_each_held_against_their_own():
+    last = in_turn(Agents(), 6)
+    assert last.compared_with == (1, last.request - 6)
+    assert last.report().requests.comparison.changes == []
+
+
+def test_what_histories_that_take_turns_pay_again_is_counted():
+    entries = []
+    agents = Agents(on_request=entries.append)
+    in_turn(agents, 6, clock=True)
+    for entry, before, truth in zip(entries[12:], agents.cache.log[6:], agents.cache.log[12:], strict=False):
+        [row] = entry.paidAgain
+        assert row.by.detail == "digits"
+        assert row.tokens == pytest.approx(before.prompt - truth.read, rel=0.1)
+
+
+def test_a_history_that_never_comes_back_is_let_go():
+    agents = Agents()
+    agents.send(chat(41), may_be_subagent=False)
+    for count in range(1, 81, 2):
+        agents.send(chat(count, 100), may_be_subagent=False)
+    assert agents.send(chat(43), may_be_subagent=False).compared_with == (1, 41)

@@ -26,7 +26,7 @@ from ... import prices
 from ...model.observation import Observation
 from ...report.schema import Finding, Report, RequestEntry, Summary
 from ...safety.fingerprint import draw_keys
-from ...safety.limits import FINDINGS, MAX_AGENTS
+from ...safety.limits import FINDINGS, MAX_WAITING
 from . import crossing, fingerprints, retention, workload
 from .markers import channels_in, names_in, respell
 from .outcome import Outcome
@@ -188,7 +188,7 @@ PROMISES = [
     Promise(
         "What is kept is bounded",
         _kept,
-        f"two requests, {MAX_AGENTS} agents that handed off, {FINDINGS} findings and totals without fingerprints; "
+        f"two requests, {MAX_WAITING} that were set aside, {FINDINGS} findings and totals without fingerprints; "
         "all gone when closed; no report depends on another conversation",
     ),
     Promise("Fingerprints never leave", _secrets, "no fingerprint or key in any output; other processes disagree"),

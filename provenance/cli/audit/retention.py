@@ -9,7 +9,7 @@ from ...model.observation import ItemList, Observation
 from ...model.text import Text
 from ...observer import Call, Observer
 from ...report.schema import Account, Report, Summary
-from ...safety.limits import FINDINGS, MAX_AGENTS
+from ...safety.limits import FINDINGS, MAX_WAITING
 from .bodies import Step
 from .markers import name
 from .reach import reachable, values_among
@@ -63,11 +63,11 @@ def _long_conversation() -> Iterator[str]:
 
 def _handoffs() -> Iterator[str]:
     observer = Observer()
-    for letter in "abcdefghijklmnopqrstuvwxyz"[: MAX_AGENTS + 6]:
+    for letter in "abcdefghijklmnopqrstuvwxyz"[: MAX_WAITING + 6]:
         body = {"system": f"You are {letter * 40}.", "tools": [{"name": letter}], "messages": [Step(0).user]}
         observer.observe("one", body, "anthropic", host=HostFacts(agent=letter)).usage(Step(0).usage())
-    if _requests_in(observer) > 2 + MAX_AGENTS:
-        yield f"the requests of more than {MAX_AGENTS} agents that handed off are kept"
+    if _requests_in(observer) > 2 + MAX_WAITING:
+        yield f"the requests of more than {MAX_WAITING} agents or histories that were set aside are kept"
 
 
 def _forgetting() -> Iterator[str]:

@@ -12,6 +12,7 @@ from ...model.observation import ItemList
 from ...model.reuse import CachedBlock, Item
 from ...safety.fingerprint import row_of, tags_in_a_row
 from .json_spans import Single, remember
+from .known_json import remember_shuffled
 from .raw_digest import each_item, raw_digest
 
 _MAX_ITEMS = 64
@@ -79,7 +80,7 @@ def _add_after_a_change(
         digests = [digest for digest, _, _ in singles]
         items = [known.get(each[0]) or reduce(each[2] or values[at]) for at, each in enumerate(singles, first)]
         if _is_shuffled(digests, known, moved):
-            blocks += _without_digests(items, digests)
+            blocks += _without_digests(items, digests, sum([size for _, size, _ in singles]))
         else:
             for item, (digest, size, _) in zip(items, singles, strict=True):
                 add = _add_moved if digest in known else _add_new
@@ -116,13 +117,14 @@ def _is_shuffled(digests: list[int], known: dict[int, Item], moved: Blocks[Item]
     return tags_in_a_row(start).tobytes() not in order_before.tobytes()
 
 
-def _without_digests(items: list[Item], digests: list[int]) -> Blocks[Item]:
+def _without_digests(items: list[Item], digests: list[int], bytes_read: int) -> Blocks[Item]:
     """What was shuffled will likely be shuffled again, so a digest of several would be work in vain."""
     cuts = [0, *[at for at, item in enumerate(items) if item.marks and at], len(items)]
-    blocks = [CachedBlock(items[at:end], tags_in_a_row(digests[at:end]), 0, _MAX_BYTES) for at, end in pairwise(cuts)]
-    for block in blocks:
-        block.weight = sum([item.weight for item in block.items])
-        block.finished = True
+    blocks = []
+    for at, end in pairwise(cuts):
+        weight, its_bytes = sum([item.weight for item in items[at:end]]), bytes_read * (end - at) // len(items)
+        blocks.append(CachedBlock(items[at:end], tags_in_a_row(digests[at:end]), weight, its_bytes, finished=True))
+    remember_shuffled(blocks[0])
     return blocks
 
 

@@ -6,14 +6,15 @@ from array import array
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, overload
-from weakref import WeakValueDictionary
 
 from ...formats.builtin import parse_json
 from ...formats.format import Format
 from ...formats.request import LazyList
 from ...model.reuse import JsonSpan
 from ...safety.fingerprint import digest, tag_of
-from ...safety.limits import MAX_MESSAGES, Budget, Reason, Refused
+from ...safety.limits import MAX_MESSAGES, Budget, Refused
+from .json_guess import guessed_items
+from .known_json import remember_span, shuffled_block_with, span_starting_with
 
 # One item of a list: a short raw digest, the bytes that were read for it, and the item as built-in data. An item that
 # is still JSON has None there.
@@ -21,11 +22,6 @@ Single = tuple[int, int, Any]
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
 _FIRST_BYTES = 256
 _decode = json.JSONDecoder().raw_decode
-
-
-# Spans by the digest of their first bytes, which needs no parsing, and of their first item, as others may share those.
-# Each goes with the request that holds it.
-_starting_with = WeakValueDictionary[bytes, JsonSpan]()
 
 
 def read_json(content: bytes, lists: Collection[str], inside: Collection[str] = ()) -> dict[str, Any]:
@@ -70,8 +66,8 @@ class JsonList(LazyList):
         return self.document.digest(self.bounds[0], self.bounds[-1]) if self.bounds else digest(b"")
 
     def each_item(self, start: int) -> Iterator[Single]:
-        content, bounds = self.document.content, iter(self.bounds[2 * start :])
-        return ((tag_of(content[at:end]), end - at, None) for at, end in zip(bounds, bounds, strict=True))
+        tag, bounds = self.document.tag, iter(self.bounds[2 * start :])
+        return ((tag(at, end), end - at, None) for at, end in zip(bounds, bounds, strict=True))
 
 
 def remember(items: Sequence[Any]) -> JsonSpan | None:
@@ -80,8 +76,7 @@ def remember(items: Sequence[Any]) -> JsonSpan | None:
         return None
     span = JsonSpan(items.digest(), items.bounds)
     start, end = items.bounds[:2]
-    _starting_with[items.document.digest(start, start + _FIRST_BYTES)] = span
-    _starting_with[items.document.digest(start, end)] = span
+    remember_span(span, items.document.tag(start, start + _FIRST_BYTES), items.document.tag(start, end))
     return span
 
 
@@ -94,8 +89,9 @@ class _Document:
         self._lists, self._inside, self._prompts = lists, inside, prompts
         content = content.removeprefix(BOM_UTF8)
         # As Latin-1, each byte is one character, and JSON's punctuation stands where it does in UTF-8.
-        self.content, self._text = memoryview(content), content.decode("latin-1")
+        self._content, self._text = memoryview(content), content.decode("latin-1")
         self._values: dict[int, tuple[Any, int]] = {}
+        self._tags: dict[int, tuple[int, int]] = {}  # by where some bytes start: their end, and their tag
         self._digests: dict[tuple[int, int], bytes] = {}
 
     def value(self, start: int) -> tuple[Any, int]:
@@ -104,7 +100,7 @@ class _Document:
             try:
                 value, end = _decode(self._text, start)
                 if not (self._text.isascii() or self._text[start:end].isascii()):  # the first copies nothing
-                    value = parse_json(bytes(self.content[start:end]))
+                    value = parse_json(bytes(self._content[start:end]))
             except ValueError:
                 raise Refused("malformed") from None
             self._values[start] = value, end
@@ -112,8 +108,14 @@ class _Document:
 
     def digest(self, start: int, end: int) -> bytes:
         if (found := self._digests.get((start, end))) is None:
-            found = self._digests[start, end] = digest(self.content[start:end])
+            found = self._digests[start, end] = digest(self._content[start:end])
         return found
+
+    def tag(self, start: int, end: int) -> int:
+        found = self._tags.get(start)
+        if found is None or found[0] != end:
+            found = self._tags[start] = end, tag_of(self._content[start:end])
+        return found[1]
 
     def read(self) -> dict[str, Any]:
         found, end = self._members(0, Budget(), 0)
@@ -131,7 +133,7 @@ class _Document:
                 raise Refused("malformed")
             _, at = self._sign(at, ":")
             if key in self._lists and key not in found and self._text.startswith("[", at):
-                found[key], at = self._items(at, "too_many_tools" if key == "tools" else "too_many_messages")
+                found[key], at = self._items(at, are_tools=key == "tools")
             elif key in self._inside and self._text.startswith("{", at):
                 found[key], at = self._members(at, budget, depth + 1)
             elif key in self._prompts and self._text.startswith(('"', "["), at):
@@ -147,9 +149,11 @@ class _Document:
         end = at + span.size if span and len(span.bounds) == 2 else self.value(at)[1]
         return JsonList(self, array("I", (at, end)), is_prompt=True), end
 
-    def _items(self, at: int, too_many: Reason) -> tuple[JsonList, int]:
+    def _items(self, at: int, are_tools: bool) -> tuple[JsonList, int]:
         bounds = array("I")
         missed: set[JsonSpan] = set()  # or many equal items would each cost a long check
+        guessed: dict[int, tuple[int, int]] = {}
+        gap = 0  # between two of those
         sign, at = self._open(at, "[]")
         while sign != "]":
             span = self._span_at(at, at + _FIRST_BYTES, missed) or self._span_at(at, self.value(at)[1], missed)
@@ -160,13 +164,29 @@ class _Document:
             else:
                 bounds += span.bounds
             if len(bounds) > 2 * MAX_MESSAGES:
-                raise Refused(too_many)
+                raise Refused("too_many_tools" if are_tools else "too_many_messages")
             sign, at = self._sign(bounds[-1], ",]")
+            if are_tools and len(bounds) == 2 and sign == ",":
+                guessed, gap = self._if_shuffled(bounds[0], bounds[1], at), at - bounds[1]
+            while sign == "," and at in guessed:
+                end = guessed[at][0]
+                bounds.extend((at, end))
+                at = end + gap
         return JsonList(self, bounds), at
+
+    def _if_shuffled(self, start: int, end: int, second: int) -> dict[int, tuple[int, int]]:
+        """The items that can be told without parsing. One of the first two may have just lost a marker."""
+        block = shuffled_block_with(self.tag(start, end), self.tag(second, self.value(second)[1]))
+        if block is None:
+            return {}
+        stretch = self._content[: start + block.bytes_read * 5 // 4]  # with room for what stands between the items
+        guessed = guessed_items(stretch, start, end, second, set(block.item_digests))
+        self._tags |= guessed
+        return guessed
 
     def _span_at(self, at: int, end: int, missed: set[JsonSpan]) -> JsonSpan | None:
         """One that is known to start with the bytes up to `end`, if all of its bytes stand here."""
-        guess = _starting_with.get(self.digest(at, end))
+        guess = span_starting_with(self.tag(at, end))
         if guess is None or guess in missed:
             return None
         if self.digest(at, at + guess.size) == guess.digest:
