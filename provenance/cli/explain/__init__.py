@@ -31,5 +31,6 @@ def explain(options: Namespace) -> int:
         gc.freeze()  # what was loaded is no garbage
         return run(options)
     finally:
+        gc.freeze()  # makes all objects old, or the usual rate would set off a search through them at once
         gc.unfreeze()
         gc.set_threshold(*usual)
