@@ -107,6 +107,8 @@ def recognise(body: Json, usage: object = None) -> str:
     """The format of a recorded body."""
     if "total_input_tokens" in fields_of(usage):  # its simplest body is also one of OpenAI Responses
         return gemini_interactions.FORMAT.name
+    if "input" in body and "messages" not in body and "input_tokens_details" in fields_of(usage):
+        return openai_responses.FORMAT.name  # which saves looking at its items
     for format in _ALL:
         if format.fits(body):
             return format.name

@@ -46,13 +46,19 @@ def _fingerprints_in(observer: Observer) -> set[object]:
     return {each for each in values_among(reachable(observer)) if not isinstance(each, str)}
 
 
+def _window(number: int) -> list[object]:
+    """Each request goes on from the one before, so none is set aside."""
+    return [message for step in (number, number + 1) for message in Step(step).body()["messages"]]
+
+
 def _long_conversation() -> Iterator[str]:
     observer = Observer()
     for number in range(_MANY):
-        _send(observer, "one", number)
+        _send(observer, "one", number, messages=_window(number))
     before = len(_fingerprints_in(observer))
     for number in range(_MANY, 2 * _MANY):
-        _send(observer, "one", number, tools=Step(0).tools)  # as withdrawn tools are remembered, up to a limit
+        # The tools now stay, as withdrawn ones are remembered, up to a limit.
+        _send(observer, "one", number, messages=_window(number), tools=Step(0).tools)
     if _requests_in(observer) > 2:
         yield "more than two requests are kept"
     if len(_fingerprints_in(observer)) - before > _MANY // 2:  # their number varies a little
@@ -66,6 +72,8 @@ def _handoffs() -> Iterator[str]:
     for letter in "abcdefghijklmnopqrstuvwxyz"[: MAX_WAITING + 6]:
         body = {"system": f"You are {letter * 40}.", "tools": [{"name": letter}], "messages": [Step(0).user]}
         observer.observe("one", body, "anthropic", host=HostFacts(agent=letter)).usage(Step(0).usage())
+    for number in range(MAX_WAITING + 6):
+        _send(observer, "one", number)  # each has a history of its own
     if _requests_in(observer) > 2 + MAX_WAITING:
         yield f"the requests of more than {MAX_WAITING} agents or histories that were set aside are kept"
 
