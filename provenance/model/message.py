@@ -25,6 +25,7 @@ _DETAILS: list[tuple[slice, Detail]] = [
     (TEXT_ONLY, "media"),
 ]
 SIZEABLE = 1_000  # the weight from which two texts can be told to be unrelated
+MAX_MARKERS = 4  # providers take no more in a request
 CONTENT_SIZE = 8  # bytes of `Piece.content`
 Role = Literal["user", "assistant", "system", "developer", "tool", "call", "reasoning", "summary", "reference", "other"]
 ANSWER_ROLES = frozenset({"assistant", "call", "reasoning", "reference"})

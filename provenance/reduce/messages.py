@@ -1,12 +1,12 @@
 """One message in, its fingerprints and weights out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..model.change import Origin
 from ..model.lines import Lines
 from ..model.message import NO_DETAILS, TEXT_SIZE, Details, Message
-from ..safety.fingerprint import ladder_of, number_of
+from ..safety.fingerprint import Row, ladder_of, number_of
 from ..safety.limits import Budget, Refused
 from .data import LONG_TEXT, Json
 from .lines import all_lines, sample_of
@@ -28,7 +28,14 @@ _ORIGINS: dict[str, Origin] = {
 _OUTLINED = 1_024  # bytes that are looked at, of which half count: digits may have grown or shrunk
 
 
-def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, budget: Budget, given: Any) -> Message:
+def reduce_message(
+    to_common: Callable[[Any], Any] | None,
+    names: NameFilter,
+    budget: Budget,
+    given: Any,
+    marked: Sequence[Message] = (),
+) -> Message:
+    """`marked` had a cache marker in the request before. This may be one of them, now that the marker has moved on."""
     message = to_common(given) if to_common else given
     if type(message) is not dict:
         raise Refused("malformed")
@@ -39,6 +46,7 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
     main = splitter.pieces[-1]
     item = message.get("id")
     text = utf8("\n".join(splitter.texts))
+    ladder = ladder_of(content, TEXT_SIZE, *asides, _outline(text))
     return Message(
         main.origin,
         splitter.weight,
@@ -46,13 +54,20 @@ def reduce_message(to_common: Callable[[Any], Any] | None, names: NameFilter, bu
         main.call,
         main.content,
         role,
-        ladder_of(content, TEXT_SIZE, *asides, _outline(text)),
+        ladder,
         tuple(splitter.marks),
         _details(splitter),
         number_of(item) if type(item) is str else 0,
-        sample_of(text) if len(text) >= LONG_TEXT else None,
+        _sample(text, ladder, marked) if len(text) >= LONG_TEXT else None,
         tool=main.tool,
     )
+
+
+def _sample(text: bytes, ladder: bytes, marked: Sequence[Message]) -> Row:
+    for message in marked:
+        if message.sample and message.fingerprints == ladder:
+            return message.sample
+    return sample_of(text)
 
 
 def lines_of_message(to_common: Callable[[Any], Any] | None, names: NameFilter, given: Any) -> Lines:

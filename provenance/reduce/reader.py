@@ -9,7 +9,7 @@ from ..formats import Format, HostFacts, Request, read_body
 from ..formats.builtin import to_builtins
 from ..formats.request import SOURCES
 from ..formats.table import format_named
-from ..model.message import TEXT_ONLY, Message
+from ..model.message import MAX_MARKERS, TEXT_ONLY, Message
 from ..model.observation import ItemList, Observation
 from ..model.price import PriceFunction
 from ..model.text import Text
@@ -76,7 +76,8 @@ class Reader(Sealed):
         agent = earlier
         if expected is not system:  # agents may be taking turns on one history
             agent = next((each for each in kept if each.system is system), earlier)
-        reduce_one = partial(reduce_message, format.to_common, names, budget)
+        marked = [earlier.messages.items[at] for at in earlier.messages.marked[-MAX_MARKERS:]] if earlier else []
+        reduce_one = partial(reduce_message, format.to_common, names, budget, marked=marked)
         messages = reduce_list(request.messages, earlier.messages if earlier else None, reduce_one)
         tools = reduce_tools(request.tools, agent.tools if agent else None, names, budget)
         settings = reduce_settings(request.settings, format.name, host, agent.settings if agent else None, names)
@@ -101,13 +102,11 @@ class Reader(Sealed):
         return observation
 
     def _followed(self, request: Request, kept: list[Observation], sure: bool) -> Observation | None:
-        """The request from which most can be reused. `sure` says that it is among those `kept`."""
-        if not sure:
-            return self._recent.closest(request.messages, kept[0] if kept else None)
+        """The request from which most can be reused. Unless `sure`, it may be another conversation's."""
         for each in kept:
             if continues(request.messages, each.messages):
                 return each
-        return kept[0]
+        return kept[0] if sure else self._recent.closest(request.messages, kept[0] if kept else None)
 
     def _opening(
         self, request: Request, format: Format, messages: ItemList[Any], earlier: Observation | None

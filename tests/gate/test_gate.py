@@ -53,8 +53,8 @@ LEAKS = {
 
 
 def plant(monkeypatch, field, value):
-    def leaky(*given, reduce=reader.reduce_message):
-        message = reduce(*given)
+    def leaky(*given, reduce=reader.reduce_message, **more):
+        message = reduce(*given, **more)
         if given[-1] == HISTORY[-1]:
             setattr(message, field, value)
         return message

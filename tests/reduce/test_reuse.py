@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from provenance import Observer
 from provenance.formats import FORMATS as READERS
+from provenance.formats import HostFacts
 from provenance.reduce import lines, messages, reader, text, tools
 from provenance.reduce import settings as settings_module
 from provenance.reduce.reuse import blocks, json_spans, names
@@ -95,10 +96,25 @@ def test_reports_are_the_same_with_it_switched_off(format, steps):
     assert reports(format, steps, as_json=True) == expected
 
 
+def counting(read):
+    return lambda *given, **more: read.append(1) or messages.reduce_message(*given, **more)
+
+
+def test_a_message_that_another_conversation_has_too_does_not_mislead(monkeypatch):
+    observer, read, mixed = Observer(), [], HostFacts(may_be_subagent=True)
+    monkeypatch.setattr(reader, "reduce_message", counting(read))
+    for who, length in (("a", 41), ("b", 39), ("b", 41)):
+        read.clear()
+        history = [assistant(f"Step {at}") if at % 2 else user(f"{who} {at}") for at in range(length)]
+        request = read_request(json.dumps(body("anthropic", history)).encode(), READERS["anthropic"])
+        observer.observe(who, request, "anthropic", host=mixed)
+    assert len(read) == 2
+
+
 @pytest.mark.parametrize("named", [False, True])
 def test_only_new_messages_are_read_closely_however_users_interleave(monkeypatch, named):
     read = []
-    monkeypatch.setattr(reader, "reduce_message", lambda *given: read.append(1) or messages.reduce_message(*given))
+    monkeypatch.setattr(reader, "reduce_message", counting(read))
     observer = Observer()
     for length in (41, 43, 45):
         read.clear()
@@ -114,7 +130,7 @@ def test_what_has_only_moved_is_not_read_closely_again(monkeypatch, format, vari
     first, *later = conversation(format, "typical", 1, variant)
     observer, read = Observer(), []
     observer.observe("c", first, format)
-    monkeypatch.setattr(reader, "reduce_message", lambda *given: read.append(1) or messages.reduce_message(*given))
+    monkeypatch.setattr(reader, "reduce_message", counting(read))
     monkeypatch.setattr(tools, "_reduce_tool", lambda *_: pytest.fail("a tool was read again"))
     assert all(observer.observe("c", each, format).observed for each in later)
     assert len(read) == 2 * len(later)
@@ -162,7 +178,7 @@ def test_a_message_that_comes_again_and_again_does_not_spoil_its_neighbours(monk
 @pytest.mark.parametrize("one_history", [True, False])
 def test_agents_that_take_turns_under_one_id_are_not_read_again(monkeypatch, agents, one_history):
     observer, read, histories = Observer(), [], {}
-    monkeypatch.setattr(reader, "reduce_message", lambda *given: read.append(1) or messages.reduce_message(*given))
+    monkeypatch.setattr(reader, "reduce_message", counting(read))
     for turn in range(3):
         if turn == 2:
             read.clear()

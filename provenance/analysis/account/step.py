@@ -1,7 +1,7 @@
 """Reduces a request and its basis to the numbers that the account needs once usage has come."""
 
 from ...model.change import Change
-from ...model.message import Mark, Message
+from ...model.message import MAX_MARKERS, Mark, Message
 from ...model.observation import Observation
 from ..compare import Comparison
 from ..makeup import REASONING, WeightsByOrigin, first_droppable_reasoning
@@ -77,7 +77,7 @@ def _marks(request: Observation) -> list[tuple[Place, Mark]]:
         marks.append((Place("tools", sum([tool.weight for tool in tools[: index + 1]])), tools[index].marks[0]))
     for mark in request.system.marks:
         marks.append((Place("system", mark.weight), mark))
-    for index in request.messages.marked[-4:]:  # providers take no more
+    for index in request.messages.marked[-MAX_MARKERS:]:
         marks += [(message_place(request, index, mark.weight), mark) for mark in messages[index].marks]
     if request.settings.mark:
         marks.append((Place("messages", request.messages.weight), request.settings.mark))
