@@ -18,9 +18,9 @@ from ..safety.fingerprint import Sealed
 from .books import Books
 from .compactions import Compactions
 from .findings import FindingLog, StoredFinding
-from .matching.waiting import is_set_aside, still_waiting
 from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
 from .unjudged import if_cacheable, wait_for
+from .waiting import is_set_aside, still_waiting
 
 _BYTES_A_TURN, _BYTES_A_TOOL, _BYTES_A_REFERENCE = 7_000, 520, 24  # of memory, a little above what was measured
 _BYTES_A_RUN, _BYTES_A_CHUNK = 4, 8
