@@ -77,21 +77,25 @@ def _load_once(with_prices: bool) -> list[float]:
 
 def step(_: int) -> Iterator[str]:
     yield "| Messages in DSH | Host's CPU for a step, ms | Plugin, ms | Added | Range |\n|---|---|---|---|---|"
-    yield from _rows((200, 2_000))
-    yield from _rows((200,), idle=True)
+    yield from _rows("", (200, 2_000))
+    yield from _rows(", in turns of five steps", (200,), turn=5)
+    yield from _rows(", if Python does nothing", (200,), idle=True)
 
 
-def _rows(sizes: tuple[int, ...], idle: bool = False) -> Iterator[str]:
-    runs = [dict(_steps(sizes, idle)) for _ in range(_HOSTS)]
+def _rows(remark: str, sizes: tuple[int, ...], turn: int = _STEPS, idle: bool = False) -> Iterator[str]:
+    runs = [dict(_steps(sizes, turn, idle)) for _ in range(_HOSTS)]
     for size in sizes:
-        label = f"{size:,}, if Python does nothing" if idle else f"{size:,}"
         host, plugin = (mean(run[size][index] for run in runs) for index in (0, 1))
         shares = [run[size][1] / run[size][0] for run in runs]
-        yield f"| {label} | {host:.1f} | {plugin:.2f} | {plugin / host:.1%} | {min(shares):.1%}-{max(shares):.1%} |"
+        spread = f"{min(shares):.1%}-{max(shares):.1%}"
+        yield f"| {size:,}{remark} | {host:.1f} | {plugin:.2f} | {plugin / host:.1%} | {spread} |"
 
 
-def _steps(sizes: tuple[int, ...], idle: bool) -> Iterator[tuple[int, tuple[float, float]]]:
-    """For each length of history, the host's own milliseconds for a step, and the plugin's."""
+def _steps(sizes: tuple[int, ...], turn: int, idle: bool) -> Iterator[tuple[int, tuple[float, float]]]:
+    """For each length of history, the host's own milliseconds for a step, and the plugin's.
+
+    Whole turns are timed, so the steps that waited and the report at the end of each turn are counted.
+    """
     with tempfile.TemporaryDirectory() as scratch, Host(Path(scratch)) as host:
         host.install()
         if idle:  # the floor: each message is built and crosses to Python's thread, which drops it
@@ -103,14 +107,16 @@ def _steps(sizes: tuple[int, ...], idle: bool) -> Iterator[tuple[int, tuple[floa
         window = {"models": [{"id": "deepseek-flash", "contextWindow": 10_000_000}]}
         host.start("deepseek-flash", [{"id": "llm-deepseek", "config": window}]).run(_TIME_HOOKS)
 
-        def work(steps: int) -> list[float]:
-            host.turn(*(ToolCall("work", {"step": number}) for number in range(steps - 1)))
+        def work(steps: int, turn: int) -> list[float]:
+            for first in range(0, steps, turn):
+                host.turn(*(ToolCall("work", {"step": number}) for number in range(first, first + turn - 1)))
             used: list[float] = host.run(_USED)
             return used
 
-        after = work(2)
+        after = work(2, 2)
         for size in sizes:
-            before = work(int(size - _STEPS - after[3]) // 2)
-            after = work(_STEPS)
+            missing = int(size - _STEPS - after[3]) // 2
+            before = work(missing, missing)
+            after = work(_STEPS, turn)
             total, plugin = ((after[index] - before[index]) / _STEPS for index in (0, 2))
             yield size, (total - plugin, plugin)

@@ -46,13 +46,13 @@ class _Reading:
         self._kept = 0  # the number of the earlier request's messages, if this one begins with them all
 
     def add_known(self, start: int, end: int) -> None:
-        if self._earlier is None:
+        if self._earlier is None or end > len(self._known):  # as when the request before was not observed
             raise Refused("forgotten")
         if not self._messages and (start, end) == (0, len(self._known)):
             self._kept = end
         else:
             shift, notes = len(self._messages) - start, self._earlier.notes
-            self._notes |= {at + shift: notes[at] for at in range(len(self._known))[start:end] if at in notes}
+            self._notes |= {at + shift: notes[at] for at in range(start, end) if at in notes}
         self._messages += self._known[start:end]
 
     def add_new(self, given: Json) -> None:

@@ -101,7 +101,8 @@ def _child(agent: Agent, op: Op) -> None:
 
 def _observe(agent: Agent, op: Op) -> object:
     agent.end_unanswered()
-    now = time.time()  # given, as the observer measures no pause between a given time and one of its own
+    # A step that waited has its time. The rest get one too, as no pause is measured between a given time and none.
+    now = op.get("at") or time.time()
     agent.call = agent.observer.observe(agent, op, "dsh", at=now, host=_facts(agent, op))
     request = agent.call.request
     agent.times.note(request, now)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 import provenance
+from provenance.cli.demo.model import ToolCall
 from provenance.hosts.dsh import report_of
 
 from .host import PYTHON, Host
@@ -173,6 +174,37 @@ def test_a_stale_install_never_stops_the_host(host, stale, reason):
     is_off(host.start(), reason)
 
 
+def test_steps_that_wait_keep_their_order_and_usage_through_a_collection(running):
+    host = running
+    host.session = "waiting"
+    host.run(
+        """(await load('node:v8')).setFlagsFromString('--expose-gc');
+           const collect = (await load('node:vm')).runInNewContext('gc');
+           const output = { schema: { type: 'string' }, render: (_, text) => [{ type: 'text', text }] };
+           const execute = async () => (collect(), 'Collected.');
+           ctx.get('tools').register({ name: 'gc', description: 'Collects.', parameters: {}, output, execute });"""
+    )
+    report = report_of(host.turn(*(ToolCall("gc", {"step": step}) for step in range(11))))
+    record = [each for each in host.model.cache.record if each.session == "waiting"]
+    assert report.findings == [] and report.account.requests.value == 12
+    assert report.account.promptTokens.value == sum(each.prompt for each in record)
+
+
+def test_steps_that_waited_behind_one_that_failed_are_gaps_and_the_observer_recovers(host, tmp_path):
+    code = """
+def damaged(agent, op):
+    if agent.times.latest == 2:
+        op['messages'].append(None)
+    return _observe(agent, op)
+_OPS['observe'] = damaged
+"""
+    patched(host, tmp_path, code)
+    host.start().act("tool", name="probe", description="Probes.")
+    report = report_of(host.turn(*(ToolCall("probe", {"step": step}) for step in range(11))))
+    assert report.findingCounts.value == {"not_observed": 7}  # the third step, to the one that took it to Python
+    assert report.requests.current.ordinal.value == 12 and report.requests.comparison.changes == []
+
+
 def test_slow_work_is_left_behind_and_the_gap_is_reported(host, tmp_path):
     gate = tmp_path / "gate"
     code = f"""
@@ -185,8 +217,10 @@ _OPS['observe'] = slowly
 """
     patched(host, tmp_path, code)
     host.start()
-    for _ in range(3):
-        host.turn()
+    host.turn()
+    host.turn()
+    host.act("tool", name="deploy", description="Deploys.")  # so that the step cannot wait for its turn
+    host.turn()
     assert "could not answer" in host.slash()
     gate.touch()
     host.run(f"""while ({PYTHON}.call('{{"op": "flush"}}').failed) await new Promise((done) => setTimeout(done, 10))""")

@@ -1,6 +1,16 @@
 // The line to Python: a number for each agent, and one JSON object a line for each message.
 
 const MAX_WAITING_NOTES = 10_000;
+// Between two steps the host's work pushes Python out of the processor's caches, which triples the cost of the next.
+// Steps that cross together pay for that once. Eight of them hold the host up for about 3 ms.
+const STEPS_IN_A_CALL = 8;
+
+/** Stands for one of the host's messages until it is sent, without keeping it alive. */
+class Borrowed extends WeakRef {
+  toJSON() {
+    return this.deref(); // if it is gone, Python counts the request as not observed
+  }
+}
 
 /** The one guard: nothing that goes wrong in the glue reaches the host. */
 export function attempt(action) {
@@ -27,6 +37,7 @@ export class Link {
   #states = new WeakMap();
   #live = new Set();
   #notes = [];
+  #waitingSteps = 0; // among the notes
   #collected = new FinalizationRegistry((id) => this.#drop([id]));
 
   constructor(runtime, options) {
@@ -59,6 +70,20 @@ export class Link {
   /** Returns `{answer}`, `{failed}` with a reason, or `{late}` if Python is still working on it. */
   send(session, message) {
     return this.#call(this.of(session).id, message);
+  }
+
+  /** As `send`, for a step whose only text is in messages that the session holds. It may wait for the next few. */
+  sendSoon(session, step) {
+    if (this.#waitingSteps + 1 >= STEPS_IN_A_CALL) return this.send(session, step);
+    this.#waitingSteps += 1;
+    step.messages = step.messages.map((part) => (Array.isArray(part) ? part : new Borrowed(part)));
+    step.at = Date.now() / 1000;
+    this.note(session, step);
+    return {};
+  }
+
+  sendWaitingSteps() {
+    if (this.#waitingSteps > 0) this.#call(undefined, { op: 'flush' });
   }
 
   ask(session, message) {
@@ -95,6 +120,7 @@ export class Link {
     const reply = attempt(() => this.#runtime.call(lines(this.#notes) + line)) ?? { failed: 'error' };
     const taken = reply.failed !== 'busy';
     this.#notes = taken ? [] : this.#notes.slice(-MAX_WAITING_NOTES);
+    if (taken) this.#waitingSteps = 0;
     return reply;
   }
 }

@@ -61,7 +61,8 @@ function noteUsage(host, session, { data, surfaceOp }) {
 
 function endTurn(host, session) {
   host.latest = new WeakRef(session);
-  host.notices?.afterTurn(host, session);
+  attempt(() => host.notices?.afterTurn(host, session));
+  host.link.sendWaitingSteps();
 }
 
 function compact(host, session, { type, data }) {

@@ -2,6 +2,8 @@
 import { recallCompactions } from './compactions.mjs';
 import { attempt, isChild, nothingSent } from './link.mjs';
 
+const PLAIN_SOURCES = ['user', 'model', 'tool'];
+const PLAIN_SETTINGS = ['model', 'maxTokens', 'reasoningEffort', 'temperature'];
 const RULE_SOURCES = ['agent-instructions', 'skill-catalog'];
 
 /** An ordinary request of the agent loop. */
@@ -19,11 +21,18 @@ export function observeStep(host, request) {
   for (const part of message.messages) host.plugins.noteName(part.source?.kind);
   message.projections = host.breakdown(session);
 
-  const reply = host.link.send(session, message);
+  const mayWait = sameHeader && isPlain(message, state);
+  const reply = mayWait ? host.link.sendSoon(session, message) : host.link.send(session, message);
   if (reply.failed) return host.link.note(session, { op: 'skip', reason: reply.failed, at: Date.now() / 1000 });
   if (reply.late) return Object.assign(state, nothingSent()); // Python may or may not take it, so no position is sure
   remember(state, request.messages, message.messages);
   if (!sameHeader) state.header = header && new WeakRef(header);
+}
+
+/** Whether a step only continues the dialogue. Its new messages are then in the log, and it has no other text. */
+function isPlain({ messages: [known, ...added], settings, unedited }, state) {
+  const appends = isAllOfTheLast(known, state) && added.every(({ source }) => PLAIN_SOURCES.includes(source?.kind));
+  return appends && !unedited && Object.keys(settings).every((key) => PLAIN_SETTINGS.includes(key));
 }
 
 /** The call that asks for a summary. Its usage is read from the stream, as a refused summary has it in no event. */
@@ -156,9 +165,12 @@ function newOrByPosition({ list, places }, messages) {
   return parts;
 }
 
+function isAllOfTheLast(part, { count }) {
+  return part?.[0] === 0 && part[1] === count;
+}
+
 function remember(state, messages, parts) {
-  const onlyAppended = parts[0]?.[0] === 0 && parts[0][1] === state.count;
-  if (!onlyAppended) Object.assign(state, { places: new WeakMap(), count: 0 });
+  if (!isAllOfTheLast(parts[0], state)) Object.assign(state, { places: new WeakMap(), count: 0 });
   for (; state.count < messages.length; state.count += 1) state.places.set(messages[state.count], state.count);
   state.list = Object.isFrozen(messages) ? new WeakRef(messages) : undefined;
 }
