@@ -100,6 +100,17 @@ def test_without_a_date_there_is_no_off_peak_discount(when):
     assert price("deepseek-v4-pro", None, when).input == peak == 2 * off_peak
 
 
+def test_a_price_is_made_once_and_changes_with_the_minute_that_its_discount_begins():
+    price = catalogue.Catalogue()
+    by_minute = [price("deepseek-v4-pro", None, at(0) + 60 * minute) for minute in range(2 * 24 * 60)]
+    assert 2 <= len(set(map(id, by_minute))) <= 4  # one for each part of the day
+    for minute in range(0, len(by_minute), 15):
+        for near in (minute - 1, minute):
+            when = datetime.fromtimestamp(at(0) + 60 * max(0, near), UTC)
+            listed = calc_price(Usage(input_tokens=1_000), "deepseek-v4-pro", genai_request_timestamp=when)
+            assert by_minute[max(0, near)].input == pytest.approx(1_000 * float(listed.input_price))
+
+
 def test_the_memo_is_bounded_and_holds_no_name(monkeypatch):
     monkeypatch.setattr(catalogue, "MAX_MODELS", 8)
     price = catalogue.Catalogue()

@@ -35,7 +35,7 @@ class Catalogue(Sealed):
             if len(self._tariffs) >= MAX_MODELS:
                 self._tariffs.clear()
             tariff = self._tariffs[key] = _Tariff(find_model(model, provider))
-        return tariff.price_at(at) if tariff.varies else tariff.undated
+        return tariff.price_at(at)
 
     def __reduce__(self) -> Any:
         return Catalogue, ()
@@ -44,17 +44,17 @@ class Catalogue(Sealed):
 class _Tariff:
     """One model's prices, which may depend on the date and on the time of day."""
 
-    __slots__ = ("_latest", "_model", "undated", "varies")
-
     def __init__(self, model: types.ModelInfo | None) -> None:
         self._model = model
+        conditional = [*model.prices] if model and isinstance(model.prices, list) else []
+        self._constraints = [each.constraint for each in conditional + _variants(model) if each.constraint]
+        self._prices: dict[tuple[bool, ...], Price | None] = {}  # by which of the constraints hold
         self._latest: tuple[float, Price | None] = (0, None)  # a minute, and its price
-        self.varies = model is not None and (isinstance(model.prices, list) or _has_services(model))
-        self.undated = self._full_price()
+        self._undated = self._full_price()
 
     def price_at(self, at: float) -> Price | None:
-        if not _DATES[0] < at < _DATES[1]:
-            return self.undated
+        if not (self._constraints and _DATES[0] < at < _DATES[1]):
+            return self._undated
         latest = self._latest
         if latest[0] != at // 60:
             latest = self._latest = at // 60, self._look_up(at)
@@ -63,25 +63,28 @@ class _Tariff:
     def _full_price(self) -> Price | None:
         """Today's, with no off-peak discount, so that a log without times costs the same whenever it is read."""
         midnight = time.time() // _DAY * _DAY
-        hours = range(24 if self.varies else 1)
-        prices = filter(None, (self._look_up(midnight + 3_600 * hour) for hour in hours))
+        prices = filter(None, (self._look_up(midnight + 3_600 * hour) for hour in range(24)))
         return max(prices, key=lambda price: price.input, default=None)
 
     def _look_up(self, at: float) -> Price | None:
-        if self._model is None:
-            return None
         when = datetime.fromtimestamp(at, UTC)
-        standard = _listed_price(self._model.get_prices(when))
-        if standard is None or not _has_services(self._model):
-            return standard
-        services = {name: _listed_price(self._model.get_prices(when, told)) for name, told in _SERVICES.items()}
-        return replace(
-            standard, services=tuple((name, own) for name, own in services.items() if own and own != standard)
-        )
+        active = tuple(constraint.active(when) for constraint in self._constraints)
+        if active not in self._prices:
+            self._prices[active] = _with_services(self._model, when) if self._model else None
+        return self._prices[active]
 
 
-def _has_services(model: types.ModelInfo) -> bool:
-    return bool(getattr(model, "price_variants", None))  # older versions of the library have none
+def _variants(model: types.ModelInfo | None) -> list[Any]:
+    """Its prices in other service tiers. Older versions of the library have none."""
+    return list(getattr(model, "price_variants", None) or ())
+
+
+def _with_services(model: types.ModelInfo, when: datetime) -> Price | None:
+    standard = _listed_price(model.get_prices(when))
+    if standard is None or not _variants(model):
+        return standard
+    services = {name: _listed_price(model.get_prices(when, told)) for name, told in _SERVICES.items()}
+    return replace(standard, services=tuple((name, own) for name, own in services.items() if own and own != standard))
 
 
 def _listed_price(listed: types.ModelPrice) -> Price | None:
