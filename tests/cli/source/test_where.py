@@ -163,6 +163,11 @@ def test_what_was_loaded_and_is_near_the_stack_comes_first(hints):
     assert found == ["Where: kit/agent/prompt.py:1", "Sent from: app.py:14"]
 
 
+def test_a_folder_named_lib_may_be_ones_own(hints):
+    found = hints({"Lib/app.py": TEMPLATE}, clock(), loaded=["Lib/app.py"], stack=[("Lib/app.py", 14)])
+    assert found == ["Where: Lib/app.py:1", "Sent from: Lib/app.py:14"]
+
+
 def test_a_loaded_package_brings_its_template_files(hints):
     files = {f"{LIBRARY}/kit/__init__.py": "", f"{LIBRARY}/kit/prompts/a.yaml": TEMPLATE}
     files[f"{LIBRARY}/not_loaded/a.yaml"] = TEMPLATE

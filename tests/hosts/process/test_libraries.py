@@ -161,6 +161,16 @@ def test_a_program_can_raise_aiohttps_limit_on_a_line(truthful, hooked):
     assert max(map(len, asyncio.run(lines()))) > 1_000_000
 
 
+def test_an_aiohttp_response_that_has_arrived_need_not_be_read(truthful, hooked):
+    async def unread():
+        async with aiohttp.ClientSession(truthful.url) as session:
+            response = await session.post("/v1/chat/completions", json=STREAMED)
+            await response.content.wait_eof()
+
+    asyncio.run(unread())
+    assert hooked.summary().account.promptTokens.value == truthful.cache.log[0].prompt
+
+
 def test_a_cancelled_request_has_not_failed(truthful, hooked):
     hold = threading.Event()
     truthful.script = lambda body: hold.wait(20) and Reply()
