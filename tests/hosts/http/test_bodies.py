@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from provenance import Observer
 from provenance.hosts.http import attach
 from provenance.reduce.reuse import json_spans as encoded
+from provenance.reduce.reuse import known_json
 from provenance.safety.limits import MAX_MESSAGES
 
 from ...builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, chat, text, usage, user, values
@@ -115,7 +116,7 @@ def test_too_many_messages_are_refused_before_the_end_is_read():
 
 
 def remembered():
-    return len(encoded._starting_with)
+    return len(known_json._starting_with)
 
 
 @pytest.mark.parametrize(
