@@ -19,7 +19,7 @@ _ENTRIES = ("plugin.mjs", "keep-verbatim.mjs")
 _SWITCHES = ("--with-inspect-tool", "--keep-verbatim", "--no-names", "--no-notify", "--notify-in-chat")
 
 # Some hosts resolve a row's name from the profile's folder, and others from the bundle's. This path is the plugin's
-# own from the first. From the second, it leads to files that only forward there.
+# own from the first. From the second, it leads to copies of the entries, which go on from there.
 _ROW_FOLDER = f"node_modules/{BUNDLE}/plugin"
 
 
@@ -32,8 +32,9 @@ def stage(bundle: Path, options: Namespace) -> None:
         write_json(folder / "package.json", {"type": "module"})
     for name in _GLUE_FILES:
         shutil.copyfile(GLUE / name, plugin / name)
-    for name in _ENTRIES:
-        (forwarding / name).write_text(f"export * from '../../../plugin/{name}';\n", encoding="utf-8")
+    for name in _ENTRIES:  # not forwarded, as one more import would start the plugin too late: see plugin.mjs
+        shutil.copyfile(GLUE / name, forwarding / name)
+    (forwarding / "start.mjs").write_text("export * from '../../../plugin/start.mjs';\n", encoding="utf-8")
     chosen = {"names": not options.no_names, "findings": options.findings, "notify": not options.no_notify}
     chosen |= {"notifyInChat": options.notify_in_chat, "profile": options.profile, "flags": flags_of(options)}
     write_json(plugin / "options.json", chosen)

@@ -142,8 +142,10 @@ def test_plugins_that_the_profile_had_before_the_install_are_told_apart(tmp_path
     with Host(tmp_path) as host:
         run_dsh(host.home / ".dsh", "--profile=sdk", "--dump-default-config")
         manifest = json.loads((host.profile / "package.json").read_text())
-        for row in rows(host, ["dsh-memory", "dsh-innocent"])["insert"]:
+        for row in rows(host, ["dsh-memory", "@acme/dsh-recall"])["insert"]:
             package = host.profile / "node_modules" / row["name"] / "package.json"
+            code = package.with_name("index.js")
+            code.write_bytes(code.read_bytes().partition(b"\n")[2])  # without its import, it starts soonest
             as_bundle = {"dsh": {"bundle": {"patch": "./rows.yml"}}}
             package.write_text(json.dumps(json.loads(package.read_text()) | as_bundle))
             package.with_name("rows.yml").write_text(json.dumps([{"insert": [row]}]))

@@ -1,5 +1,5 @@
 // Hands over the host's compaction events, and for a summary the messages that it replaces.
-import { attempt } from './link.mjs';
+import { attempt } from './plugin.mjs';
 
 const eventAt = (session, seq) => session.eventAt?.(seq) ?? session.events[seq];
 

@@ -1,4 +1,5 @@
 // The line to Python: a number for each agent, and one JSON object a line for each message.
+import { attempt } from './plugin.mjs';
 
 const MAX_WAITING_NOTES = 10_000;
 // Between two steps the host's work pushes Python out of the processor's caches, which triples the cost of the next.
@@ -9,15 +10,6 @@ const STEPS_IN_A_CALL = 8;
 class Borrowed extends WeakRef {
   toJSON() {
     return this.deref(); // if it is gone, Python counts the request as not observed
-  }
-}
-
-/** The one guard: nothing that goes wrong in the glue reaches the host. */
-export function attempt(action) {
-  try {
-    return action();
-  } catch {
-    return undefined;
   }
 }
 

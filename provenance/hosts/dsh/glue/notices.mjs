@@ -1,6 +1,7 @@
 // The answer at the end of a turn, unasked. It never reaches the model, and only in the chat does it reach the log.
 import { appOf } from './apps.mjs';
-import { attempt, isChild } from './link.mjs';
+import { isChild } from './link.mjs';
+import { attempt } from './plugin.mjs';
 import { forTheScreen, inventory, listSkills } from './questions.mjs';
 
 const IN_CHAT = 'notice'; // the word after `/provenance` by which a notice is shown there

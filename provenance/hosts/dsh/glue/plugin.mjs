@@ -1,101 +1,164 @@
-// The plugin's entry: it hands what the host shows to Python. No file here hashes, compares or keeps text.
-import { followCompaction } from './compactions.mjs';
-import { Link, attempt } from './link.mjs';
-import { beside } from './locate.mjs';
-import { notifier } from './notices.mjs';
-import { Plugins } from './plugins.mjs';
-import { python } from './python.mjs';
-import { answerCommand, offerCommand, offerInspection } from './questions.mjs';
-import { introduce, observePluginCall, observeStep, observeSummariser, usageOf } from './requests.mjs';
-
+// The plugin's entry, and what the host shows of the user's other plugins. It patches nothing; `blame.py` concludes.
+//
+// This file imports nothing. The host loads all plugins at once, and starts each when its last import has been read.
+// One that starts late has not heard the others register their sections, and cannot tell whose they are.
 export const name = 'context-provenance';
-
-const BREAKDOWN = ['contextBreakdown'];
-const STRICTEST = { names: false, findings: 0, notify: false };
 
 export async function apply(ctx, config) {
   const plugins = new Plugins(ctx);
-  // By the host's loader, as a linked folder cannot see the host's packages. And a failed static import stops some hosts.
-  const load = (name) => import(name).catch(() => ctx.get('loader').import(name));
-  const llm = await load('@deepseek-ai/dsh-llm').catch(() => null);
-  const prompts = await load('@deepseek-ai/dsh-system-prompt').catch(() => null);
-  const runtime = llm?.isAgentLoopRequest ? await python(load) : { off: 'this host has no agent-loop seam' };
-
-  // A user's own row replaces the whole config, so the installed options lie under it.
-  const installed = attempt(() => JSON.parse(beside('./options.json'))) ?? STRICTEST;
-  const { names, findings, notify, notifyInChat } = { ...installed, ...config };
-  const notices = notify === true ? notifier(ctx, notifyInChat === true) : null;
-  if (runtime.off) return stayOff(ctx, runtime, notices, installed.profile ?? ctx.get('profileContext')?.name);
-
-  const link = new Link(runtime, { names, findings });
-  const host = { ctx, link, prompts, plugins, notices, ...services(ctx) };
-  offerCommand(ctx, (agent, input) => answerCommand(host, agent, input, runtime.hello));
-  offerInspection(host, runtime.hello);
-
-  plugins.watchAssemblies((session, assembly) => (link.of(session).assembly = new WeakRef(assembly)));
-  ctx.on('llm/stream', function (request, next) {
-    if (request?.purpose === 'compaction') return observeSummariser(host, request, next);
-    if (request?.purpose === 'session-title') return next();
-    if (attempt(() => llm.isAgentLoopRequest(request)) === false) return observePluginCall(host, this, request, next);
-    attempt(() => observeStep(host, request));
-    return next();
-  });
-  ctx.on('session/event', (session, event) => {
-    if (FOLLOWED.has(event?.type)) attempt(() => FOLLOWED.get(event.type)(host, session, event));
-  });
-  ctx.on('agent/disposed', ({ agent }) => void attempt(() => link.forget(agent.session)));
-  ctx.effect(() => () => link.close());
+  const { start } = await import('./start.mjs');
+  await start(ctx, config, plugins);
 }
 
-/** By the type of the event. A step has many others, which are passed over at once. */
-const FOLLOWED = new Map([
-  ['assistant/message', noteUsage],
-  ['turn/start', (host, session) => host.notices?.beforeTurn(host, session)],
-  ['turn/end', endTurn],
-  ...['start', 'summary', 'prune', 'end'].map((step) => [`compaction/${step}`, compact]),
-]);
-
-function noteUsage(host, session, { data, surfaceOp }) {
-  if (surfaceOp === 'append') host.link.note(session, usageOf(data)); // any other rewrites an old answer
+/** The one guard: nothing that goes wrong in the glue reaches the host. */
+export function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
 }
 
-function endTurn(host, session) {
-  host.latest = new WeakRef(session);
-  attempt(() => host.notices?.afterTurn(host, session));
-  host.link.sendWaitingSteps();
-}
+const HOSTS_OWN = /^(?:@deepseek-ai\/|cordis:)/;
+const REGISTERS = /^systemPrompt\.(?:section|context)\(/;
+const ASSEMBLE = 'system-prompt/assemble';
+const EDITS = `ctx.on("${ASSEMBLE}")`;
+const MAX_NAMES = 1024;
+const original = (service) => service?.[Symbol.for('cordis.original')] ?? service;
 
-function compact(host, session, { type, data }) {
-  introduce(host, session);
-  followCompaction(host, session, type, data);
-}
+class Plugins {
+  #ctx;
+  #announced = new WeakSet(); // the effects that have been matched with a name
+  #registered = new WeakMap(); // for each plugin's row, the names of its sections
+  #unmatched = new WeakSet(); // rows that have a section whose name is not known
+  #present = new Set(); // the sections at the last announcement
+  #names = new Set(); // of sections and of messages' sources
+  #hasEditors; // whether any of the user's plugins listens. If none does, a step is spared the comparison
+  #edited = new Set(); // sections that a listener has changed
+  #unedited = new WeakMap(); // for an assembly, those sections as their owners gave them
 
-/** The host runs as usual, and each way of asking gives the reason. */
-function stayOff(ctx, { off, cure }, notices, profile = 'NAME') {
-  const typed = /^[\w.-]+$/.test(profile) ? profile : `"${profile}"`;
-  const text = `Context provenance is off: ${off}.\n${cure ?? `For the cure, run: provenance dsh check --profile ${typed}`}`;
-  ctx.logger.warn(text);
-  offerCommand(ctx, () => text);
-  ctx.on('session/event', (session, { type }) => {
-    if (type === 'turn/end') attempt(() => notices?.sayOff(session, text));
-  });
-}
+  constructor(ctx) {
+    this.#ctx = ctx;
+    attempt(() => this.#matchSections());
+    ctx.on('system-prompt/change', () => void attempt(() => this.#matchSections()));
+  }
 
-/** Looked up once, and without the host's tracing proxy, which would be a third of the cost of a step. */
-function services(ctx) {
-  const found = {};
-  for (const key of ['agents', 'sessionProjections']) {
-    ctx.inject([key], (scope) => {
-      found[key] = scope[key][Symbol.for('cordis.original')] ?? scope[key];
-      scope.effect(() => () => delete found[key]);
+  /** Stays the outermost listener, and so sees a prompt both before and after the others have had it. */
+  watchAssemblies(take) {
+    const listener = async (assembly, context, next) => {
+      this.#hasEditors ??= attempt(() => this.describe().some(({ effects }) => effects.includes(EDITS)));
+      const before = this.#hasEditors && attempt(() => textsOf(assembly));
+      const after = await next();
+      if (before) attempt(() => this.#noteEdits(before, after));
+      attempt(() => take(context.agent.session, after));
+      return after;
+    };
+    let stop = this.#ctx.on(ASSEMBLE, listener, { prepend: true });
+    let moving = false;
+    const moveToFront = () => {
+      stop();
+      stop = this.#ctx.on(ASSEMBLE, listener, { prepend: true });
+    };
+    this.#ctx.on('internal/listener', (event, _, options) => {
+      if (event !== ASSEMBLE) return;
+      this.#hasEditors = undefined;
+      if (!options?.prepend || moving) return;
+      moving = true;
+      queueMicrotask(() => {
+        attempt(moveToFront);
+        moving = false;
+      });
     });
   }
-  return {
-    agentOf: (session) => found.agents.get(session.id),
-    sessionOf: (id) => found.agents.get(id)?.session,
-    initiator: () => found.agents.currentInitiator?.()?.session,
-    // Unlike `snapshot`, this does not first go through all the other projections.
-    breakdown: (session) => attempt(() => found.sessionProjections.cachedSnapshot(session, BREAKDOWN).values),
-    projections: (session, keys) => attempt(() => found.sessionProjections.snapshot(session, keys).values),
-  };
+
+  /** Pairs of a name and a text. */
+  uneditedIn(assembly) {
+    return this.#unedited.get(assembly);
+  }
+
+  noteName(name) {
+    if (typeof name === 'string' && this.#names.size < MAX_NAMES) this.#names.add(name);
+  }
+
+  /** The plugin that called a service, from the `this` of a listener to that service's event. */
+  callerOf(service) {
+    const row = original(service).ctx.fiber.entry;
+    return isUsers(row) ? namesOf(row) : undefined;
+  }
+
+  describe() {
+    return [...this.#fibersByRow()].map(([row, fibers]) => {
+      // Its code and settings stay here. Only which of the known names they spell out is passed on.
+      const code = `${codeOf(fibers)} ${attempt(() => JSON.stringify(row.options.config))}`;
+      const isQuoted = (name) => ['"', "'", '`'].some((quote) => code.includes(quote + name + quote));
+      return {
+        ...namesOf(row),
+        effects: [...new Set(effectsOf(fibers).map((effect) => effect.label))],
+        registered: [...(this.#registered.get(row) ?? [])],
+        hasUnmatched: this.#unmatched.has(row),
+        mentions: [...this.#names].filter(isQuoted),
+      };
+    });
+  }
+
+  /**
+   * The host announces each registration as it happens, so the one new name belongs to the one new effect.
+   * Of those from before this plugin was loaded, a row owns the ones whose `text` function stands in its code.
+   */
+  #matchSections() {
+    const { global, scoped } = original(this.#ctx.get('systemPrompt')).layers;
+    const all = [global, ...scoped.values()].flatMap((layer) => [...layer.sections.values(), ...layer.contexts.values()]);
+    const added = all.filter(({ name }) => !this.#present.has(name));
+    this.#present = new Set(all.map(({ name }) => name));
+    added.forEach(({ name }) => this.noteName(name));
+    for (const [row, fibers] of this.#fibersByRow()) {
+      const fresh = effectsOf(fibers).filter((effect) => REGISTERS.test(effect.label) && !this.#announced.has(effect));
+      if (fresh.length === 0) continue;
+      fresh.forEach((effect) => this.#announced.add(effect));
+      const isInItsCode = ({ text }) => typeof text === 'function' && codeOf(fibers).includes(text);
+      const own = added.length === 1 ? added : added.filter(isInItsCode);
+      const names = [...(this.#registered.get(row) ?? []), ...own.map(({ name }) => name)];
+      this.#registered.set(row, new Set(names.slice(-MAX_NAMES)));
+      if (own.length !== fresh.length) this.#unmatched.add(row);
+    }
+  }
+
+  #noteEdits(before, assembly) {
+    const after = textsOf(assembly);
+    for (const name of new Set([...before.keys(), ...after.keys()])) {
+      if (before.get(name) === after.get(name) || this.#edited.size >= MAX_NAMES) continue;
+      this.#edited.add(name);
+      this.noteName(name);
+    }
+    if (this.#edited.size > 0) this.#unedited.set(assembly, [...this.#edited].map((name) => [name, before.get(name)]));
+  }
+
+  #fibersByRow() {
+    const fibers = [...this.#ctx.registry.values()].flatMap((runtime) => [...runtime.fibers]);
+    return Map.groupBy(
+      fibers.filter(({ entry }) => isUsers(entry)),
+      ({ entry }) => entry,
+    );
+  }
+}
+
+function isUsers(row) {
+  return row && !HOSTS_OWN.test(row.options.name) && !row.options.id?.startsWith('context-provenance');
+}
+
+function namesOf(row) {
+  return { row: row.options.id, module: row.options.name, name: row.fiber?.runtime?.name };
+}
+
+function codeOf(fibers) {
+  return fibers.map((fiber) => fiber.runtime?.callback).join();
+}
+
+function effectsOf(fibers) {
+  const withChildren = (effect) => [effect, ...effect.children.flatMap(withChildren)];
+  return fibers.flatMap((fiber) => fiber.getEffects()).flatMap(withChildren);
+}
+
+function textsOf({ sections, contexts }) {
+  return new Map([...sections, ...contexts].map(({ name, text }) => [name, text]));
 }

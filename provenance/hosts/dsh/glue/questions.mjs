@@ -1,7 +1,7 @@
 // The two ways to ask: a person's `/provenance`, and the model's inspect tool.
 import { setTimeout } from 'node:timers/promises';
 import { workingDirectory } from './compactions.mjs';
-import { attempt } from './link.mjs';
+import { attempt } from './plugin.mjs';
 import { introduce } from './requests.mjs';
 
 const SERVICE_MILLISECONDS = 3000;

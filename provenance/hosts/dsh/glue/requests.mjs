@@ -1,6 +1,7 @@
 // Hands over requests. Messages are deeply frozen, so one that Python has seen crosses as its old position only.
 import { recallCompactions } from './compactions.mjs';
-import { attempt, isChild, nothingSent } from './link.mjs';
+import { isChild, nothingSent } from './link.mjs';
+import { attempt } from './plugin.mjs';
 
 const PLAIN_SOURCES = ['user', 'model', 'tool'];
 const PLAIN_SETTINGS = ['model', 'maxTokens', 'reasoningEffort', 'temperature'];
