@@ -1,6 +1,6 @@
 """What survived a summary. This folder sees text and keeps none: only counts and positions come back.
 
-Messages are cut into pieces by who wrote them (`pieces`, `typed`, `shell`). The pieces' paths, numbers and identifiers
+Messages are cut into excerpts by who wrote them (`excerpts`, `typed`, `shell`). Their paths, numbers and identifiers
 (`values`), less those that were replaced (`replaced`), make an `inventory`, and each is looked up in the summary
 (`grade`). A false alarm costs more than a missed value, so what is doubtful is not counted.
 """

@@ -11,11 +11,11 @@ from ..model.compaction import AT_INDEX, AT_LOG_EVENT, AT_POSITION, AUDIT_SOURCE
 from ..model.evidence import Unavailable, labelled
 from ..safety.guard import contained
 from .blocks import field
-from .grade import SEVERAL_WORDS, Grade, Index, SummaryIndex
+from .excerpts import HistoryCutter
+from .grade import SEVERAL_WORDS, Grade, SummaryIndex, ValueIndex
 from .inventory import Inventory, locate
 from .limits import MAX_LOCATORS, MAX_SUMMARY, NotAudited, check
-from .pieces import Reader
-from .values import Category
+from .values import ValueKind
 
 
 def audit_compaction(
@@ -43,7 +43,7 @@ def audit_compaction(
         if not misuse:
             try:
                 given = messages or [], summary, staying or [], str(cwd or "")
-                fields = audit(Reader(format), *given, positions, prefer_typed)
+                fields = audit(HistoryCutter(format), *given, positions, prefer_typed)
             except NotAudited as reason:
                 return Unavailable(source=AUDIT_SOURCE, note=f"Not audited: {reason}.")
             evidence = {name: labelled("Estimated", value, AUDIT_SOURCE) for name, value in fields.items()}
@@ -80,7 +80,7 @@ def meaning_of_at(format: str, positions: object) -> str:
 
 
 def audit(
-    reader: Reader,
+    cutter: HistoryCutter,
     history: list[Any],
     summary: object,
     kept: list[Any],
@@ -88,10 +88,10 @@ def audit(
     at: Sequence[int] | None,
     prefer_typed: bool,
 ) -> dict[str, Any]:
-    pieces = reader.cut(history)
-    summarised = SummaryIndex(summary_text(summary, reader))
-    staying = Index(reader.whole_text([block for message in kept for block in reader.blocks_of(message)]))
-    inventory = Inventory(pieces, cwd)
+    excerpts = cutter.cut(history)
+    summarised = SummaryIndex(summary_text(summary, cutter))
+    staying = ValueIndex(cutter.whole_text([block for message in kept for block in cutter.blocks_of(message)]))
+    inventory = Inventory(excerpts, cwd)
     phrases = list(filter(SEVERAL_WORDS.search, inventory.values))
     for index in (summarised, staying):
         index.add_phrases(phrases)
@@ -100,11 +100,11 @@ def audit(
     ranked = sorted(missing & inventory.edited) + sorted(missing & inventory.typed) + nsmallest(MAX_LOCATORS, missing)
     foremost = list(dict.fromkeys(ranked))[:MAX_LOCATORS]
     classes = inventory.values | dict.fromkeys(inventory.edited, "editedPaths")
-    typed = [piece for piece in pieces if prefer_typed and piece.origin == "typed"]
-    places = dict(locate(foremost, pieces)) | dict(locate(foremost, typed))
+    typed = [excerpt for excerpt in excerpts if prefer_typed and excerpt.standing == "typed"]
+    places = dict(locate(foremost, excerpts)) | dict(locate(foremost, typed))
     at = at or range(len(history))
     return {
-        **{category: count(grades, inventory.of(category)) for category in get_args(Category)},
+        **{category: count(grades, inventory.of(category)) for category in get_args(ValueKind)},
         "editedPaths": count(grades, inventory.edited),
         "userValues": count(grades, inventory.typed),
         "stale": sum(inventory.is_stale(old, each, summarised) for old, each in inventory.replaced.items()),
@@ -113,11 +113,11 @@ def audit(
     }
 
 
-def summary_text(summary: object, reader: Reader) -> str:
-    found = reader.blocks_of(summary)
+def summary_text(summary: object, cutter: HistoryCutter) -> str:
+    found = cutter.blocks_of(summary)
     if not found or any(block.kind == "encrypted" for block in found):  # what cannot be read may hold every value
         raise NotAudited("the summary has no readable text")
-    text = reader.whole_text(found)
+    text = cutter.whole_text(found)
     check(len(text), MAX_SUMMARY, "characters of summary")
     return text
 

@@ -7,12 +7,12 @@ from ..formats import dsh
 from ..formats.builtin import listed
 from ..formats.table import VOCABULARY
 
-Speaker = Literal["user", "assistant", "tool", "host"]
-ROLES: dict[str, Speaker] = {"user": "user", "tool": "tool", "function": "tool", "system": "host", "developer": "host"}
+Author = Literal["user", "assistant", "tool", "host"]
+ROLES: dict[str, Author] = {"user": "user", "tool": "tool", "function": "tool", "system": "host", "developer": "host"}
 
 
-class Block(NamedTuple):
-    kind: Speaker | Literal["call", "encrypted"]
+class Utterance(NamedTuple):
+    kind: Author | Literal["call", "encrypted"]
     content: Any = None  # text; or the data of a call or a result
     name: str = ""
 
@@ -31,7 +31,7 @@ def word(item: object, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def speaker(message: object) -> Speaker:
+def speaker(message: object) -> Author:
     role, source = word(message, "role"), field(message, "source")
     if role != "user" or source is None:
         return ROLES.get(role, "assistant")
@@ -39,12 +39,12 @@ def speaker(message: object) -> Speaker:
     return "assistant" if dsh.is_summary(kind, word(source, "plugin")) else ROLES.get(kind, "host")
 
 
-def blocks(node: object, who: Speaker, step: Callable[[int], None], depth: int = 0) -> Iterator[Block]:
+def blocks(node: object, who: Author, step: Callable[[int], None], depth: int = 0) -> Iterator[Utterance]:
     """`step` is told of each part, and raises past a cap. Providers name their own tools' blocks by a suffix."""
     step(depth)
     kind = "" if isinstance(node, str) else word(node, "type")
     if isinstance(node, str):
-        yield Block(who, node)
+        yield Utterance(who, node)
     elif (items := listed(node)) is not None:
         for item in items:
             yield from blocks(item, who, step, depth + 1)
@@ -53,14 +53,14 @@ def blocks(node: object, who: Speaker, step: Callable[[int], None], depth: int =
     elif kind in VOCABULARY.results or kind.endswith(("_tool_result", "_call_output")):
         yield from blocks(field(node, "content", "output"), "tool", step, depth + 1)
     elif kind == "json":
-        yield Block("tool", field(node, "value"))
+        yield Utterance("tool", field(node, "value"))
     elif kind == "compaction" and not field(node, "content"):
-        yield Block("encrypted")
+        yield Utterance("encrypted")
     elif node is not None and kind not in VOCABULARY.reasoning:
         yield from blocks(field(node, "content", "text", "stdout"), who, step, depth + 1)
         if calls := field(node, "tool_calls", "function_call"):
             yield from (call(field(each, "function", "custom") or each) for each in listed(calls) or [calls])
 
 
-def call(node: object, kind: str = "") -> Block:
-    return Block("call", field(node, "arguments", "input", "action", "operation"), word(node, "name") or kind)
+def call(node: object, kind: str = "") -> Utterance:
+    return Utterance("call", field(node, "arguments", "input", "action", "operation"), word(node, "name") or kind)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from .spaced import SpacedPaths
 from .text import HAN_RUN, split, tidy
-from .values import MAX_LENGTH, MAX_WORD_LENGTH, MAX_WORDS, NUMBER, Category, find
+from .values import MAX_LENGTH, MAX_WORD_LENGTH, MAX_WORDS, NUMBER, ValueKind, find
 
 Grade = Literal["verbatim", "shortened", "altered", "lost"]
 
@@ -47,7 +47,7 @@ def tails(path: str) -> list[str]:
     return [path[start:] for start in starts]
 
 
-class Index:
+class ValueIndex:
     """The values that a text holds exactly."""
 
     def __init__(self, text: str) -> None:
@@ -73,7 +73,7 @@ class Index:
         self.exact.update(wanted[run] for run in runs if run in wanted)
 
 
-class SummaryIndex(Index):
+class SummaryIndex(ValueIndex):
     """Also knows the shortened and altered forms."""
 
     def __init__(self, text: str) -> None:
@@ -89,7 +89,7 @@ class SummaryIndex(Index):
         words = [word[:MAX_LENGTH] for word in self.words if word.strip("/-")]
         self.folded.update(fold("".join(words[at : at + size])) for at in range(len(words)) for size in (2, 3, 4))
 
-    def grade(self, value: str, category: Category) -> Grade:
+    def grade(self, value: str, category: ValueKind) -> Grade:
         if value in self.exact or value.rstrip("/\\") in self.exact:
             return "verbatim"
         if category == "numbers":

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from .grade import Grade, Index, SummaryIndex, fold, slashed
-from .pieces import Origin, Piece
+from .excerpts import Excerpt, Standing
+from .grade import Grade, SummaryIndex, ValueIndex, fold, slashed
 from .replaced import Replacement, replacements
 from .text import prepare
-from .values import MAX_LENGTH, Category, find
+from .values import MAX_LENGTH, ValueKind, find
 
 WORD_OR_NUMBER = re.compile(r"[0-9]++(?:[.,-][0-9]++)*+|\w++(?:[.-]\w++)*+", re.ASCII)
 # Matched against the characters beside a value, the nearest first.
@@ -16,10 +16,10 @@ MORE_DIGITS, MORE_LETTERS = re.compile(r"\.?[0-9]"), re.compile(r"\w", re.ASCII)
 MAX_NEAR_MISSES = 1000  # a value that stands inside more longer values of one text is not found there
 
 
-def locate(values: list[str], pieces: list[Piece]) -> Iterator[tuple[str, int]]:
+def locate(values: list[str], excerpts: list[Excerpt]) -> Iterator[tuple[str, int]]:
     """The last message that holds each value whole: 48213 is not in 148213, nor in 48213.5."""
     for value in values:
-        holders = (piece.message for piece in reversed(pieces) if value in piece.text and is_whole(piece.text, value))
+        holders = (each.message for each in reversed(excerpts) if value in each.text and is_whole(each.text, value))
         if (message := next(holders, None)) is not None:
             yield value, message
 
@@ -30,23 +30,23 @@ def is_whole(text: str, value: str) -> bool:
     return any(not more.match(before[:-3:-1]) and not more.match(after) for before, after in pairwise(parts))
 
 
-def texts(pieces: list[Piece], *origins: Origin) -> list[str]:
-    return [piece.text for piece in pieces if piece.origin in origins]
+def texts(excerpts: list[Excerpt], *standings: Standing) -> list[str]:
+    return [excerpt.text for excerpt in excerpts if excerpt.standing in standings]
 
 
-def path_arguments(pieces: list[Piece], *origins: Origin) -> set[str]:
-    paths = {path for path in texts(pieces, *origins) if len(path) <= MAX_LENGTH and path.strip("./\\ ")}
+def path_arguments(excerpts: list[Excerpt], *standings: Standing) -> set[str]:
+    paths = {path for path in texts(excerpts, *standings) if len(path) <= MAX_LENGTH and path.strip("./\\ ")}
     return {path for path in paths if "://" not in path and "\n" not in path}
 
 
 class Inventory:
-    def __init__(self, pieces: list[Piece], cwd: str) -> None:
-        typed = find(prepare(texts(pieces, "typed")))
-        edited, opened = path_arguments(pieces, "edited"), path_arguments(pieces, "opened", "moved")
-        self.values = find(prepare(texts(pieces, "counted"))) | typed
+    def __init__(self, excerpts: list[Excerpt], cwd: str) -> None:
+        typed = find(prepare(texts(excerpts, "typed")))
+        edited, opened = path_arguments(excerpts, "edited"), path_arguments(excerpts, "opened", "moved")
+        self.values = find(prepare(texts(excerpts, "counted"))) | typed
         self.values.update(dict.fromkeys(edited | opened, "paths"))
         self.paths = self.of("paths")
-        replaced = replacements(pieces)
+        replaced = replacements(excerpts)
 
         self.roots = [slashed(cwd) + "/"] if cwd else []
         if cwd[1:2] == ":":  # Windows programs disagree on the case of the drive letter
@@ -63,7 +63,7 @@ class Inventory:
         self.edited |= {self.name(each.new) for old, each in self.replaced.items() if old in self.edited}  # renamed
         self.edited.intersection_update(self.paths)
 
-    def of(self, category: Category) -> list[str]:
+    def of(self, category: ValueKind) -> list[str]:
         return [value for value, its_category in self.values.items() if its_category == category]
 
     def name(self, value: str) -> str:
@@ -89,7 +89,7 @@ class Inventory:
     def may_start_with_cwd(self, path: str) -> bool:
         return not self.roots and (path.startswith(("/", "~/")) or path[1:2] == ":")
 
-    def grades(self, summary: SummaryIndex, kept: Index) -> dict[str, Grade]:
+    def grades(self, summary: SummaryIndex, kept: ValueIndex) -> dict[str, Grade]:
         """A grade for each current value."""
         current = self.values.keys() - self.aliases.keys() - self.replaced.keys()
         grades = {value: summary.grade(value, self.values[value]) for value in current}

@@ -10,13 +10,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from . import words
+from .excerpts import Excerpt
 from .grade import HASH, slashed, tails
 from .limits import MAX_STATEMENTS, check
-from .pieces import Piece
 from .text import SECRET_KEY, detach
 from .values import NUMBER, is_identifier, is_path
 
-Settings = dict[str, str]  # the latest value of each
+LatestValues = dict[str, str]  # the latest value of each
 REACH = 120  # the characters read on each side of a sign
 TERM = re.compile(r"[\w~./\\-](?:[\w~./\\-]|[,:](?=[0-9\\/])){0,260}+")
 VALUE = rf" ?[`\"'*$¥€£#]{{0,4}}+({TERM.pattern})[`\"'*()]{{0,4}}+"
@@ -117,26 +117,26 @@ def is_replacement(old: str, new: str) -> bool:
     return old[:1].isdigit() == new[:1].isdigit() and short not in ("", long, *tails(long))
 
 
-def steps(pieces: list[Piece], typed: Settings) -> Iterator[Replacement]:
+def steps(excerpts: list[Excerpt], typed: LatestValues) -> Iterator[Replacement]:
     """A history's replacements, in order. Fills `typed` with the latest value that a person gave each setting."""
-    seen: Settings = {}  # the same for other text
+    seen: LatestValues = {}  # the same for other text
     statements = 0
-    for piece in pieces:
-        if piece.origin == "typed":
-            matches = list(islice(STATEMENT.finditer(in_usual_order(piece.text.strip())), MAX_STATEMENTS + 1))
+    for excerpt in excerpts:
+        if excerpt.standing == "typed":
+            matches = list(islice(STATEMENT.finditer(in_usual_order(excerpt.text.strip())), MAX_STATEMENTS + 1))
             statements += len(matches)
             check(statements, MAX_STATEMENTS, "typed statements")
             for found in matches:
                 if said := statement(found):
                     yield from typed_step(said, typed, seen, is_local=bool(found["place"]))
-        elif piece.origin == "counted":
-            for found in islice(ASSIGNED.finditer(piece.text), MAX_STATEMENTS):
-                lead = piece.text[max(0, found.start() - REACH) : found.start()].rstrip().replace("\n", " ")
+        elif excerpt.standing == "counted":
+            for found in islice(ASSIGNED.finditer(excerpt.text), MAX_STATEMENTS):
+                lead = excerpt.text[max(0, found.start() - REACH) : found.start()].rstrip().replace("\n", " ")
                 seen[lead.rpartition(" ")[2].lower().strip("-`'\"*(")] = found[1]
-        elif piece.origin == "moved" and not piece.text.startswith(piece.before):  # a.py.bak is a backup
-            yield Replacement("", piece.before, piece.text)
-        elif piece.origin == "edited":  # a file that is written again after a move is there again
-            yield Replacement("", "", piece.text)
+        elif excerpt.standing == "moved" and not excerpt.text.startswith(excerpt.before):  # a.py.bak is a backup
+            yield Replacement("", excerpt.before, excerpt.text)
+        elif excerpt.standing == "edited":  # a file that is written again after a move is there again
+            yield Replacement("", "", excerpt.text)
 
 
 def in_usual_order(text: str) -> str:
@@ -144,7 +144,7 @@ def in_usual_order(text: str) -> str:
     return PORT_AFTER_ITS_NUMBER.sub(r"端口 \1", text.replace("端口号", "端口")) if "端口" in text else text
 
 
-def known_key(key: str, typed: Settings) -> str:
+def known_key(key: str, typed: LatestValues) -> str:
     """The "server port" is the port that was given before, but the "footer height" is not the "header height".
 
     Chinese has no spaces, so there a key holds the words before it too: 服务跑在端口 is what 端口 or 服务端口 means.
@@ -159,7 +159,7 @@ def known_key(key: str, typed: Settings) -> str:
     return fitting[0] if len(fitting) == 1 else key
 
 
-def typed_step(said: Replacement, typed: Settings, seen: Settings, is_local: bool) -> Iterator[Replacement]:
+def typed_step(said: Replacement, typed: LatestValues, seen: LatestValues, is_local: bool) -> Iterator[Replacement]:
     key = known_key(said.key, typed) if said.corrects or said.key.isascii() else said.key
     earlier = typed.get(key) or bare(seen.get(key, ""))
     old = said.old or (earlier if key and said.corrects else "")
@@ -169,12 +169,13 @@ def typed_step(said: Replacement, typed: Settings, seen: Settings, is_local: boo
         typed[key] = said.new
 
 
-def replacements(pieces: list[Piece]) -> dict[str, Replacement]:
+def replacements(excerpts: list[Excerpt]) -> dict[str, Replacement]:
     """Each replaced value, with its latest replacement."""
-    typed: Settings = {}
+    typed: LatestValues = {}
     latest: dict[str, Replacement] = {}
     current = set()
-    for step in reversed(list(steps(pieces, typed))):  # so that a -> b -> c ends at c, and a -> b -> a replaces only b
+    # Backwards, so that a -> b -> c ends at c, and a -> b -> a replaces only b.
+    for step in reversed(list(steps(excerpts, typed))):
         onward = latest.get(step.new)
         if not onward:
             current.add(step.new)

@@ -9,8 +9,8 @@ from . import words
 from .limits import MAX_CANDIDATES, MAX_SEARCHED, check
 from .text import CALL, PATHLIKE, detach, split
 
-Category = Literal["paths", "numbers", "identifiers"]
-Values = dict[str, Category]
+ValueKind = Literal["paths", "numbers", "identifiers"]
+Values = dict[str, ValueKind]
 MAX_LENGTH, MAX_WORDS = 260, 6  # of one value
 MAX_WORD_LENGTH = 1000  # a longer word is encoded data
 

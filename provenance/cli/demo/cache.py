@@ -15,7 +15,7 @@ _BLOCK = 64 * _CHARACTERS_PER_TOKEN  # only whole blocks of 64 tokens are stored
 
 
 @dataclass(frozen=True)
-class Part:
+class WirePart:
     kind: str  # system, tool or message
     text: str
 
@@ -34,7 +34,7 @@ class PrefixCache:
     def __init__(self) -> None:
         self.record: list[Served] = []
         self._blocks: set[int] = set()  # each is a hash of a block and of all that came before it
-        self._latest: dict[str, list[Part]] = {}
+        self._latest: dict[str, list[WirePart]] = {}
 
     def evict(self) -> None:
         self._blocks.clear()
@@ -61,27 +61,27 @@ class PrefixCache:
         return read
 
 
-def _render(body: Json) -> list[Part]:
+def _render(body: Json) -> list[WirePart]:
     """The system prompt, the tools, then the history. A deferred tool stands where the history announces it."""
     messages, system = body["messages"], body.get("system")
     if messages[0]["role"] in ("system", "developer"):
         system, messages = messages[0]["content"], messages[1:]
     tools = body.get("tools", ())
     deferred = {tool["name"]: tool for tool in tools if tool.get("defer_loading")}
-    parts = [Part("system", _text(block)) for block in _blocks_of(system)]
-    parts += [Part("tool", _text(tool)) for tool in tools if not tool.get("defer_loading")]
+    parts = [WirePart("system", _text(block)) for block in _blocks_of(system)]
+    parts += [WirePart("tool", _text(tool)) for tool in tools if not tool.get("defer_loading")]
     for message in messages:
         for block in _blocks_of(message.get("content")) + message.get("tool_calls", []):
             parts.append(_history_part(message["role"], block, deferred))
     return parts
 
 
-def _history_part(role: str, block: Json, deferred: dict[str, Json]) -> Part:
+def _history_part(role: str, block: Json, deferred: dict[str, Json]) -> WirePart:
     if block["type"] == "tool_addition":
-        return Part("tool", _text(deferred.get(block["tool"]["name"], block)))
+        return WirePart("tool", _text(deferred.get(block["tool"]["name"], block)))
     if role == "system" and block["type"] == "text":
-        return Part("system", _text(block))
-    return Part("message", f"<{role}>{_text(block)}")
+        return WirePart("system", _text(block))
+    return WirePart("message", f"<{role}>{_text(block)}")
 
 
 def _blocks_of(content: Any) -> list[Json]:
@@ -94,7 +94,7 @@ def _text(block: Json) -> str:
     return json.dumps({key: value for key, value in block.items() if key not in ("cache_control", "defer_loading")})
 
 
-def _repeated_past(read: int, parts: list[Part], earlier: list[Part]) -> int:
+def _repeated_past(read: int, parts: list[WirePart], earlier: list[WirePart]) -> int:
     """Characters after the read that the earlier request had. A new system prompt repeats the last, up to its size."""
     unmatched = Counter(earlier)
     old_prompts = [len(part.text) for part in earlier if part.kind == "system"] or [0]

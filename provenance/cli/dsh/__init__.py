@@ -98,7 +98,7 @@ def _create_if_missing(profile: Profile) -> None:
 
 def _add(profile: Profile, staged: Path, options: Namespace) -> list[str]:
     """Puts the bundle in the profile. Returns a note on each option that changes what the model is sent."""
-    rows: list[bundle.Row] = []
+    rows: list[bundle.PatchRow] = []
     notes = []
     if options.with_inspect_tool:
         rows, note = missing_rows(profile)

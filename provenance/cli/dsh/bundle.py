@@ -11,7 +11,7 @@ from ...safety.limits import FINDINGS
 from .embedding import record_python
 from .profile import BUNDLE
 
-Row = dict[str, object]
+PatchRow = dict[str, object]
 
 GLUE = Path(dsh.__file__).with_name("glue")
 _GLUE_FILES = ["bridge.py", *(path.name for path in GLUE.glob("*.mjs"))]
@@ -43,8 +43,8 @@ def stage(bundle: Path, options: Namespace) -> None:
     write_json(bundle / "package.json", {"name": BUNDLE, "version": "0.1.0", "private": True, "dsh": patch})
 
 
-def write_rows(bundle: Path, options: Namespace, host_rows: list[Row]) -> None:
-    rows: list[Row] = [{"id": BUNDLE, "name": f"./{_ROW_FOLDER}/plugin.mjs"}, *host_rows]
+def write_rows(bundle: Path, options: Namespace, host_rows: list[PatchRow]) -> None:
+    rows: list[PatchRow] = [{"id": BUNDLE, "name": f"./{_ROW_FOLDER}/plugin.mjs"}, *host_rows]
     if options.keep_verbatim:
         name = f"./{_ROW_FOLDER}/keep-verbatim.mjs"
         rows.append({"id": f"{BUNDLE}-keep-verbatim", "name": name, "config": {"rule": VERBATIM_RULE}})

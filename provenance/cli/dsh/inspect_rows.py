@@ -1,6 +1,6 @@
 """The host's own rows that let the model ask, which `--with-inspect-tool` adds where they are missing."""
 
-from .bundle import Row
+from .bundle import PatchRow
 from .host import is_old_host
 from .profile import BUNDLE, Profile
 from .trial import boot
@@ -12,7 +12,7 @@ _ROWS = {
 }
 
 
-def missing_rows(profile: Profile) -> tuple[list[Row], str]:
+def missing_rows(profile: Profile) -> tuple[list[PatchRow], str]:
     """The rows to add, and a note on what they cost. The profile must not have our bundle just now."""
     present = boot(profile, f"nothing was installed: profile {profile.name} does not boot").modules
     old_host = is_old_host(profile.home)

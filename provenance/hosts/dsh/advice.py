@@ -9,7 +9,7 @@ from ...report.account_fields import FindingValue, OverheadRow, PaidAgain
 from ...report.hints import Hints, Subject
 from ...report.phrases import joined
 from ...safety.names import WITHHELD
-from .agent import Plugin
+from .agent import UserPlugin
 from .blame import NOBODY, Blame
 
 
@@ -70,7 +70,7 @@ class Advice:
         self.settings_file = tr("this session's agent preset") if has_presets else "cordis.patch.yml"
         self.hints = Hints(self.plugin_lines, self._cure)
 
-    def suspects(self, subject: Subject | OverheadRow) -> list[list[Plugin]]:
+    def suspects(self, subject: Subject | OverheadRow) -> list[list[UserPlugin]]:
         """For each part of the cause that a plugin is behind, the plugins that it could be."""
         blame = self._blame
         if isinstance(subject, OverheadRow):
@@ -79,7 +79,7 @@ class Advice:
             found = [blame.for_section(name) for name in changed_sections(subject)]
         return [plugins for at, plugins in enumerate(found) if plugins and plugins not in found[:at]]
 
-    def plugins(self, subject: Subject | OverheadRow) -> list[Plugin]:
+    def plugins(self, subject: Subject | OverheadRow) -> list[UserPlugin]:
         return list(dict.fromkeys(plugin for plugins in self.suspects(subject) for plugin in plugins))
 
     def plugin_lines(self, subject: Subject | OverheadRow) -> list[str]:
@@ -119,20 +119,20 @@ def _change_of(subject: Subject) -> FindingValue | None:
     return subject
 
 
-def _with_row(plugin: Plugin) -> str:
+def _with_row(plugin: UserPlugin) -> str:
     if plugin.row in (None, WITHHELD, plugin.name):
         return plugin.name
     return tr("{name} (row {row})", name=plugin.name, row=plugin.row)
 
 
-def _plugin_line(plugins: Sequence[Plugin]) -> str:
+def _plugin_line(plugins: Sequence[UserPlugin]) -> str:
     names = ", ".join(map(_with_row, plugins))
     if len(plugins) == 1:
         return tr("Plugin: {name} [Estimated]", name=names)
     return tr("Plugin: one or more of {names} [Estimated]", names=names)
 
 
-def _plugin_cure(kind: str, plugins: Sequence[Plugin]) -> str:
+def _plugin_cure(kind: str, plugins: Sequence[UserPlugin]) -> str:
     rows = [each.row for each in plugins if each.row not in (None, WITHHELD)]
     if not rows:
         otherwise = tr("Or else turn it off.")

@@ -11,7 +11,7 @@ from ...model.usage import Usage
 from ...observer import Call, Observer
 
 _MINUTES_KEPT = 2_048
-_MAX_CLUES = 64  # names in each table of `Clues`
+_MAX_CLUES = 64  # names in each table of `BlameClues`
 
 
 class RequestTimes:
@@ -39,7 +39,7 @@ class RequestTimes:
 
 
 @dataclass(frozen=True, slots=True)
-class Plugin:
+class UserPlugin:
     """One of the user's plugins. Its names have passed the name filter, and are only for the person's own screen."""
 
     name: str
@@ -62,7 +62,7 @@ class Sender:
 
 
 @dataclass(slots=True, repr=False)
-class Clues:
+class BlameClues:
     # For each section that a listener changes: the fingerprint of what its owner gave, or None once that changed too.
     edits: dict[str, bytes | None] = field(default_factory=dict)
     # For each name under which context was injected, and None for calls: how much of it each sender brought.
@@ -80,7 +80,7 @@ class Clues:
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
-class Agent:
+class DshAgent:
     """Owns its conversation, which goes when this does."""
 
     observer: Observer
@@ -88,10 +88,10 @@ class Agent:
     times: RequestTimes = field(default_factory=RequestTimes)
     before: Usage | None = None  # the host's totals from before the plugin saw this session
     told: deque[object] = field(default_factory=lambda: deque(maxlen=256))  # causes that have had their notice
-    clues: Clues = field(default_factory=Clues)  # its children's too
+    clues: BlameClues = field(default_factory=BlameClues)  # its children's too
     compacted_after: int | None = None  # the request that the last summary followed
     # If it is a child.
-    parent: "Agent | None" = None
+    parent: "DshAgent | None" = None
     role: str | None = None  # subagent or fork
     # Of a compaction that the host has not ended yet.
     audit: CompactionAudit | Unavailable | None = None

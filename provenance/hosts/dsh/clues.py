@@ -11,14 +11,14 @@ from ...model.compaction import CompactionAudit, Locator
 from ...model.evidence import Known
 from ...safety.fingerprint import fingerprint
 from ...safety.names import PLUGIN, WITHHELD, safe_in_any_script, safe_name
-from .agent import Agent, Plugin, Sender
+from .agent import DshAgent, Sender, UserPlugin
 
 Json = dict[str, Any]
 
 _EFFECTS = {'ctx.on("system-prompt/assemble")': "edits", 'ctx.on("agent/pre-step")': "injects"}
 
 
-def note_step(agent: Agent, op: Json) -> None:
+def note_step(agent: DshAgent, op: Json) -> None:
     """Which sections a listener has edited, and who says that they sent each injected message."""
     for name, text in op.get("unedited") or ():
         agent.clues.note_edit(_shown(agent, name), fingerprint(text))
@@ -27,7 +27,7 @@ def note_step(agent: Agent, op: Json) -> None:
             _note_injected(agent, message)
 
 
-def _note_injected(agent: Agent, message: Json) -> None:
+def _note_injected(agent: DshAgent, message: Json) -> None:
     kind = dsh.source_kind(message)
     if kind == dsh.RUNTIME_CONTEXT:  # the host sends it, and its sections have their own owners
         return
@@ -37,29 +37,29 @@ def _note_injected(agent: Agent, message: Json) -> None:
         agent.clues.note_sent(_shown(agent, name), sender, len(text.encode(errors="replace")))
 
 
-def note_call(agent: Agent, op: Json, tokens: int) -> None:
+def note_call(agent: DshAgent, op: Json, tokens: int) -> None:
     sender = _sender(agent, op)
     if caller := op.get("caller"):
         sender = Sender(_shown(agent, caller.get("row")), is_plugin=True, name_to_show=_plugin_name(agent, caller))
     agent.clues.note_sent(None, sender, tokens)
 
 
-def _sender(agent: Agent, message: Json) -> Sender:
+def _sender(agent: DshAgent, message: Json) -> Sender:
     name, is_plugin = dsh.declared_sender(message)
     return Sender(_shown(agent, name), is_plugin)
 
 
-def plugins_in(agent: Agent, op: Json) -> list[Plugin]:
+def plugins_in(agent: DshAgent, op: Json) -> list[UserPlugin]:
     """The user's own plugins, as the glue describes them."""
     return [_plugin(agent, each) for each in op.get("suspects") or ()]
 
 
-def _plugin(agent: Agent, given: Json) -> Plugin:
+def _plugin(agent: DshAgent, given: Json) -> UserPlugin:
     def shown(names: list[object]) -> frozenset[str]:
         return frozenset(_shown(agent, name) for name in names)
 
     labels = {_EFFECTS.get(str(label)) for label in given["effects"]}
-    return Plugin(
+    return UserPlugin(
         name=_plugin_name(agent, given),
         row=_shown(agent, given.get("row")),
         aliases=shown([given.get(key) for key in ("module", "name", "row")]) - {WITHHELD},
@@ -71,17 +71,17 @@ def _plugin(agent: Agent, given: Json) -> Plugin:
     )
 
 
-def _plugin_name(agent: Agent, given: Json) -> str:
+def _plugin_name(agent: DshAgent, given: Json) -> str:
     """Its package, by which it was installed. A path or URL is withheld, and the next name is taken."""
     names = (_shown(agent, given.get(key)) for key in ("module", "name", "row"))
     return next((name for name in names if name != WITHHELD), WITHHELD)
 
 
-def _shown(agent: Agent, name: object) -> str:
+def _shown(agent: DshAgent, name: object) -> str:
     return safe_in_any_script(name, agent.observer.names, PLUGIN)
 
 
-def with_places(agent: Agent, audit: CompactionAudit, op: Json) -> CompactionAudit:
+def with_places(agent: DshAgent, audit: CompactionAudit, op: Json) -> CompactionAudit:
     """Gives each locator its turn, and says whose message it is."""
     messages = dict(zip(op["positions"], op["history"], strict=True))
     turns = dict(zip(op["positions"], op.get("turns") or (), strict=False))

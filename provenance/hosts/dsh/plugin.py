@@ -20,7 +20,7 @@ from ...safety.guard import contained
 from ...safety.limits import FINDINGS, MAX_CHARACTERS, Reason
 from . import PROTOCOL, answers, clues, command, notices
 from .advice import Advice
-from .agent import Agent
+from .agent import DshAgent
 from .blame import NOBODY, Blame
 from .inventory import with_inventory
 
@@ -29,7 +29,7 @@ SOURCE = "llm/stream"
 _SEND_ALL_AGAIN = object()  # the glue refers to known messages by position, which fails once one request is lost
 
 _parse = json.JSONDecoder().raw_decode  # `loads` would also search each line for spaces, which the glue never sends
-_agents: dict[int, Agent] = {}  # the glue holds the weak map, and says when an agent is gone
+_agents: dict[int, DshAgent] = {}  # the glue holds the weak map, and says when an agent is gone
 _price: PriceFunction | None = None
 
 
@@ -70,9 +70,9 @@ def _reply(op: Op) -> str:
     return to_json({"answer": answer}).decode()
 
 
-def _agent(number: int, op: Op) -> Agent:
+def _agent(number: int, op: Op) -> DshAgent:
     if number not in _agents:
-        agent = _agents[number] = Agent(_observer_for(op.get("options") or {}))
+        agent = _agents[number] = DshAgent(_observer_for(op.get("options") or {}))
         agent.observer.note_compaction(agent, "none")  # this host reports each one, so the ledger starts at 0
     return _agents[number]
 
@@ -89,17 +89,17 @@ def _observer_for(options: Op) -> Observer:
     return Observer(findings, names, price=_price)
 
 
-def _facts(agent: Agent, op: Op, **more: Any) -> HostFacts:
+def _facts(agent: DshAgent, op: Op, **more: Any) -> HostFacts:
     return HostFacts(SOURCE, op.get("provider"), parent=agent.parent, agent=agent.role, **more)
 
 
-def _child(agent: Agent, op: Op) -> None:
+def _child(agent: DshAgent, op: Op) -> None:
     agent.parent = _agent(op["parent"], op)
     agent.clues = agent.parent.clues
     agent.role = "fork" if op["fork"] else "subagent"
 
 
-def _observe(agent: Agent, op: Op) -> object:
+def _observe(agent: DshAgent, op: Op) -> object:
     agent.end_unanswered()
     # A step that waited has its time. The rest get one too, as no pause is measured between a given time and none.
     now = op.get("at") or time.time()
@@ -112,7 +112,7 @@ def _observe(agent: Agent, op: Op) -> object:
     return None
 
 
-def _recall(agent: Agent, op: Op) -> object:
+def _recall(agent: DshAgent, op: Op) -> object:
     """The last request in the host's log, from before a restart or a fork."""
     call = agent.observer.observe(agent, op, "dsh", at=op["at"], host=_facts(agent, op, earlier=True))
     call.usage(dsh.usage_in(op))
@@ -121,12 +121,12 @@ def _recall(agent: Agent, op: Op) -> object:
     return None if call.observed else _SEND_ALL_AGAIN
 
 
-def _summariser(agent: Agent, op: Op) -> None:
+def _summariser(agent: DshAgent, op: Op) -> None:
     agent.end_unanswered()  # as when the provider refused it as too long
     agent.call = agent.observer.observe(agent, op, "dsh", at=time.time(), host=_facts(agent, op, purpose="compaction"))
 
 
-def _plugin_call(agent: Agent, op: Op) -> None:
+def _plugin_call(agent: DshAgent, op: Op) -> None:
     facts = _facts(agent, op, branch="plugin", purpose="plugin")
     request = dsh.without_prompt(op.get("model"))
     agent.observer.observe(agent, request, "dsh", at=time.time(), host=facts).usage(dsh.usage_in(op))
@@ -134,20 +134,20 @@ def _plugin_call(agent: Agent, op: Op) -> None:
         clues.note_call(agent, op, counts.prompt - (counts.read or 0))
 
 
-def _skip(agent: Agent, op: Op) -> None:
+def _skip(agent: DshAgent, op: Op) -> None:
     agent.end_unanswered()
     reason: Reason = op["reason"] if op["reason"] in get_args(Reason) else "error"
     agent.observer.not_observed(agent, reason, host=_facts(agent, op))
     agent.times.note(None, op.get("at") or time.time())  # the note may have waited for a call
 
 
-def _usage(agent: Agent, op: Op) -> None:
+def _usage(agent: DshAgent, op: Op) -> None:
     if agent.call:
         agent.call.usage(dsh.usage_in(op))
     agent.call = None
 
 
-def _compaction(agent: Agent, op: Op) -> None:
+def _compaction(agent: DshAgent, op: Op) -> None:
     observer, facts = agent.observer, _facts(agent, op)
     if op["type"] == "compaction/start":
         observer.note_compaction(agent, "started", host=facts)
@@ -161,11 +161,11 @@ def _compaction(agent: Agent, op: Op) -> None:
         agent.audit = agent.failure = None
 
 
-def _failure(agent: Agent, op: Op) -> None:
+def _failure(agent: DshAgent, op: Op) -> None:
     agent.failure = dsh.compaction_failure(op.get("error"), op.get("providerFailed") is True)
 
 
-def _audit(agent: Agent, op: Op) -> None:
+def _audit(agent: DshAgent, op: Op) -> None:
     cwd = op["cwd"] if type(op.get("cwd")) is str else None
     given = {"cwd": cwd, "kept": op["kept"], "positions": op["positions"]}
     audit = audit_compaction(op["history"], op["summary"], format="dsh", prefer_typed=True, **given)
@@ -180,12 +180,12 @@ def _audit(agent: Agent, op: Op) -> None:
         agent.audit = audit
 
 
-def _report(agent: Agent, op: Op) -> Report:
+def _report(agent: DshAgent, op: Op) -> Report:
     report = agent.observer.report(agent)
     return with_inventory(report, op, agent.observer.names) if "projections" in op or "plugins" in op else report
 
 
-def _view(agent: Agent, op: Op) -> command.View:
+def _view(agent: DshAgent, op: Op) -> command.View:
     """It names plugins only if the glue has sent them, which it does for the person's own screen."""
     may_blame = "suspects" in op and agent.observer.names
     blame = Blame(clues.plugins_in(agent, op), agent.clues) if may_blame else NOBODY
@@ -193,25 +193,25 @@ def _view(agent: Agent, op: Op) -> command.View:
     return command.View(_report(agent, op), advice, agent.times.label, agent.since_compaction, agent.before)
 
 
-def _command(agent: Agent, op: Op) -> str:
+def _command(agent: DshAgent, op: Op) -> str:
     """What was typed is never repeated: the answer goes to the session's log."""
     typed = str(op.get("input") or "").strip().lower()
     word = next((word for word in command.WORDS if word == typed), None)
     return tr(command.HELP) if word is None else command.answer(_view(agent, op), word)
 
 
-def _explain(agent: Agent, op: Op) -> object:
+def _explain(agent: DshAgent, op: Op) -> object:
     with english():  # as all JSON is
         return answers.explain(_view(agent, op))
 
 
-def _inspect(agent: Agent, op: Op) -> object:
+def _inspect(agent: DshAgent, op: Op) -> object:
     asked = (op.get("input") or {}).get("section")
     section = answers.SECTIONS[answers.SECTIONS.index(asked)] if asked else None  # our own word, or an error
     return answers.report(_report(agent, op), section)
 
 
-_OPS: dict[str, Callable[[Agent, Op], object]] = {
+_OPS: dict[str, Callable[[DshAgent, Op], object]] = {
     "child": _child,
     "recall": _recall,
     "observe": _observe,

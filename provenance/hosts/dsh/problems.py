@@ -11,7 +11,7 @@ from ...report.fields import ReportFields
 from ...report.phrases import columns, commas, counted, dollars, joined, listed, money, percent, scaled_up
 from ...report.wording import When, row_clause, row_cure, row_place
 from .advice import PLAN, Advice, changed_sections
-from .agent import Plugin
+from .agent import UserPlugin
 
 FIRST_LINE = 90  # columns that the host's web page shows of a command's answer before it is opened
 WORTH_KNOWING = 500  # tokens. A smaller cause is told unasked once it has added up to this
@@ -144,7 +144,7 @@ def _paid_again_headline(row: PaidAgain, account: Account, advice: Advice) -> st
     )
 
 
-def _who(plugins: Sequence[Plugin]) -> str | None:
+def _who(plugins: Sequence[UserPlugin]) -> str | None:
     names = [plugin.name for plugin in plugins]
     return trn("Plugin {names}", "Plugins {names}", len(names), names=listed(names)) if names else None
 

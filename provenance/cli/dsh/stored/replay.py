@@ -14,7 +14,7 @@ _SOURCE = "session log"
 
 
 @dataclass
-class Request:
+class StoredRequest:
     """The session as it stood when the model answered."""
 
     history: dict[int, Json] = field(default_factory=dict)  # messages, by the `seq` of their events
@@ -48,9 +48,9 @@ def replay(observer: Observer, session: Session, parent: Session | None, since: 
             earlier = None
 
 
-def _requests(session: Session) -> Iterator[Request]:
+def _requests(session: Session) -> Iterator[StoredRequest]:
     """Each is valid only until the next is asked for."""
-    now = Request()
+    now = StoredRequest()
     try:
         for event in events_of(session):
             kind, data = event["type"], event.get("data") or {}
@@ -65,7 +65,7 @@ def _requests(session: Session) -> Iterator[Request]:
         raise Damaged("its events do not fit together") from None
 
 
-def _follow(now: Request, event: Json, data: Json) -> None:
+def _follow(now: StoredRequest, event: Json, data: Json) -> None:
     kind = event["type"]
     if "surfaceOp" in event:
         _place(now, event["seq"], dict(data.get("message", data)), event["surfaceOp"])
@@ -80,7 +80,7 @@ def _follow(now: Request, event: Json, data: Json) -> None:
         now.rewrites |= dict.fromkeys(data["shadowedSeqs"], dsh.REWRITES[kind])
 
 
-def _place(now: Request, seq: int, message: Json, how: Json | str) -> None:
+def _place(now: StoredRequest, seq: int, message: Json, how: Json | str) -> None:
     if isinstance(how, str):
         now.history[seq] = message
         return
@@ -90,7 +90,7 @@ def _place(now: Request, seq: int, message: Json, how: Json | str) -> None:
     now.history = dict([*items[:first], (seq, message), *items[last + 1 :]])
 
 
-def _note_tools(now: Request, starts_anew: bool) -> None:
+def _note_tools(now: StoredRequest, starts_anew: bool) -> None:
     """The host also starts anew when a tool's definition changes."""
     tools = now.header.get("tools") or []
     first = {tool["name"]: tool for tool in now.first_tools}
@@ -107,7 +107,7 @@ class _Sender:
         self._places: dict[int, int] = {}
         self._header: Json | None = None
 
-    def send(self, request: Request, is_earlier: bool) -> None:
+    def send(self, request: StoredRequest, is_earlier: bool) -> None:
         for seq, how in request.rewrites.items():
             self._observer.note_rewrite(self._session, how, [self._places.get(seq, -1)])
         sent = {seq: message for seq, message in request.history.items() if message.get("content")}
@@ -124,7 +124,7 @@ class _Sender:
         self._places = {seq: place for place, seq in enumerate(sent)} if call.observed else {}
         self._header = request.header if call.observed else None
 
-    def send_summary(self, request: Request) -> None:
+    def send_summary(self, request: StoredRequest) -> None:
         """The log has this call's usage but not its prompt, so all that it did not read counts as new."""
         facts = replace(self._facts, provider=request.answer.get("provider"), branch="summary", purpose="compaction")
         body = dsh.without_prompt(request.answer.get("model"))

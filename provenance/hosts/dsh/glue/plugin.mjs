@@ -5,7 +5,7 @@
 export const name = 'context-provenance';
 
 export async function apply(ctx, config) {
-  const plugins = new Plugins(ctx);
+  const plugins = new PluginWatch(ctx);
   const { start } = await import('./start.mjs');
   await start(ctx, config, plugins);
 }
@@ -26,7 +26,7 @@ const EDITS = `ctx.on("${ASSEMBLE}")`;
 const MAX_NAMES = 1024;
 const original = (service) => service?.[Symbol.for('cordis.original')] ?? service;
 
-class Plugins {
+class PluginWatch {
   #ctx;
   #announced = new WeakSet(); // the effects that have been matched with a name
   #registered = new WeakMap(); // for each plugin's row, the names of its sections

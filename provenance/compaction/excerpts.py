@@ -1,4 +1,4 @@
-"""Cuts messages into pieces of text, each marked with where it came from."""
+"""Cuts messages into excerpts of text, each marked with where it came from."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from ..formats import FORMATS
 from ..formats.builtin import listed, members
 from . import shell, words
-from .blocks import Block, blocks, speaker
+from .blocks import Utterance, blocks, speaker
 from .limits import MAX_CHARACTERS, MAX_DEPTH, MAX_PARTS, NotAudited, check
 from .text import SECRET_KEY, unescape
 from .typed import PRINTED_LINE, split_message
@@ -16,38 +16,38 @@ from .typed import PRINTED_LINE, split_message
 SHORT_CHARACTERS, SHORT_LINES = 1000, 20  # the values of longer tool text are not counted
 
 # "opened", "edited" and "moved" are a path that a tool was given. "uncounted" text is searched only for locators.
-Origin = Literal["typed", "counted", "uncounted", "opened", "edited", "moved"]
+Standing = Literal["typed", "counted", "uncounted", "opened", "edited", "moved"]
 NAME_WORD = re.compile(r"[A-Za-z][a-z]*+")
 PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Move to): ([^\n]++)")
 
 
-class Piece(NamedTuple):
+class Excerpt(NamedTuple):
     message: int
-    origin: Origin
+    standing: Standing
     text: str
     before: str = ""  # where a moved file was
 
 
-class Reader:
+class HistoryCutter:
     """Reads the messages of one audit, within its caps. Runs no iterator of the caller's."""
 
     def __init__(self, format: str) -> None:
         self.to_common = FORMATS[format].to_common if format in FORMATS else None
-        self.pieces: list[Piece] = []
+        self.excerpts: list[Excerpt] = []
         self.index = self.parts = self.characters = 0
 
-    def blocks_of(self, message: object) -> list[Block]:
+    def blocks_of(self, message: object) -> list[Utterance]:
         if self.to_common and not isinstance(message, str):
             parts = listed(message)  # a summary may come without its message
             fields = members(message) if parts is None else {"role": "assistant", "parts": parts, "content": parts}
             message = self.to_common(dict(fields or {}))
         return list(blocks(message, speaker(message), self.step))
 
-    def whole_text(self, found: list[Block]) -> str:
+    def whole_text(self, found: list[Utterance]) -> str:
         """Of a summary or of kept messages, where a value counts wherever it stands."""
         return "\n".join(unescape(text) for block in found for _, text in self.leaves(block.content))
 
-    def cut(self, history: list[Any]) -> list[Piece]:
+    def cut(self, history: list[Any]) -> list[Excerpt]:
         messages = list(map(self.blocks_of, history))
         if history and not any(messages):  # as when `format` is wrong: "nothing was lost" would mislead
             raise NotAudited("the history has no readable text")
@@ -59,7 +59,7 @@ class Reader:
                     self.result(block.content)
                 elif block.kind in ("user", "assistant"):  # the host sends its own text again, so none of it is lost
                     self.speech(block.content, by_user=block.kind == "user")
-        return self.pieces
+        return self.excerpts
 
     def step(self, depth: int, characters: int = 0) -> None:
         self.parts += 1
@@ -68,10 +68,10 @@ class Reader:
         check(self.parts, MAX_PARTS, "blocks and items")
         check(self.characters, MAX_CHARACTERS, "characters")
 
-    def add(self, origin: Origin, text: str, before: str = "") -> None:
+    def add(self, standing: Standing, text: str, before: str = "") -> None:
         if text:
-            self.pieces.append(Piece(self.index, origin, text, before))
-            check(len(self.pieces), MAX_PARTS, "blocks and items")
+            self.excerpts.append(Excerpt(self.index, standing, text, before))
+            check(len(self.excerpts), MAX_PARTS, "blocks and items")
 
     def speech(self, text: str, by_user: bool) -> None:
         self.step(0, len(text))
@@ -90,10 +90,10 @@ class Reader:
         """Only paths and commands count. Other arguments are the tool's own options, or the text of a file."""
         leaves = list(self.leaves(self.parsed(arguments, MAX_CHARACTERS)))
         editing = not words.EDITING_TOOL_WORDS.isdisjoint(map(str.lower, NAME_WORD.findall(tool[:128])))
-        path_origin: Origin = "edited" if editing and ("command", "view") not in leaves else "opened"
+        path_standing: Standing = "edited" if editing and ("command", "view") not in leaves else "opened"
         for key, text in leaves:
             if key in words.PATH_ARGUMENTS:
-                self.add(path_origin, text)
+                self.add(path_standing, text)
             elif key in words.COMMAND_ARGUMENTS and not editing and not text.startswith("*** Begin Patch"):
                 self.command(text)
             for path in PATCHED.findall(text):
