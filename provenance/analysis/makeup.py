@@ -112,6 +112,10 @@ def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin
     return makeup
 
 
+def calls_since(before: dict[str, int], now: dict[str, int]) -> dict[str, int]:
+    return {name: count - before.get(name, 0) for name, count in now.items() if count > before.get(name, 0)}
+
+
 def _declared(request: Observation, earlier: dict[int, str]) -> dict[int, str]:
     """A tool that was withdrawn still names its calls in the history."""
     kept = earlier if len(earlier) < _MAX_CALLED else {}

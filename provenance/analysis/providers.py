@@ -42,7 +42,7 @@ _TEMPLATE_SETTINGS = _GPT_SETTINGS | _settings(everything="chat_template_kwargs 
 _CLAUDE = CacheRules(
     "claude",
     needs_markers=True,
-    step=1,
+    increment=1,
     lifetime=5 * _MINUTE,
     longer_lifetime=_HOUR,
     write_ratios=(1.25, 2),
@@ -52,13 +52,13 @@ _CLAUDE = CacheRules(
     invalidates=_CLAUDE_SETTINGS,
 )
 _NEWER_CLAUDE = replace(_CLAUDE, strips_old_reasoning=False)
-_NOVA = CacheRules("nova", needs_markers=True, step=1, lifetime=5 * _MINUTE, invalidates=_settings("toolConfig"))
-_GPT = CacheRules("gpt", ignores_markers=True, step=128, lifetime=5 * _MINUTE, invalidates=_GPT_SETTINGS)
+_NOVA = CacheRules("nova", needs_markers=True, increment=1, lifetime=5 * _MINUTE, invalidates=_settings("toolConfig"))
+_GPT = CacheRules("gpt", ignores_markers=True, increment=128, lifetime=5 * _MINUTE, invalidates=_GPT_SETTINGS)
 # The longer lifetime is for a request that was kept in memory, as is the default under zero data retention.
 _GPT_FOR_A_DAY = replace(_GPT, name="gpt-24h", lifetime=AT_MOST_A_DAY, longer_lifetime=AT_MOST_A_DAY)
 _GPT_5_6 = CacheRules(
     "gpt-5.6",
-    step=128,
+    increment=128,
     lifetime=30 * _MINUTE,
     longer_lifetime=12 * _HOUR,
     write_ratios=(1.25, 2),
@@ -66,7 +66,7 @@ _GPT_5_6 = CacheRules(
     strips_old_reasoning=False,
     invalidates=_GPT_SETTINGS,
 )
-_GEMINI = CacheRules("gemini", minimum=4_096, step=2_048, strips_old_reasoning=False, invalidates=_GEMINI_SETTINGS)
+_GEMINI = CacheRules("gemini", minimum=4_096, increment=2_048, strips_old_reasoning=False, invalidates=_GEMINI_SETTINGS)
 _DEEPSEEK = CacheRules(
     "deepseek", system_first=True, ignores_markers=True, minimum=64, lifetime=2 * _HOUR, invalidates=_DEEPSEEK_SETTINGS
 )
@@ -98,7 +98,7 @@ _BY_MODEL = {
     r"glm|kimi|minimax": replace(_UNKNOWN, name="open-tools-first"),
     r"gpt-(6-[2-9]|[7-9])\b": replace(_GPT_5_6, name="gpt-6.2", instructions_never_cached=True),
     r"gpt-(5-[6-9]|6)\b": _GPT_5_6,
-    r"gpt-5-5\b": replace(_GPT, name="gpt-5.5", step=2_048, lifetime=30 * _MINUTE),
+    r"gpt-5-5\b": replace(_GPT, name="gpt-5.5", increment=2_048, lifetime=30 * _MINUTE),
     r"gpt-(4-1|5|5-[1-4])(-codex(-max|-mini)?|-chat)?(-latest|-\d{4}.*)?$": _GPT_FOR_A_DAY,
     r"gpt-[345]|^(openai[/:])?o[134]\b": _GPT,
     r"gemini-[12]\b": replace(_GEMINI, name="gemini-2.5", minimum=2_048),

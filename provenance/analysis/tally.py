@@ -10,6 +10,7 @@ _DENSE_RATE = 0.28  # a count above this is of more than the text
 _PLAUSIBLE = 0.25, 8.0  # how far the rate of what was added may be from that of the rest
 _TEXT_SPREAD, _MEDIA_SPREAD = 0.12, 0.35  # the usual error of tokens that are taken from weight, as a share of them
 _LEAST_SPREAD = 25  # tokens
+_ROUNDS_AWAY = 0.5  # tokens
 _WORST_MISFIT = 25.0  # of one request, so that one odd count does not decide
 
 KeptReasoning = Literal["all", "this turn's", "none"]
@@ -70,7 +71,7 @@ def _misfit(error: float, estimated: float) -> float:
 
 def _scaled(tokens: dict[Row, float], prompt: int) -> dict[Row, float]:
     total = sum(tokens.values())
-    if abs(total - prompt) <= 0.5 or not total:
+    if abs(total - prompt) <= _ROUNDS_AWAY or not total:
         return tokens
     return {row: count * prompt / total for row, count in tokens.items()}
 

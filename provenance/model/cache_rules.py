@@ -6,12 +6,13 @@ from typing import Literal
 
 Reach = Literal["all", "system", "messages"]
 SHORTEST_LIFETIME = 300  # seconds: no provider states a shorter one, and a marker has it unless it asks for more
+AN_HOUR = 3_600
 AT_MOST_A_DAY = 86_400  # OpenAI's "24h" is an upper limit, where every other lifetime is a promise
 
 
 def usual_lifetime(seconds: int) -> int:
     """OpenAI says that an entry with "24h" usually lasts about 30 minutes."""
-    return 1_800 if seconds == AT_MOST_A_DAY else seconds
+    return AN_HOUR // 2 if seconds == AT_MOST_A_DAY else seconds
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class CacheRules:
     needs_markers: bool = False  # only what a marker covers is cached
     ignores_markers: bool = False  # it caches on its own, whatever is marked
     minimum: int = 1_024  # tokens in the shortest prefix that is cached
-    step: int | None = None  # a read is a multiple of this many tokens; None if unknown
+    increment: int | None = None  # a read is a multiple of this many tokens; None if unknown
     lifetime: int | None = None  # seconds after which a miss counts as expiry; None if until evicted, or not stated
     longer_lifetime: int | None = None  # seconds that a request can ask for
     write_ratios: tuple[float, float] = (1, 1)  # a write's price for each of those lifetimes, over that of input

@@ -81,7 +81,7 @@ class Text(Sealed):
         if is_only_a_stamp and 2 * sum(map(eq, self.chunks, other.chunks)) > len(self.chunks):
             return whole  # which saves comparing the lines
         share = self.lines.share_in(other.lines)
-        if is_only_a_stamp and share > 0.5:
+        if is_only_a_stamp and 2 * share > 1:
             return whole
         return min(whole, max(self.common_weight(other), round(self.weight * share)))
 

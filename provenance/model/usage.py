@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..safety.fingerprint import Sealed
+from .cache_rules import AN_HOUR, SHORTEST_LIFETIME
 
 # Why an adapter knows that no usage will come. "too_long" is a failure too: the request did not fit the model's window.
 NoUsage = Literal["not_requested", "closed_early", "failed", "too_long", "background", "out_of_reach"]
@@ -37,4 +38,4 @@ class Usage(Sealed):
         """Seconds for which all that was written is kept, if the provider says."""
         if self.lifetime or not self.write or self.write_for_an_hour is None:
             return self.lifetime
-        return 3_600 if self.write_for_an_hour == self.write else 300
+        return AN_HOUR if self.write_for_an_hour == self.write else SHORTEST_LIFETIME

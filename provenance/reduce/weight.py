@@ -14,6 +14,7 @@ _SAMPLE_FROM = 16_384  # bytes, beyond which a sample is as good as a count
 _SAMPLE_EVERY, _LARGEST_SAMPLE = 7, 60_000
 _RUNS_FROM = 200  # bytes, below which runs are not worth looking for
 _INDENT, _INDENT_DISCOUNT = b"    ", 3
+_MOST_BYTES_A_UNIT = 4  # of weight: even a text that is all ruled lines has tokens
 _RULES, _RULE_DISCOUNT = (b"--------", b"========", b"********"), 29
 
 
@@ -29,7 +30,7 @@ def weigh(encoded: bytes) -> int:
     for rule in _RULES:
         if rule[0] in encoded:  # far quicker than the search that it may save
             weight -= _RULE_DISCOUNT * encoded.count(rule)
-    return max(weight, size // 4)
+    return max(weight, size // _MOST_BYTES_A_UNIT)
 
 
 def utf8(text: str) -> bytes:

@@ -123,7 +123,7 @@ class ProcessBooks:
         route.last_conversation = serial
         if route is not self._latest_route:
             # An unknown server may hold one model at a time.
-            is_unknown = settings.rules.step is None and settings.rules.lifetime is None
+            is_unknown = settings.rules.increment is None and settings.rules.lifetime is None
             exchange.follows_another |= is_unknown and settings.provider_identity == self._routes.latest_server
             self._latest_route, self._routes.latest_server = route, settings.provider_identity
 

@@ -14,15 +14,15 @@ from ..safety.limits import MAX_BRANCHES, MAX_CONVERSATIONS, MAX_MEMORY, Reason
 from .books import Books
 from .conversation import Conversation
 from .findings import StoredFinding
-from .matching.basis import basis_for
 from .matching.family import Family
 from .matching.pool import Pool, Signature
 from .matching.unnamed import has_answer, match
+from .memory import memory_of, most_added_by
 from .process import ProcessBooks
+from .recording import record
 from .turn import Exchange, Sending
 
 _AFTER_MAKING_ROOM = 0.9  # of `MAX_MEMORY`, so that it is not counted again at once
-_BYTES_A_REQUEST = 20_000  # that a request may add to the memory, besides its messages, tools and prompt
 
 
 class Registry(Sealed):
@@ -94,13 +94,12 @@ class Registry(Sealed):
             target = self._set_aside(family, new, sending)
         else:
             target = named
-        exchange, found = target.record(new, basis_for(target, new), sending, self.gaps)
+        exchange, found = record(target, new, sending, self.gaps)
         target.last_used = self._clock
         if family:
             family.last_used = self._clock
         self.process.note_request(exchange, new.settings, target, is_unnamed=family is None)
-        self._memory += _BYTES_A_REQUEST + (target.current.makeup.memory if target.current else 0)
-        self._memory += 1_000 * len(new.tools.items) + new.weight // 4
+        self._memory += most_added_by(target.current) if target.current else 0
         if self._memory > MAX_MEMORY:
             self._make_room()
         return target, exchange, found
@@ -193,10 +192,10 @@ class Registry(Sealed):
     def _make_room(self) -> None:
         """Drops the least recently used, but never the one in use."""
         sizes: list[tuple[int, int, object]] = [
-            (each.last_used, each.memory, None) for each in self.unnamed.conversations()
+            (each.last_used, memory_of(each), None) for each in self.unnamed.conversations()
         ]
         keys: list[tuple[object, Family | None]] = [*self._named.items(), *self._owned.items()]
-        sizes += [(each.last_used, sum(one.memory for one in each.conversations()), key) for key, each in keys if each]
+        sizes += [(each.last_used, sum(map(memory_of, each.conversations())), key) for key, each in keys if each]
         self._memory = sum(size for _, size, _ in sizes)
         if self._memory <= _AFTER_MAKING_ROOM * MAX_MEMORY:
             return

@@ -69,7 +69,7 @@ def test_deepseek_serves_its_own_model_under_any_name(provider):
 
 def test_an_unknown_model_is_promised_nothing():
     rules = rules_for("openai", "local", "openai-chat")  # frameworks call every compatible server "openai"
-    assert (rules.step, rules.lifetime, rules.needs_markers, rules.zero_left_out) == (None, None, False, False)
+    assert (rules.increment, rules.lifetime, rules.needs_markers, rules.zero_left_out) == (None, None, False, False)
     assert rules_for(None, None, "anthropic").needs_markers
 
 

@@ -43,15 +43,15 @@ def is_read_past(found: Break, basis: TokenOffsets, read: int) -> bool:
     return read > end + margin + LEAST_ERROR
 
 
-def blamed_break(step: Step, basis: TokenOffsets, read: int, step_size: int) -> Break | None:
+def blamed_break(step: Step, basis: TokenOffsets, read: int, increment: int) -> Break | None:
     """The one nearest to where the read stopped."""
     ignored = basis.request.history.ignored
     breaks = [each for each in cached_breaks(step, basis) if not is_read_past(each, basis, read)]
     certain = [each for each in breaks if each.certain and not (each.by and each.by.slot in ignored)]
     # A break that the read seems to have passed is blamed only if there is none further on.
     ahead = [each for each in certain if read <= CLOSE_BELOW * basis.at(each.end) + CLOSE_TOKENS] or certain[-1:]
-    doubtful = [each for each in breaks if not each.certain and stops_at(basis.at(each.start), basis, read, step_size)]
-    if ahead and doubtful and stops_at(basis.at(ahead[0].start), basis, read, step_size):
+    doubtful = [each for each in breaks if not each.certain and stops_at(basis.at(each.start), basis, read, increment)]
+    if ahead and doubtful and stops_at(basis.at(ahead[0].start), basis, read, increment):
         doubtful = []
     if (doubtful or not ahead) and (undone := _change_back(step, basis)):
         return undone
@@ -81,9 +81,9 @@ def expected_read(place: float, basis: TokenOffsets) -> float:
     return place if place >= USUALLY_BELOW * basis.request.rules.minimum else 0
 
 
-def stops_at(place: float, basis: TokenOffsets, read: int, step_size: int) -> bool:
+def stops_at(place: float, basis: TokenOffsets, read: int, increment: int) -> bool:
     """Whether a change at this place accounts for the read."""
-    least = USUALLY_ABOVE * expected_read(place, basis) - step_size
+    least = USUALLY_ABOVE * expected_read(place, basis) - increment
     return least - ROUNDING <= read <= USUALLY_BELOW * place + ROUNDING
 
 

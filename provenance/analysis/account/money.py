@@ -4,15 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 
 from ...model.account import Entry, Loss
-from ...model.cache_rules import CacheRules, usual_lifetime
+from ...model.cache_rules import AN_HOUR, CacheRules, usual_lifetime
 from ...model.price import Price
 from ...model.usage import Usage
-from .causes import lifetime_of
-from .offsets import rules_of
+from .offsets import lifetime_of, rules_of
 from .records import RequestUsage
 
 _MILLION = 1_000_000
-_HOUR = 3_600
 _USUAL_READ = 0.1  # of the input price
 _NOT_WRITTEN = ("no_marker", "below_minimum", "never_cached", "marker_ignored")
 
@@ -76,7 +74,7 @@ def _long_share(request: RequestUsage, usage: Usage) -> float:
     """The share of the written tokens that is kept for an hour or more."""
     if usage.write and usage.write_for_an_hour is not None:
         return usage.write_for_an_hour / usage.write
-    return float((request.lifetime or 0) >= _HOUR)
+    return float((request.lifetime or 0) >= AN_HOUR)
 
 
 def _weigh_longer_lifetime(entry: Entry, request: RequestUsage, usage: Usage, dollars: _Rates | None) -> None:

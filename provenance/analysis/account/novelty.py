@@ -9,7 +9,7 @@ from ...model.usage import USUAL_RATE, Usage
 from ..makeup import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
 from ..tally import Tally
 from .blame import first_break
-from .offsets import TokenOffsets, at_least, at_most, needs_markers, step_size, weight_behind
+from .offsets import TokenOffsets, at_least, at_most, increment_of, needs_markers, weight_behind
 from .records import RequestUsage, Step
 from .tolerances import WEIGHT_ERROR
 
@@ -75,7 +75,7 @@ def _kept_behind_the_read(
         return None
     place = offsets.at(first.start)
     has_markers = needs_markers(request)
-    reach, slack = (offsets.marked(up_to=place), 0) if has_markers else (place, step_size(request))
+    reach, slack = (offsets.marked(up_to=place), 0) if has_markers else (place, increment_of(request))
     is_all_that_was_cached = has_markers and reach == offsets.marked() and read == tally.prompt - basis.unmarked
     if not (is_all_that_was_cached or at_least(reach, basis) - slack <= read <= at_most(reach, basis)):
         return None

@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from math import gcd
 
-from ...model.cache_rules import CacheRules
+from ...model.cache_rules import SHORTEST_LIFETIME, CacheRules, usual_lifetime
 from ...model.usage import USUAL_RATE
 from ..makeup import SYSTEM, TOOLS
 from ..providers import rules_for
 from .records import Place, RequestUsage, Step
 from .tolerances import HALF_A_TOKEN, HIGHEST_RATE, LOWEST_RATE
 
-UNKNOWN_STEP = 2_048
+UNKNOWN_INCREMENT = 2_048
 _MARKER_CACHE = rules_for(None, None, "anthropic")
-_LARGEST_STEP = 8_320  # vLLM's, for hybrid models
-_USUAL_LARGE_STEPS = (4_096, 8_192, _LARGEST_STEP)
+_LARGEST_INCREMENT = 8_320  # vLLM's, for hybrid models
+_USUAL_LARGE_INCREMENTS = (4_096, 8_192, _LARGEST_INCREMENT)
 
 
 def rules_of(request: RequestUsage) -> CacheRules:
@@ -36,19 +36,28 @@ def needs_markers(request: RequestUsage) -> bool:
     return rules.needs_markers or request.markers_only or (request.explicit_marks and history.has_written)
 
 
-def step_size(request: RequestUsage) -> int:
+def increment_of(request: RequestUsage) -> int:
     """The most tokens by which a perfect read can fall short."""
     rules, history = rules_of(request), request.history
     if rules.needs_markers and history.has_read and not history.has_written and not needs_markers(request):
-        return UNKNOWN_STEP  # some other server, that takes this format
+        return UNKNOWN_INCREMENT  # some other server, that takes this format
     read = request.usage.read if request.usage else None
-    if read and rules.step is None and not history.has_written:
+    if read and rules.increment is None and not history.has_written:
         block = gcd(history.block, read)
-        if UNKNOWN_STEP < block <= _LARGEST_STEP and (history.block or block in _USUAL_LARGE_STEPS):
+        if UNKNOWN_INCREMENT < block <= _LARGEST_INCREMENT and (history.block or block in _USUAL_LARGE_INCREMENTS):
             return block
-    if read and read % UNKNOWN_STEP == 0 and not history.has_written:
-        return max(UNKNOWN_STEP, rules.step or 0)
-    return rules.step or UNKNOWN_STEP
+    if read and read % UNKNOWN_INCREMENT == 0 and not history.has_written:
+        return max(UNKNOWN_INCREMENT, rules.increment or 0)
+    return rules.increment or UNKNOWN_INCREMENT
+
+
+def lifetime_of(request: RequestUsage) -> int | None:
+    """What usage said of its writes outranks what the request asked for."""
+    if request.usage and (written := request.usage.written_lifetime):
+        return written
+    if stated := request.lifetime or request.history.lifetime or rules_of(request).lifetime:
+        return usual_lifetime(stated)
+    return SHORTEST_LIFETIME if needs_markers(request) else None
 
 
 @dataclass(slots=True)

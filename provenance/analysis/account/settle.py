@@ -11,7 +11,8 @@ from ...model.usage import Usage
 from ..makeup import ASSISTANT, REASONING
 from ..origins import first_tally, next_tally
 from .blame import cached_breaks, is_read_past
-from .causes import Miss, explain
+from .causes import explain
+from .miss import Miss
 from .money import add_prices
 from .novelty import new_tokens
 from .offsets import TokenOffsets, needs_markers, rules_of

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from ...model.account import Entry, Loss
+from ...model.cache_rules import AN_HOUR
 from ...model.change import Cause, Change
 from ...model.lines import in_one_order
 from ...model.message import ANSWER_ROLES, SIZEABLE, weight_of
@@ -16,14 +17,13 @@ from ..makeup import ASSISTANT
 from ..text import opening_change
 from .blame import is_read_past
 from .breaks import breaks_of, message_place, text_span
-from .causes import lifetime_of
 from .kept import alike_tools_weight, is_alike
 from .money import add_prices
-from .offsets import TokenOffsets, at_least, needs_markers, rules_of, step_size
+from .offsets import TokenOffsets, at_least, increment_of, lifetime_of, needs_markers, rules_of
 from .records import Break, Place, RequestUsage
 from .tolerances import READ_ERROR, ROUNDING, SAME_PLACE, SPLIT_ERROR, TEMPLATE
 
-_AN_HOUR = 3_600  # the lifetime that is assumed where none is stated
+_UNSTATED_LIFETIME = AN_HOUR
 _NEARLY_ALL = 0.75  # of a text; the lines next to an edit are lost to the comparison too
 _OVERTAKES = 0.5  # seconds by which a request may be sent later than another, and still be served first
 AT_ONCE = 2  # seconds, where a log does not say when an answer began
@@ -65,7 +65,7 @@ def settle_first(entry: Entry, request: RequestUsage, usage: Usage, overlap: Ove
     doubt = READ_ERROR * entry.read
     surely_repeated = min(at_least(repeated, request), repeated - SPLIT_ERROR * min(repeated, entry.prompt - repeated))
     surely_unread = min(tokens - doubt, surely_repeated - entry.read)
-    if surely_repeated < rules_of(request).minimum or surely_unread <= max(ROUNDING, step_size(request)):
+    if surely_repeated < rules_of(request).minimum or surely_unread <= max(ROUNDING, increment_of(request)):
         return entry
     if has_expired(request, overlap):
         loss = _expired(tokens, request, usage, overlap)
@@ -79,7 +79,7 @@ def settle_first(entry: Entry, request: RequestUsage, usage: Usage, overlap: Ove
 
 
 def has_expired(request: RequestUsage, overlap: Overlap) -> bool:
-    return (request.pause_since(overlap.other) or 0) > (lifetime_of(overlap.other) or _AN_HOUR)
+    return (request.pause_since(overlap.other) or 0) > (lifetime_of(overlap.other) or _UNSTATED_LIFETIME)
 
 
 def sent_at_once(request: RequestUsage, other: RequestUsage, unanswered: bool) -> bool:

@@ -8,7 +8,7 @@ from ...analysis.history import shared_prefix
 from ...model.observation import Observation
 from ..conversation import Conversation
 from ..turn import Turn
-from ..waiting import answers_of, goes_on
+from .waiting import answers_of, goes_on
 
 
 def basis_for(conversation: Conversation, new: Observation) -> Turn | None:

@@ -13,7 +13,7 @@ _MAX_CANDIDATES = 3  # for each way of looking
 _SAMPLES, _OWN_RUNS = 3, 8  # of a text's stretches, and of a request's own runs, by which it can be found
 _RECENT = 8  # first requests that show which of a new one's lines have been sent before
 _TAIL = 8  # messages by which a request can be found. Files and reminders may follow the latest turn
-_LOOK_BACK = 64  # messages, and four times as many runs, that are looked up
+_LOOK_BACK, _RUNS_BACK = 64, 256  # messages, and runs, that are looked up
 
 
 class Neighbours(Sealed):
@@ -33,7 +33,7 @@ class Neighbours(Sealed):
         return self._find(new, reversed(_message_keys(new, _LOOK_BACK)))
 
     def with_its_runs(self, new: Observation, runs: Sequence[int]) -> list[Conversation]:
-        return self._find(new, reversed(_telling(runs)[-4 * _LOOK_BACK :]))
+        return self._find(new, reversed(_telling(runs)[-_RUNS_BACK:]))
 
     def add(self, conversation: Conversation, new: Observation, own_runs: Sequence[int]) -> None:
         self._recent.append(ref(conversation))

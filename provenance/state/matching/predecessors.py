@@ -14,10 +14,11 @@ from ...analysis.account.records import Step
 from ...analysis.account.sharing import overlap_of
 from ...analysis.account.step import step_of
 from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
+from ...analysis.makeup import calls_since
 from ...model.lines import LENGTH, TELLING, bytes_in
 from ...model.observation import Observation
 from ...model.usage import REFUSED
-from ..conversation import Conversation, Thread, calls_since
+from ..conversation import Conversation, Thread
 from ..races import race_of
 from ..turn import Exchange, Turn
 from .continuation import (

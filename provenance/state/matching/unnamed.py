@@ -18,7 +18,8 @@ from .pool import TAIL, Member, Pool, Signature
 
 _LOOK_BACK = 64  # messages that one step may append
 _TWINS = 4  # conversations with one key that are compared in full
-_CANDIDATES = 3
+_CANDIDATES = 3  # conversations that may have the history in another form
+_MORE_THAN_A_TURN = 3  # messages: strangers may share one short question and its answer
 
 
 @dataclass(slots=True)
@@ -168,7 +169,7 @@ def _edit_is_its_own(member: Member, messages: list[Message], shared: int) -> bo
     if history[shared].common_start(messages[shared]):
         return True
     gained = history[max(0, len(history) - member.own_messages) : shared]
-    return len(gained) >= 3 or weight_of(gained) >= DISTINCTIVE
+    return len(gained) >= _MORE_THAN_A_TURN or weight_of(gained) >= DISTINCTIVE
 
 
 def _answers(messages: list[Message]) -> int:

@@ -7,11 +7,11 @@ with its own history. Either way, the last request of what was set aside waits t
 from collections.abc import Iterator
 from itertools import islice
 
-from ..analysis.agents import is_same_agent
-from ..model.message import ANSWER_ROLES
-from ..model.observation import Observation
-from ..safety.limits import MAX_WAITING
-from .turn import Turn
+from ...analysis.agents import is_same_agent
+from ...model.message import ANSWER_ROLES
+from ...model.observation import Observation
+from ...safety.limits import MAX_WAITING
+from ..turn import Turn
 
 _PATIENCE = 32  # requests for which a history waits. One that a summary has replaced never comes back
 _LOOK_BACK = 32  # messages among which a request's latest answers are looked for

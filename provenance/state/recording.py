@@ -1,0 +1,200 @@
+"""Takes a request into its conversation: compares it with its basis, logs the findings, and keeps it."""
+
+from ..analysis.account.records import CacheHistory
+from ..analysis.account.step import awaiting_usage, has_same_marks, step_of
+from ..analysis.advice import new_repeats, repeated_tokens
+from ..analysis.compare import Comparison, compare, has_same_history
+from ..analysis.makeup import WeightsByOrigin, calls_since, makeup_after, makeup_of
+from ..analysis.merge import merge_key
+from ..analysis.rules import cut_instructions
+from ..model.change import Change
+from ..model.observation import Observation
+from .conversation import Conversation
+from .findings import StoredFinding
+from .matching.basis import basis_for
+from .matching.waiting import is_set_aside, still_waiting
+from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
+from .unjudged import if_cacheable, wait_for
+
+
+def record(
+    conversation: Conversation, new: Observation, sending: Sending, gaps: int
+) -> tuple[Exchange, list[StoredFinding]]:
+    """Moves the pair on, unless this is a retry or a summariser's call. Also returns the new findings."""
+    basis = basis_for(conversation, new)
+    if basis is None:
+        turn = _first_turn(conversation, new, sending, gaps)
+        return turn.exchange, _take(conversation, turn, None, None)
+    comparison = compare(
+        basis.observation, new, conversation.rewrites if basis is conversation.current else {}, basis.rate
+    )
+    is_same = not comparison.changes and basis is conversation.latest and has_same_history(basis.observation, new)
+    sends = basis.exchange.sends + 1 if is_same and has_same_marks(basis.observation, new) else 1
+    if is_same and not basis.exchange.answered:
+        _retry(basis, new, sending)
+        return basis.exchange, _count_sends(conversation, basis, sends)
+    turn = _next_turn(conversation, sending, gaps, basis, comparison)
+    found = _take(conversation, turn, basis, comparison)
+    if not sending.purpose:
+        found += _count_sends(conversation, turn, sends)
+    return turn.exchange, found
+
+
+def _retry(turn: Turn, new: Observation, sending: Sending) -> None:
+    """An attempt that got no answer at all, as after a time-out, may well have been billed."""
+    exchange, turn.observation = turn.exchange, new
+    for request in (exchange.request, (exchange.for_summary or exchange).request):
+        request.at, request.recorded = sending.at, sending.recorded
+    is_billed = not exchange.request.refused
+    exchange.request.refused = False  # that was the attempt before
+    exchange.sent_in_vain = is_billed * if_cacheable(new.weight * turn.rate, exchange.request)
+    if exchange.wait:
+        exchange.wait.add("unanswered", exchange.sent_in_vain)
+
+
+def _count_sends(conversation: Conversation, turn: Turn, sends: int) -> list[StoredFinding]:
+    exchange = turn.exchange
+    exchange.sends = sends
+    if sends < OFTEN:
+        return []
+    change = Change("request_repeated", count=sends)
+    return [conversation.log(change, exchange.status, turn.observation.source, exchange.agent, exchange.ordinal)]
+
+
+def _first_turn(conversation: Conversation, new: Observation, sending: Sending, gaps: int) -> Turn:
+    makeup = makeup_of(new)
+    turn = Turn(new, makeup, _exchange(conversation, new, makeup, CacheHistory(), sending), gaps)
+    turn.exchange.new_calls = makeup.calls
+    turn.exchange.wait = wait_for(conversation.books.all_unjudged(), turn.exchange.request, None, None)
+    return turn
+
+
+def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: Turn, comparison: Comparison) -> Turn:
+    old, new = comparison.old, comparison.new
+    same_route = old.settings is new.settings or old.settings.route == new.settings.route
+    makeup = makeup_after(basis.makeup, comparison)
+    history = basis.exchange.request.history if same_route else CacheHistory()
+    exchange = _exchange(conversation, new, makeup, history, sending)
+    if makeup.calls != basis.makeup.calls:
+        exchange.new_calls = calls_since(basis.makeup.calls, makeup.calls)
+    turn = Turn(new, makeup, exchange, gaps)
+    turn.appended = comparison.appended and basis is conversation.current
+
+    exchange.basis_place = conversation.in_summary(basis.exchange.ordinal)
+    if basis.exchange.request.tally is None:
+        basis, comparison = _last_paid(conversation, basis, comparison)
+    exchange.step = step_of(comparison, basis.makeup, makeup)
+    exchange.injected = new.just_injected
+    exchange.basis = basis.exchange.request
+    exchange.basis_unanswered = basis.exchange.is_in_flight
+    exchange.wait = wait_for(conversation.books.all_unjudged(), exchange.request, exchange.step, exchange.basis)
+    exchange.wait.set_open(not sending.earlier)
+    return turn
+
+
+def _exchange(
+    conversation: Conversation, new: Observation, makeup: WeightsByOrigin, history: CacheHistory, sending: Sending
+) -> Exchange:
+    request = awaiting_usage(new, makeup, history, sending.at, sending.recorded)
+    is_counted = sending.purpose is None and not sending.earlier
+    return Exchange(
+        conversation.serial,
+        conversation.requests + is_counted,
+        new.agent,
+        conversation.status,
+        request,
+        sending,
+        makeup.repeated,
+    )
+
+
+def _last_paid(conversation: Conversation, basis: Turn, comparison: Comparison) -> tuple[Turn, Comparison]:
+    """A request without sound usage may have failed, and cached nothing. The account goes by the one before."""
+    before = conversation.previous
+    if basis is not conversation.current or before is None or before.exchange.request.tally is None:
+        return basis, comparison
+    rewrites = conversation.rewrites if basis.appended else {}  # after an append, the positions are the same
+    return before, compare(before.observation, comparison.new, rewrites, before.rate)
+
+
+def _take(
+    conversation: Conversation, turn: Turn, basis: Turn | None, comparison: Comparison | None
+) -> list[StoredFinding]:
+    """Makes it the current turn, and returns its findings."""
+    exchange = turn.exchange
+    if exchange.sending.purpose:
+        return []
+    adjacent = conversation.current is conversation.latest
+    # After a gap the changes are real, but which request made them is a guess.
+    if not adjacent or (basis and basis.gaps != turn.gaps):
+        exchange.status = "Estimated"
+    if basis and comparison and adjacent:
+        turn.previous = _previous_request(basis, comparison)
+    conversation.requests = exchange.ordinal
+    _keep(conversation, turn)
+    if exchange.sending.earlier:
+        return []
+    conversation.books.count_request(basis is not None)
+    if comparison and comparison.changes:
+        _log_changes(conversation, exchange, comparison)
+    if exchange.ordinal == 1 and turn.observation.instructions:
+        _log_cut_instructions(conversation, turn)
+    if turn.makeup.recounted:
+        _log_repeats(conversation, turn, basis)
+    return [*exchange.findings]
+
+
+def _keep(conversation: Conversation, turn: Turn) -> None:
+    leaving, current = conversation.previous, conversation.current
+    if current:
+        current.set_aside = is_set_aside(current, turn, was_rewritten=bool(conversation.rewrites))
+    conversation.previous, conversation.current, conversation.rewrites = current, turn, {}
+    if leaving and leaving.set_aside:
+        conversation.waiting = (leaving, *conversation.waiting)
+    if conversation.waiting:
+        conversation.waiting = still_waiting(conversation.waiting, turn)
+
+
+def _log_changes(conversation: Conversation, exchange: Exchange, found: Comparison) -> None:
+    where = exchange.status, found.new.source, exchange.agent, exchange.ordinal
+    slots = {key: conversation.log(change, *where) for key, change in found.merged.items()}
+    for change in found.changes:
+        joined = slots[merge_key(change)]
+        single = joined.but(change, joined.times, joined.total_tokens)
+        single.status = exchange.status
+        exchange.findings.append(single)
+
+
+def _log_cut_instructions(conversation: Conversation, turn: Turn) -> None:
+    """A file that is cut from the start shows in no comparison."""
+    exchange = turn.exchange
+    for change in cut_instructions(turn.observation):
+        if all(change != each.change for each in exchange.findings):
+            exchange.findings.append(conversation.log(change, "Observed", turn.observation.source, exchange.agent, 1))
+
+
+def _log_repeats(conversation: Conversation, turn: Turn, basis: Turn | None) -> None:
+    exchange = turn.exchange
+    tally = basis.exchange.request.tally if basis else None
+    exchange.new_repeats = fresh = []
+    for repeat in new_repeats(turn.makeup, basis.makeup if basis else None):
+        change = Change("content_repeated", origin=repeat.row[0], name=repeat.row[1] or None, count=repeat.count)
+        if tally:
+            change.tokens = repeated_tokens(repeat, tally)
+        fresh.append((repeat, change))
+        exchange.findings.append(
+            conversation.log(change, "Estimated", turn.observation.source, exchange.agent, conversation.requests)
+        )
+
+
+def _previous_request(basis: Turn, found: Comparison) -> PreviousRequest:
+    old, exchange = basis.observation, basis.exchange
+    return PreviousRequest(
+        exchange.ordinal,
+        None if found.shared is None else not found.appended,
+        has_system(old),
+        old.leading_system_count > 0,
+        old.instructions is not None,
+        old.breakdown,
+        exchange.request,
+    )
