@@ -127,7 +127,7 @@ class Observer:
         """Whether a conversation with this id is live, and has had a request."""
         with self._registry.lock:
             found = _member(self._family(self._registry, conversation), branch)
-            return found is not None and bool(found.requests or found.books.others)
+            return found is not None and bool(found.requests or found.totals.others)
 
     def forget(self, conversation: object) -> None:
         """Forgets one conversation, with its branches. Its numbers stay in the summary."""
@@ -243,7 +243,7 @@ class Observer:
         with registry.lock:
             family = registry.open(self._ids.key(owner))
             if not _is_no_id(host.parent):
-                family.main.books.report_to(registry.open(self._ids.key(host.parent)).main.books)
+                family.main.totals.report_to(registry.open(self._ids.key(host.parent)).main.totals)
             return family, registry.branch(family, branch_key(host.branch))
 
     def _skip(self, registry: Registry, named: Conversation | None, reason: Reason, host: HostFacts) -> "Call":

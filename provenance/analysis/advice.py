@@ -3,7 +3,7 @@
 from ..model.change import Change
 from ..model.usage import Usage
 from .account.records import RequestUsage, Step
-from .makeup import MEDIA, Repeat, Row, WeightsByOrigin
+from .by_origin import MEDIA, OriginRow, Repeat, WeightsByOrigin
 from .merge import owner_of
 from .origins import named_rows
 from .tally import Tally
@@ -22,11 +22,11 @@ _IMPLAUSIBLE_RATE = 2  # tokens for a unit of weight: ten times the usual, and m
 _NOT_TEXT = ("media", "reasoning")  # a provider may count these as next to nothing
 
 
-def new_repeats(makeup: WeightsByOrigin, earlier: WeightsByOrigin | None) -> list[Repeat]:
+def new_repeats(by_origin: WeightsByOrigin, earlier: WeightsByOrigin | None) -> list[Repeat]:
     """Those that have gained a copy: one for each origin and name."""
     before = earlier.repeats if earlier else {}
-    gained: dict[Row, list[Repeat]] = {}
-    for content, repeat in makeup.recounted.items():
+    gained: dict[OriginRow, list[Repeat]] = {}
+    for content, repeat in by_origin.recounted.items():
         if content not in before or before[content].count < repeat.count:
             gained.setdefault(repeat.row, []).append(repeat)
     return [each for each in map(_as_one, gained.values()) if each.extra]
@@ -52,7 +52,7 @@ def large_addition(request: RequestUsage, basis: RequestUsage) -> Change | None:
     growth = request.tally.prompt - basis.tally.prompt
     if growth < _LARGE_TOKENS or growth < _LARGE_SHARE * request.tally.prompt:
         return None
-    grown: dict[Row, float] = {}
+    grown: dict[OriginRow, float] = {}
     for sign, side, tally in ((1, request, request.tally), (-1, basis, basis.tally)):
         for (origin, name), tokens in named_rows(tally, side.tools, side.sections).items():
             row = origin, owner_of(name) if name and origin == "tools" else name

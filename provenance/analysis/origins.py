@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from ..model.cache_rules import CacheRules
 from ..safety.names import WITHHELD
-from .makeup import LATER_SYSTEM, OLD_REASONING, REASONING, SYSTEM, TOOLS, Row, Shares
+from .by_origin import LATER_SYSTEM, OLD_REASONING, REASONING, SYSTEM, TOOLS, OriginRow, Shares
 from .tally import KeptReasoning, Tally, Weights, split_growth, split_whole
 
 __all__ = ["Tally", "first_tally", "named_rows", "next_tally", "split_row"]
@@ -44,16 +44,16 @@ def next_tally(weights: Weights, prompt: int, rules: CacheRules, earlier: Tally,
     return _best([split_growth(_counted(weights, way.kept_reasoning), prompt, way, answers_unseen) for way in ways])
 
 
-def named_rows(tally: Tally, tools: Shares, sections: Shares) -> dict[Row, float]:
+def named_rows(tally: Tally, tools: Shares, sections: Shares) -> dict[OriginRow, float]:
     """The rows as a report has them, with tools and system prompt split by name."""
-    rows: dict[Row, float] = {}
+    rows: dict[OriginRow, float] = {}
     for row, tokens in tally.tokens.items():
         for each, part in split_row(row, tokens, tools, sections):
             rows[each] = rows.get(each, 0) + part
     return rows
 
 
-def split_row(row: Row, tokens: float, tools: Shares, sections: Shares) -> list[tuple[Row, float]]:
+def split_row(row: OriginRow, tokens: float, tools: Shares, sections: Shares) -> list[tuple[OriginRow, float]]:
     if row == LATER_SYSTEM:
         return [(SYSTEM, tokens)]
     shares = {TOOLS: tools, SYSTEM: sections}.get(row, ())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..model.usage import USUAL_RATE
-from .makeup import ASSISTANT, MEDIA, TOOLS, Row
+from .by_origin import ASSISTANT, MEDIA, TOOLS, OriginRow
 
 _DENSE_RATE = 0.28  # a count above this is of more than the text
 _PLAUSIBLE = 0.25, 8.0  # how far the rate of what was added may be from that of the rest
@@ -14,7 +14,7 @@ _ROUNDS_AWAY = 0.5  # tokens
 _WORST_MISFIT = 25.0  # of one request, so that one odd count does not decide
 
 KeptReasoning = Literal["all", "this turn's", "none"]
-Weights = dict[Row, int]
+Weights = dict[OriginRow, int]
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Tally:
     """A prompt's tokens by row."""
 
     prompt: int
-    tokens: dict[Row, float]
+    tokens: dict[OriginRow, float]
     weights: Weights  # of what the provider seems to count
     rate: float  # of its text
     complete: bool  # False if the provider adds content that was never seen here
@@ -30,7 +30,7 @@ class Tally:
     misfit: float = 0.0  # the sum of its squared errors so far, each in units of the usual error
     rivals: tuple["Tally", ...] = ()  # with reasoning treated in the other ways
 
-    def rate_of(self, row: Row) -> float:
+    def rate_of(self, row: OriginRow) -> float:
         weight = self.weights.get(row)
         return self.tokens[row] / weight if weight else self.rate
 
@@ -69,19 +69,19 @@ def _misfit(error: float, estimated: float) -> float:
     return min(_WORST_MISFIT, misfit * misfit)
 
 
-def _scaled(tokens: dict[Row, float], prompt: int) -> dict[Row, float]:
+def _scaled(tokens: dict[OriginRow, float], prompt: int) -> dict[OriginRow, float]:
     total = sum(tokens.values())
     if abs(total - prompt) <= _ROUNDS_AWAY or not total:
         return tokens
     return {row: count * prompt / total for row, count in tokens.items()}
 
 
-def _text_rate(tokens: dict[Row, float], weights: Weights, preamble: float = 0) -> float:
+def _text_rate(tokens: dict[OriginRow, float], weights: Weights, preamble: float = 0) -> float:
     weight = sum(weights.values()) - weights.get(MEDIA, 0)
     return (sum(tokens.values()) - tokens.get(MEDIA, 0) - preamble) / weight if weight else USUAL_RATE
 
 
-def _carried(weights: Weights, earlier: Tally) -> tuple[dict[Row, float], Weights]:
+def _carried(weights: Weights, earlier: Tally) -> tuple[dict[OriginRow, float], Weights]:
     """The tokens that each row brings from the earlier request, and the weight that it has gained."""
     tokens = earlier.tokens.copy()
     added: Weights = {}
@@ -97,7 +97,7 @@ def _carried(weights: Weights, earlier: Tally) -> tuple[dict[Row, float], Weight
     return tokens, added
 
 
-def _add(tokens: dict[Row, float], added: Weights, growth: float, rate: float, is_plausible: bool) -> None:
+def _add(tokens: dict[OriginRow, float], added: Weights, growth: float, rate: float, is_plausible: bool) -> None:
     """If the growth is not plausible, something else moved the count, and all rows are scaled to it afterwards."""
     text = sum(added.values()) - added.get(MEDIA, 0)
     if added.get(MEDIA):
@@ -119,7 +119,7 @@ def _media_tokens(media: float, text: float, growth: float) -> float:
     return max(0.0, min(estimate, growth - text / 2))
 
 
-def _add_with_unseen_answer(tokens: dict[Row, float], added: Weights, growth: float, rate: float) -> None:
+def _add_with_unseen_answer(tokens: dict[OriginRow, float], added: Weights, growth: float, rate: float) -> None:
     """Gives other rows the usual rate, and the answer the rest of the growth."""
     for row, weight in added.items():
         if row != ASSISTANT:

@@ -23,14 +23,14 @@ class HostFacts:
     context_window: int | None = None
     owners: Mapping[str, str] | None = None  # tool name to owner, where the host states it
     sections: Sequence[tuple[str, str]] | None = None  # the system prompt's named parts, with their text
-    on_wire: bool = True  # False if the seam comes before the provider's serialisation
+    on_wire: bool = True  # False if the hook comes before the provider's serialisation
     unseen_prefix: bool = False  # the record lacks what stood ahead of the history: tools and system prompt
 
     # Whose request it is.
     branch: str | None = None  # tells a subagent from the others that run under one conversation id
     agent: str | None = None  # the agent's or graph node's own name, shown under the rules for names
     parent: object = None  # the conversation that started this one, and whose report is to cover it
-    may_be_subagent: bool = False  # the seam cannot tell subagents and side calls from the main agent
+    may_be_subagent: bool = False  # the hook cannot tell subagents and side calls from the main agent
 
     # How it stands to the requests before it.
     retry: bool = False  # the client says that it has sent this request before

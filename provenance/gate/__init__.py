@@ -16,13 +16,13 @@ from typing import Any, TypeVar
 
 from ..model.evidence import Model
 from ..model.price import Price
-from ..safety.fingerprint import Digest, Joined, Row, Sealed
+from ..safety.fingerprint import Digest, DigestArray, Joined, Sealed
 from ..safety.limits import MAX_NUMBER, Refused
 from ..safety.names import Name
 from .words import WORDS
 
 T = TypeVar("T")
-_ALWAYS = frozenset({type(None), bool, float, Digest, Joined, Row})
+_ALWAYS = frozenset({type(None), bool, float, Digest, Joined, DigestArray})
 
 
 class Gate:

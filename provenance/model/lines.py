@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
 
-from ..safety.fingerprint import ENDS_LINE, Row, Sealed
+from ..safety.fingerprint import ENDS_LINE, DigestArray, Sealed
 from ..safety.fingerprint import LENGTH as LENGTH
 
 TELLING = 32  # bytes. Unrelated texts share shorter runs, such as "    return None"
@@ -22,14 +22,14 @@ _LOWEST_BYTE = array("I", [1]).tobytes().index(1)
 
 @dataclass(slots=True, repr=False, eq=False)
 class Lines(Sealed):
-    runs: Row  # each has its length, whether it ends a line, and a short fingerprint
+    runs: DigestArray  # each has its length, whether it ends a line, and a short fingerprint
     size: int  # bytes of the whole text
     halvings: int  # a sample has one run in 2 ** halvings, and the same ones in every text
     block_ends: tuple[int, ...] = ()  # if all runs are here, in order: how many there are up to the end of each block
 
     @staticmethod
-    def of_sample(sample: Row) -> "Lines":
-        """To save memory, a sample is one row: its runs, its `size` and its `halvings`."""
+    def of_sample(sample: DigestArray) -> "Lines":
+        """To save memory, a sample is one array: its runs, its `size` and its `halvings`."""
         return Lines(sample.part(0, -2), sample[-2], sample[-1])
 
     def telling(self) -> list[int]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..safety.fingerprint import Row, Sealed
+from ..safety.fingerprint import DigestArray, Sealed
 from .change import Detail, Origin
 from .lines import Lines
 
@@ -77,7 +77,7 @@ class Message(Piece):
     marks: tuple[Mark, ...]
     details: Details
     item: int  # a short fingerprint of its `id`, by which a reference can stand for it; or 0
-    sample: Row | None  # of its lines; None if its text is short
+    sample: DigestArray | None  # of its lines; None if its text is short
 
     @property
     def lines(self) -> Lines | None:

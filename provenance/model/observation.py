@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from ..safety.fingerprint import Row, Sealed
+from ..safety.fingerprint import DigestArray, Sealed
 from .cache_rules import CacheRules
 from .dsh import Instruction as Instruction
 from .dsh import Positions
@@ -25,7 +25,7 @@ class ItemList(Sealed, Generic[Item]):
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
     reuse: list[CachedBlock[Item]] | None = None
-    index_keys: Row | None = None  # of its first items, as far as `state/matching/pool.py` has worked them out
+    index_keys: DigestArray | None = None  # of its first items, as far as `state/matching/pool.py` has worked them out
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -4,7 +4,7 @@ from array import array
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..safety.fingerprint import Row, Sealed
+from ..safety.fingerprint import DigestArray, Sealed
 from .message import Message, Tool
 
 Item = TypeVar("Item", Message, Tool)
@@ -45,7 +45,7 @@ class CachedBlock(Sealed, Generic[Item]):
     """
 
     items: list[Item]
-    item_digests: Row
+    item_digests: DigestArray
     weight: int
     bytes_read: int
     finished: bool = False  # from then on it never changes, as requests share it

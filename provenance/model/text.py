@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import compress, count
 from operator import eq, ne
 
-from ..safety.fingerprint import Row, Sealed
+from ..safety.fingerprint import DigestArray, Sealed
 from .lines import Lines
 from .message import Mark
 from .reuse import TextReuse
@@ -46,7 +46,7 @@ class Text(Sealed):
     ignoring_digits: bytes
     digits: bytes  # of the digits alone
     likeness: Likeness
-    chunks: Row  # a short fingerprint for each chunk
+    chunks: DigestArray  # a short fingerprint for each chunk
     lines: Lines
     blocks: list[tuple[bytes, int]]  # each block's fingerprint and characters
     block_ends: list[tuple[int, int]]  # the characters and the weight up to the end of each

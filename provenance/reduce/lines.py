@@ -8,7 +8,7 @@ from zlib import crc32
 from ..model.lines import TELLING, Lines
 from ..model.reuse import Passages
 from ..model.text import Text
-from ..safety.fingerprint import SIZE, Row, digest, joined, line_numbers, row_of
+from ..safety.fingerprint import SIZE, DigestArray, array_of, digest, joined, line_numbers
 
 # After 48 bytes, a run ends at a byte that comes about every 40 in prose, in code and in other scripts.
 _RUN = re.compile(rb"[^\n]{1,48}+[^\n.,;y\x82]{0,200}+[.,;y\x82]?+\n?+|\n")
@@ -23,7 +23,7 @@ def all_lines(blocks: Sequence[bytes], earlier: Text | None = None) -> tuple[Lin
     size = sum(map(len, blocks))
     if size > _WHOLE_BYTES:
         return Lines.of_sample(sample_of(b"\n".join(blocks))), Passages(b"", array("I"))
-    runs, digests, starts, block_ends = row_of(typecode="I"), [], array("I", [0]), []
+    runs, digests, starts, block_ends = array_of(typecode="I"), [], array("I", [0]), []
     for block in blocks:
         for passage in _passages(block):
             digests.append(digest(passage))
@@ -33,7 +33,7 @@ def all_lines(blocks: Sequence[bytes], earlier: Text | None = None) -> tuple[Lin
     return Lines(runs, size, 0, tuple(block_ends)), Passages(joined(digests), starts)
 
 
-def sample_of(text: bytes) -> Row:
+def sample_of(text: bytes) -> DigestArray:
     """As `Lines.of_sample` reads it."""
     every = _RUN.findall(text, 0, _SAMPLED_BYTES)
     runs = {run for run in every if len(run) >= TELLING} or set(every)
@@ -51,7 +51,7 @@ def _passages(block: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _known_runs(found: bytes, earlier: Text | None) -> Row | None:
+def _known_runs(found: bytes, earlier: Text | None) -> DigestArray | None:
     if earlier is None:
         return None
     passages = earlier.reuse.passages

@@ -6,7 +6,7 @@ from typing import Any
 from ..model.change import Origin
 from ..model.lines import Lines
 from ..model.message import NO_DETAILS, TEXT_SIZE, Details, Message
-from ..safety.fingerprint import Row, ladder_of, number_of
+from ..safety.fingerprint import DigestArray, ladder_of, number_of
 from ..safety.limits import Budget, Refused
 from .data import LONG_TEXT, Json
 from .lines import all_lines, sample_of
@@ -63,7 +63,7 @@ def reduce_message(
     )
 
 
-def _sample(text: bytes, ladder: bytes, marked: Sequence[Message]) -> Row:
+def _sample(text: bytes, ladder: bytes, marked: Sequence[Message]) -> DigestArray:
     for message in marked:
         if message.sample and message.fingerprints == ladder:
             return message.sample

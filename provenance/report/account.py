@@ -8,7 +8,7 @@ from ..model.account import Entry
 from ..model.evidence import Unavailable, labelled
 from ..model.language import msgid
 from ..model.usage import NoUsage
-from ..state.totals import Payer, Row, Totals
+from ..state.account_totals import AccountTotals, LossRow, Payer
 from ..state.turn import Exchange
 from ..state.unjudged import Unjudged, Wait
 from .account_fields import RequestEntry
@@ -27,7 +27,7 @@ _NO_COUNTS = msgid("No request has had cache counts in its usage.")
 _NO_PRICE = msgid("No price is known.")
 
 
-def account_fields(totals: Totals, no_usage: NoUsage | None) -> Any:
+def account_fields(totals: AccountTotals, no_usage: NoUsage | None) -> Any:
     """`no_usage` is the reason to give if there is no account."""
     if not totals.requests:
         return Unavailable(source="usage", note=NO_USAGE.get(no_usage, _NO_COUNTS))
@@ -62,7 +62,7 @@ def request_entry(exchange: Exchange, entry: Entry) -> RequestEntry:
         "promptTokens": entry.prompt,
         "readTokens": entry.read,
         "newTokens": entry.new,
-        "paidAgain": [_row_fields(Row(loss, payer, payer.request), None) for loss in entry.losses],
+        "paidAgain": [_row_fields(LossRow(loss, payer, payer.request), None) for loss in entry.losses],
         "cost": entry.cost,
         "changes": list(dict.fromkeys(finding.change.kind for finding in exchange.findings)),
         "origins": origin_rows(exchange, None) or [],
@@ -87,7 +87,7 @@ def dollars(cost: float | None) -> float | None:
     return None if cost is None else round(cost, 6)
 
 
-def _row_fields(row: Row, totals: Totals | None) -> Fields:
+def _row_fields(row: LossRow, totals: AccountTotals | None) -> Fields:
     loss, payer = row.loss, row.latest
     first = payer.request if row.several_conversations else min(row.first_request, payer.request)
     found: Fields = {"cause": loss.cause, "tokens": loss.tokens, "times": row.times, "cost": dollars(loss.cost)}

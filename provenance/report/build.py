@@ -8,9 +8,9 @@ from ..model.dsh import Instruction
 from ..model.evidence import Unavailable, labelled
 from ..model.kinds import KINDS
 from ..model.language import msgid
-from ..state.books import Books
 from ..state.compactions import Compactions
 from ..state.conversation import Conversation
+from ..state.conversation_totals import ConversationTotals
 from ..state.registry import Registry
 from ..state.turn import PreviousRequest, Turn, has_system
 from .account import account_fields, dollars, unjudged_fields
@@ -53,9 +53,9 @@ def report_of(registry: Registry | None, conversation: Conversation | None) -> R
 
 
 def _report_fields(state: Conversation, why_empty: str) -> Fields:
-    latest, books, no_pair = state.latest, state.books, _no_pair(state)
+    latest, totals, no_pair = state.latest, state.totals, _no_pair(state)
     usage = latest.exchange.request.usage if latest else None
-    branches = {"requests": books.others, "later": books.later, "uncompared": books.uncompared}
+    branches = {"requests": totals.others, "later": totals.later, "uncompared": totals.uncompared}
     return {
         "conversation": state.serial or None,
         "requests": {
@@ -64,10 +64,10 @@ def _report_fields(state: Conversation, why_empty: str) -> Fields:
             "comparison": _comparison(latest, no_pair),
         },
         "branches": labelled("Observed", branches, "observer"),
-        "findings": [finding_fields(finding) for finding in books.findings.slots.values()],
-        "findingCounts": labelled(state.status, books.findings.counts.copy(), "observer"),
-        "account": account_fields(books.totals, latest.exchange.no_usage if latest else None),
-        **unjudged_fields(books.unjudged, latest.exchange.wait if latest and latest.exchange.is_in_flight else None),
+        "findings": [finding_fields(finding) for finding in totals.findings.slots.values()],
+        "findingCounts": labelled(state.status, totals.findings.counts.copy(), "observer"),
+        "account": account_fields(totals.account, latest.exchange.no_usage if latest else None),
+        **unjudged_fields(totals.unjudged, latest.exchange.wait if latest and latest.exchange.is_in_flight else None),
         "origins": _origins(latest),
         "cache": cache_fields(latest, state.serial, no_pair),
         "tokens": _tokens({"pressureTokens": usage.prompt if usage else None}),
@@ -80,8 +80,8 @@ def _report_fields(state: Conversation, why_empty: str) -> Fields:
 
 def empty_report(why: str) -> Report:
     """For when there is no report to give. Its text is `why`."""
-    books = Books(0)
-    return Report.model_validate(_report_fields(Conversation(0, "Observed", books, books.findings), why))
+    totals = ConversationTotals(0)
+    return Report.model_validate(_report_fields(Conversation(0, "Observed", totals, totals.findings), why))
 
 
 def with_host_sections(report: Report, tokens: Mapping[str, int], skills: object, plugins: object) -> Report:
@@ -195,7 +195,7 @@ def _origins(latest: Turn | None) -> Any:
         missing = msgid("The count sums several rounds.")
     else:
         missing = msgid("The provider holds a part of the prompt that was never seen here.")
-    return labelled("Estimated", origin_rows(latest.exchange, latest.makeup.calls), "usage", missing)
+    return labelled("Estimated", origin_rows(latest.exchange, latest.by_origin.calls), "usage", missing)
 
 
 def _compaction(state: Compactions | None) -> Fields:

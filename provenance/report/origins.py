@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-from ..analysis.makeup import Row
+from ..analysis.by_origin import OriginRow
 from ..analysis.merge import owner_of
 from ..analysis.origins import named_rows
 from ..model.change import Origin
@@ -34,7 +34,7 @@ def origin_rows(exchange: Exchange, calls: Mapping[str, int] | None) -> list[Fie
 
 
 def bounded_rows(
-    amounts: Mapping[Row, Amount], total: int, calls: Mapping[str, int] | None, priced: bool
+    amounts: Mapping[OriginRow, Amount], total: int, calls: Mapping[str, int] | None, priced: bool
 ) -> list[Fields]:
     """The largest first. Their tokens add up to `total`."""
     calls_by_owner = Counter[str]()
@@ -53,17 +53,17 @@ def bounded_rows(
     return rows
 
 
-def _by_owner(amounts: Mapping[Row, Amount]) -> dict[Row, Amount]:
+def _by_owner(amounts: Mapping[OriginRow, Amount]) -> dict[OriginRow, Amount]:
     """The tools of one server become one row, such as `mcp__github`."""
-    joined = defaultdict[Row, Amount](Amount)
+    joined = defaultdict[OriginRow, Amount](Amount)
     for (origin, name), amount in amounts.items():
         joined[origin, owner_of(name) if origin == "tools" and name else name].add(amount)
     return joined
 
 
-def _within_bounds(amounts: Mapping[Row, Amount]) -> dict[Row, Amount]:
+def _within_bounds(amounts: Mapping[OriginRow, Amount]) -> dict[OriginRow, Amount]:
     """Each origin keeps its largest names. The others join its row without a name."""
-    named, joined = Counter[Origin](), defaultdict[Row, Amount](Amount)
+    named, joined = Counter[Origin](), defaultdict[OriginRow, Amount](Amount)
     for (origin, name), amount in _largest_first(amounts):
         named[origin] += bool(name)
         is_shown = name and named[origin] <= MAX_NAMED and amount.tokens >= 1
@@ -71,7 +71,7 @@ def _within_bounds(amounts: Mapping[Row, Amount]) -> dict[Row, Amount]:
     return joined
 
 
-def _largest_first(amounts: Mapping[Row, Amount]) -> list[tuple[Row, Amount]]:
+def _largest_first(amounts: Mapping[OriginRow, Amount]) -> list[tuple[OriginRow, Amount]]:
     return sorted(amounts.items(), key=lambda each: -each[1].tokens)
 
 

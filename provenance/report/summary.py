@@ -1,8 +1,8 @@
-"""The process's books in, the summary out."""
+"""The process's totals in, the summary out."""
 
 from typing import Any
 
-from ..analysis.makeup import Row
+from ..analysis.by_origin import OriginRow
 from ..analysis.merge import owner_of
 from ..model.evidence import Status, Unavailable, labelled
 from ..state.origin_totals import Amount
@@ -20,7 +20,7 @@ def summary_of(registry: Registry) -> Summary:
     process = registry.process
     with registry.lock:
         status: Status = "Estimated" if process.any_matched else "Observed"
-        no_usage, totals, origins = process.no_usage.copy(), process.totals(), process.origins
+        no_usage, totals, origins = process.no_usage.copy(), process.account(), process.origins
         fields: Fields = {
             "conversations": labelled(status, process.conversations, "observer"),
             "doubtfulConversations": labelled("Estimated", registry.doubtful(), "observer"),
@@ -49,7 +49,7 @@ def _waste(amount: Amount, priced: bool) -> Fields:
     return {"tokens": round(amount.tokens), "cost": dollars(amount.cost) if priced else None}
 
 
-def _unused_tools(amounts: dict[Row, Amount], calls: dict[str, int], priced: bool) -> Any:
+def _unused_tools(amounts: dict[OriginRow, Amount], calls: dict[str, int], priced: bool) -> Any:
     """Those that no observed history calls. A server is named in place of its tools if none of them is called."""
     tools = {name: amount for (origin, name), amount in amounts.items() if origin == "tools"}
     if tools.keys() == {None}:

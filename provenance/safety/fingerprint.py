@@ -48,13 +48,13 @@ class Joined(bytes):
         return Joined(self[start:end])
 
 
-class Row(array):  # type: ignore[type-arg]
+class DigestArray(array):  # type: ignore[type-arg]
     """Short fingerprints in an array."""
 
     __slots__ = ()
 
-    def part(self, start: int, end: int) -> "Row":
-        return Row(self.typecode, self[start:end])
+    def part(self, start: int, end: int) -> "DigestArray":
+        return DigestArray(self.typecode, self[start:end])
 
 
 _BYTES_OF_OURS = {Digest, Joined}
@@ -107,12 +107,12 @@ def number_of(value: Any) -> int:
 
 
 def tag_of(data: bytes | memoryview) -> int:
-    """A short fingerprint of 64 bits, for a `Row`."""
+    """A short fingerprint of 64 bits, for a `DigestArray`."""
     return hash(_prefix + data if len(data) < _LONG_VALUE else _gmac.encrypt(_NONCE, b"", data))
 
 
-def tags_in_a_row(tags: list[int]) -> Row:
-    return Row("q", tags)
+def array_of_tags(tags: list[int]) -> DigestArray:
+    return DigestArray("q", tags)
 
 
 def ladder_of(first: Any, size: int, *rest: Any) -> Joined:
@@ -121,33 +121,33 @@ def ladder_of(first: Any, size: int, *rest: Any) -> Joined:
     return Joined(pack(f"={size}s{len(rest)}I", fingerprint(first), *shorts))
 
 
-def numbers_of(texts: Iterable[str]) -> Row:
+def numbers_of(texts: Iterable[str]) -> DigestArray:
     """A short fingerprint of 64 bits for each."""
     prefix = _prefix.hex()
-    return Row("q", [hash(prefix + text) for text in texts])
+    return DigestArray("q", [hash(prefix + text) for text in texts])
 
 
-def row_of(*rows: Row, typecode: str = "q") -> Row:
+def array_of(*arrays: DigestArray, typecode: str = "q") -> DigestArray:
     """A new one, with all that these hold."""
-    row = Row(typecode)
-    for each in rows:
-        if type(each) is not Row:
+    whole = DigestArray(typecode)
+    for each in arrays:
+        if type(each) is not DigestArray:
             raise TypeError("only fingerprints can be joined")
-        row.extend(each)
-    return row
+        whole.extend(each)
+    return whole
 
 
-def line_numbers(lines: list[bytes], *counts: int) -> Row:
+def line_numbers(lines: list[bytes], *counts: int) -> DigestArray:
     """For lines of under 256 bytes: each one's length, whether it ends in a newline, and 23 bits of a short one.
 
-    The `counts` follow them, which takes less memory than a record around the row.
+    The `counts` follow them, which takes less memory than a record around the array.
     """
     numbers = [
         hash(_prefix + line) & _OF_THE_LINE | (len(line) + ENDS_LINE if line[-1] == _NEWLINE else len(line))
         for line in lines
     ]
     numbers += counts
-    return Row("I", numbers)
+    return DigestArray("I", numbers)
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -1,4 +1,4 @@
-"""Takes a request's usage into its conversation's books, and into the process's."""
+"""Takes a request's usage into its conversation's totals, and into the process's."""
 
 from ..analysis.account import overhead
 from ..analysis.account.settle import settle, take_usage
@@ -8,11 +8,11 @@ from ..model.change import Change
 from ..model.evidence import Status
 from ..model.kinds import CAUSES
 from ..model.usage import REFUSED, NoUsage, Usage
+from .account_totals import Payer
 from .conversation import Conversation
 from .findings import StoredFinding
-from .process import ProcessBooks
+from .process import ProcessTotals
 from .registry import Registry
-from .totals import Payer
 from .turn import Exchange
 
 
@@ -45,7 +45,7 @@ def answer(
         return [], entry
     if exchange.settled:
         own = exchange.settled.entry
-        conversation.books.add_entry(own, Payer(conversation.serial, exchange.agent, exchange.ordinal))
+        conversation.totals.add_entry(own, Payer(conversation.serial, exchange.agent, exchange.ordinal))
         if own.losses:
             changes += _misses(own)
     if conversation.compactions:
@@ -54,7 +54,7 @@ def answer(
 
 
 def answer_without_usage(
-    exchange: Exchange, reason: NoUsage, conversation: Conversation | None, process: ProcessBooks
+    exchange: Exchange, reason: NoUsage, conversation: Conversation | None, process: ProcessTotals
 ) -> list[StoredFinding]:
     """Returns the new findings."""
     if exchange.request.usage is not None:
@@ -80,7 +80,7 @@ def _note_arrival(exchange: Exchange, usage: Usage, registry: Registry) -> None:
         _note_no_usage(exchange, None, registry.process)
 
 
-def _note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessBooks) -> None:
+def _note_no_usage(exchange: Exchange, reason: NoUsage | None, process: ProcessTotals) -> None:
     """Replaces the reason that was given before."""
     counts = process.no_usage
     if before := exchange.no_usage:

@@ -1,4 +1,4 @@
-"""One conversation's state: its two latest requests, its books, and its compactions."""
+"""One conversation's state: its two latest requests, its totals, and its compactions."""
 
 import weakref
 from dataclasses import dataclass, field, replace
@@ -9,8 +9,8 @@ from ..model.evidence import Status
 from ..model.message import Message
 from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
-from .books import Books
 from .compactions import Compactions
+from .conversation_totals import ConversationTotals
 from .findings import FindingLog, StoredFinding
 from .turn import Turn
 
@@ -27,7 +27,7 @@ class Thread:
 class Conversation(Sealed):
     serial: int
     status: Status  # Estimated if its requests were matched, rather than named
-    books: Books
+    totals: ConversationTotals
     all_findings: FindingLog  # the process's
     requests: int = 0
     current: Turn | None = None
@@ -75,7 +75,7 @@ class Conversation(Sealed):
 
     def log(self, change: Change, status: Status, source: str, agent: str | None, request: int) -> StoredFinding:
         finding = StoredFinding(change, status, source, self.serial, agent, request, request)
-        self.books.add_finding(finding)
+        self.totals.add_finding(finding)
         if self.thread:
             serial, number = self.in_summary(request)
             self.all_findings.add_other(replace(finding, conversation=serial, request=number, first_request=number))
@@ -84,9 +84,9 @@ class Conversation(Sealed):
         return finding
 
     def hand_over(self, other: "Conversation") -> None:
-        """Gives all requests so far to a branch, and starts again. Its own books go on covering them."""
+        """Gives all requests so far to a branch, and starts again. Its own totals go on covering them."""
         other.requests, other.current, other.previous = self.requests, self.current, self.previous
-        other.books.totals = self.books.totals.copy()
-        other.books.findings.slots = {key: replace(each) for key, each in self.books.findings.slots.items()}
-        self.books.others += self.requests
+        other.totals.account = self.totals.account.copy()
+        other.totals.findings.slots = {key: replace(each) for key, each in self.totals.findings.slots.items()}
+        self.totals.others += self.requests
         self.requests, self.current, self.previous, self.waiting = 0, None, None, ()

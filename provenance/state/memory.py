@@ -19,7 +19,9 @@ def most_added_by(turn: Turn) -> int:
     """A bound that is quick to work out, as if the request shared nothing with an earlier one."""
     request = turn.observation
     fixed = 3 * _BYTES_A_TURN  # itself, and a new conversation with its totals
-    return fixed + turn.makeup.memory + 2 * _BYTES_A_TOOL * len(request.tools.items) + request.weight // _WEIGHT_A_BYTE
+    return (
+        fixed + turn.by_origin.memory + 2 * _BYTES_A_TOOL * len(request.tools.items) + request.weight // _WEIGHT_A_BYTE
+    )
 
 
 def _memory(turn: Turn, newer: Turn | None) -> int:
@@ -27,7 +29,7 @@ def _memory(turn: Turn, newer: Turn | None) -> int:
     own = turn.observation
     total = _BYTES_A_TURN + _BYTES_A_REFERENCE * len(own.messages.items)
     if not (newer and newer.appended):
-        total += turn.makeup.memory
+        total += turn.by_origin.memory
     if not (newer and newer.observation.tools is own.tools):
         total += _BYTES_A_TOOL * len(own.tools.items)
     total += _BYTES_A_RUN * (len(turn.own_runs) + len(turn.inherited_runs))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..analysis.account.offsets import rules_of
 from ..analysis.account.records import RequestUsage
-from ..analysis.makeup import SYSTEM, TOOLS, Row, Shares
+from ..analysis.by_origin import SYSTEM, TOOLS, OriginRow, Shares
 from ..analysis.origins import Tally, split_row
 from ..model.account import Entry
 from .turn import Exchange
@@ -30,14 +30,14 @@ class OriginTotals:
         self.priced = False
         self.calls: dict[str, int] = {}
         self.repeated = Amount()  # the extra copies of content that is in a prompt several times
-        self._rows: dict[Row, Amount] = {}
+        self._rows: dict[OriginRow, Amount] = {}
         # Tools and system prompts are split by name only when many are waiting, or when somebody asks.
-        self._unsplit: dict[tuple[Row, Shares], Amount] = {}
+        self._unsplit: dict[tuple[OriginRow, Shares], Amount] = {}
         self._unsplit_names = 0
         # Those of the latest request.
         self._tools: Shares | None = None
         self._sections: Shares | None = None
-        self._head: dict[Row, Amount] = {}
+        self._head: dict[OriginRow, Amount] = {}
 
     def add(self, exchange: Exchange, tally: Tally, entry: Entry | None) -> None:
         request, basis = exchange.request, exchange.basis
@@ -62,12 +62,12 @@ class OriginTotals:
         if exchange.repeated:
             self._add_repeats(exchange, tally, prices)
 
-    def rows(self) -> dict[Row, Amount]:
+    def rows(self) -> dict[OriginRow, Amount]:
         """A copy."""
         self._split()
         return {row: Amount(each.tokens, each.grown, each.cost) for row, each in self._rows.items()}
 
-    def _new_row(self, row: Row) -> Amount:
+    def _new_row(self, row: OriginRow) -> Amount:
         if len(self._rows) >= _MAX_ROWS or not row[1]:
             row = row[0], None
         return self._rows.setdefault(row, Amount())
@@ -78,7 +78,7 @@ class OriginTotals:
         self._tools, self._sections = tools, sections
         self._head = {TOOLS: self._waiting(TOOLS, tools), SYSTEM: self._waiting(SYSTEM, sections)}
 
-    def _waiting(self, row: Row, shares: Shares) -> Amount:
+    def _waiting(self, row: OriginRow, shares: Shares) -> Amount:
         fresh = Amount()
         amount = self._unsplit.setdefault((row, shares), fresh)
         if amount is fresh:
@@ -112,7 +112,7 @@ class OriginTotals:
 class _UnitPrices:
     """A token costs by its place: the read price as far as the read went, and after that what the rest cost."""
 
-    def __init__(self, request: RequestUsage, tally: Tally, before: dict[Row, float], entry: Entry) -> None:
+    def __init__(self, request: RequestUsage, tally: Tally, before: dict[OriginRow, float], entry: Entry) -> None:
         self._read = entry.read
         self._read_price = entry.read_cost / max(1, entry.read)
         self._unread_price = ((entry.cost or 0) - entry.read_cost) / max(1, entry.prompt - entry.read)
@@ -126,7 +126,7 @@ class _UnitPrices:
         self._carried = self._mean(tools + system, carried)
         self._grown = self._mean(tools + system + carried, entry.prompt - tools - system - carried)
 
-    def cost(self, row: Row, tokens: float, grown: float) -> float:
+    def cost(self, row: OriginRow, tokens: float, grown: float) -> float:
         if row in self._head:
             return tokens * self._head[row]
         if grown <= 0:

@@ -1,4 +1,4 @@
-"""The books over every request, forgotten conversations included. Only the summary shows them."""
+"""The totals over every request, forgotten conversations included. Only the summary shows them."""
 
 from dataclasses import replace
 
@@ -8,6 +8,7 @@ from ..model.account import Entry
 from ..model.change import Change, Doubt, Missing
 from ..model.observation import Settings
 from ..model.usage import USUAL_RATE, NoUsage, Usage
+from .account_totals import AccountTotals, Payer
 from .conversation import Conversation
 from .findings import FindingLog, StoredFinding
 from .matching.neighbours import Neighbours
@@ -15,7 +16,6 @@ from .matching.predecessors import earlier_sends, find_predecessor, join_thread,
 from .origin_totals import OriginTotals
 from .races import Race
 from .routes import RouteRecord, Routes
-from .totals import Payer, Totals
 from .turn import OFTEN, Exchange, Turn
 from .unjudged import Unjudged, if_cacheable, unread_of_earlier_requests, wait_for, weight_since_last_answer
 
@@ -23,7 +23,7 @@ _REPEATS_FOR_CACHE_OFF = 3
 _MAX_MODELS = 64
 
 
-class ProcessBooks:
+class ProcessTotals:
     def __init__(self, capacity: int) -> None:
         self.findings = FindingLog(capacity)
         self.conversations = 0
@@ -34,7 +34,7 @@ class ProcessBooks:
         self.no_usage: dict[NoUsage, int] = {}
         self.missing: dict[Missing, int] = {}
         self.models: dict[str, int] = {}  # requests by the model's shown name
-        self._totals = Totals(keeps_changes=capacity > 0)
+        self._account = AccountTotals(keeps_changes=capacity > 0)
         self._origins = OriginTotals()  # of the requests in the account
         self._uncounted_origins = OriginTotals()  # of those whose usage had no cache counts
         self._routes, self._neighbours = Routes(), Neighbours()
@@ -44,13 +44,13 @@ class ProcessBooks:
     def origins(self) -> OriginTotals:
         return self._origins if self._origins.requests else self._uncounted_origins
 
-    def totals(self) -> Totals:
+    def account(self) -> AccountTotals:
         """A copy, with the causes that show only over many requests."""
-        totals = self._totals.copy()
+        account = self._account.copy()
         for record in self._routes.records.values():
             if record.evicted:
-                totals.move(record.evicted, "evicted")
-        return totals
+                account.move(record.evicted, "evicted")
+        return account
 
     def note_missing(self, what: Missing, count: int) -> None:
         self.missing[what] = self.missing.get(what, 0) + count
@@ -149,7 +149,7 @@ class ProcessBooks:
         payer = Payer(exchange.place[0], exchange.agent, exchange.place[1])
         if exchange.follows_another and exchange.basis:
             route.note_after_another(entry, payer, exchange.request)
-        self._totals.add(entry, payer)
+        self._account.add(entry, payer)
         if entry.losses:
             self.findings.note_costs(entry.losses, exchange.agent, is_own=False)
         if tally and tally.complete:
@@ -189,7 +189,7 @@ def _settle_again(exchange: Exchange, usage: Usage) -> Usage:
 
 
 def _in_race(entry: Entry, exchange: Exchange, race: Race, usage: Usage) -> Entry:
-    return race.with_opener(entry, exchange.request, usage) if exchange.opens_race else race.with_other(entry)
+    return race.with_first(entry, exchange.request, usage) if exchange.opens_race else race.with_other(entry)
 
 
 def _with_what_others_show(entry: Entry, exchange: Exchange, usage: Usage, route: RouteRecord) -> Entry:

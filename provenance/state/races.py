@@ -13,22 +13,22 @@ _NEARLY_ALL = 0.75  # of what is shared, as that is an estimate
 
 @dataclass(slots=True, eq=False)
 class Race:
-    """The opener was sent first. Of those that are cold, the first to be answered pays nothing again."""
+    """Of those that are cold, the first to be answered pays nothing again."""
 
-    warm: int  # the weight that the opener could read from an earlier conversation
-    opener_read: int | None = None  # None until it is answered
+    warm: int  # the weight that the one sent first could read from an earlier conversation
+    first_read: int | None = None  # None until it is answered
     closed_at: float = 0  # when that was, if its time was recorded
-    first_miss: Entry | None = None  # of the others
+    other_miss: Entry | None = None  # of the others
 
     def is_open_to(self, request: RequestUsage) -> bool:
-        """Whether it was sent before the opener's answer. Only numbers are kept, as the opener may be forgotten."""
-        return self.opener_read is None or (request.recorded and request.at < self.closed_at)
+        """Whether it was sent before the first one's answer. Only numbers are kept, as that may be forgotten."""
+        return self.first_read is None or (request.recorded and request.at < self.closed_at)
 
-    def with_opener(self, entry: Entry, request: RequestUsage, usage: Usage) -> Entry:
-        """The entry, with a loss if another was let off and this one is cold too."""
-        self.opener_read = entry.read
+    def with_first(self, entry: Entry, request: RequestUsage, usage: Usage) -> Entry:
+        """The entry, with a loss if another paid nothing for being cold, and this one is cold too."""
+        self.first_read = entry.read
         self.closed_at = request.answered_at or request.at + AT_ONCE
-        miss = self.first_miss
+        miss = self.other_miss
         if miss is None or _has_read_after(miss, entry.read) or entry.losses or not entry.new:
             return entry
         tokens = min(entry.new, miss.read + miss.losses[0].tokens - entry.read)
@@ -38,10 +38,10 @@ class Race:
 
     def with_other(self, entry: Entry) -> Entry:
         """The entry, without its loss if this is the first request that was found cold."""
-        if self.first_miss or [loss.cause for loss in entry.losses] != ["concurrent"]:
+        if self.other_miss or [loss.cause for loss in entry.losses] != ["concurrent"]:
             return entry
-        self.first_miss = entry
-        if self.opener_read is None or _has_read_after(entry, self.opener_read):
+        self.other_miss = entry
+        if self.first_read is None or _has_read_after(entry, self.first_read):
             return replace(entry, new=entry.prompt - entry.read, losses=())
         return entry
 

@@ -3,8 +3,8 @@
 from ..analysis.account.records import CacheHistory
 from ..analysis.account.step import awaiting_usage, has_same_marks, step_of
 from ..analysis.advice import new_repeats, repeated_tokens
+from ..analysis.by_origin import WeightsByOrigin, calls_since, reweigh, weigh_by_origin
 from ..analysis.compare import Comparison, compare, has_same_history
-from ..analysis.makeup import WeightsByOrigin, calls_since, makeup_after, makeup_of
 from ..analysis.merge import merge_key
 from ..analysis.rules import cut_instructions
 from ..model.change import Change
@@ -62,40 +62,40 @@ def _count_sends(conversation: Conversation, turn: Turn, sends: int) -> list[Sto
 
 
 def _first_turn(conversation: Conversation, new: Observation, sending: Sending, gaps: int) -> Turn:
-    makeup = makeup_of(new)
-    turn = Turn(new, makeup, _exchange(conversation, new, makeup, CacheHistory(), sending), gaps)
-    turn.exchange.new_calls = makeup.calls
-    turn.exchange.wait = wait_for(conversation.books.all_unjudged(), turn.exchange.request, None, None)
+    by_origin = weigh_by_origin(new)
+    turn = Turn(new, by_origin, _exchange(conversation, new, by_origin, CacheHistory(), sending), gaps)
+    turn.exchange.new_calls = by_origin.calls
+    turn.exchange.wait = wait_for(conversation.totals.all_unjudged(), turn.exchange.request, None, None)
     return turn
 
 
 def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: Turn, comparison: Comparison) -> Turn:
     old, new = comparison.old, comparison.new
     same_route = old.settings is new.settings or old.settings.route == new.settings.route
-    makeup = makeup_after(basis.makeup, comparison)
+    by_origin = reweigh(basis.by_origin, comparison)
     history = basis.exchange.request.history if same_route else CacheHistory()
-    exchange = _exchange(conversation, new, makeup, history, sending)
-    if makeup.calls != basis.makeup.calls:
-        exchange.new_calls = calls_since(basis.makeup.calls, makeup.calls)
-    turn = Turn(new, makeup, exchange, gaps)
+    exchange = _exchange(conversation, new, by_origin, history, sending)
+    if by_origin.calls != basis.by_origin.calls:
+        exchange.new_calls = calls_since(basis.by_origin.calls, by_origin.calls)
+    turn = Turn(new, by_origin, exchange, gaps)
     turn.appended = comparison.appended and basis is conversation.current
 
     exchange.basis_place = conversation.in_summary(basis.exchange.ordinal)
     if basis.exchange.request.tally is None:
         basis, comparison = _last_paid(conversation, basis, comparison)
-    exchange.step = step_of(comparison, basis.makeup, makeup)
+    exchange.step = step_of(comparison, basis.by_origin, by_origin)
     exchange.injected = new.just_injected
     exchange.basis = basis.exchange.request
     exchange.basis_unanswered = basis.exchange.is_in_flight
-    exchange.wait = wait_for(conversation.books.all_unjudged(), exchange.request, exchange.step, exchange.basis)
+    exchange.wait = wait_for(conversation.totals.all_unjudged(), exchange.request, exchange.step, exchange.basis)
     exchange.wait.set_open(not sending.earlier)
     return turn
 
 
 def _exchange(
-    conversation: Conversation, new: Observation, makeup: WeightsByOrigin, history: CacheHistory, sending: Sending
+    conversation: Conversation, new: Observation, by_origin: WeightsByOrigin, history: CacheHistory, sending: Sending
 ) -> Exchange:
-    request = awaiting_usage(new, makeup, history, sending.at, sending.recorded)
+    request = awaiting_usage(new, by_origin, history, sending.at, sending.recorded)
     is_counted = sending.purpose is None and not sending.earlier
     return Exchange(
         conversation.serial,
@@ -104,7 +104,7 @@ def _exchange(
         conversation.status,
         request,
         sending,
-        makeup.repeated,
+        by_origin.repeated,
     )
 
 
@@ -134,12 +134,12 @@ def _take(
     _keep(conversation, turn)
     if exchange.sending.earlier:
         return []
-    conversation.books.count_request(basis is not None)
+    conversation.totals.count_request(basis is not None)
     if comparison and comparison.changes:
         _log_changes(conversation, exchange, comparison)
     if exchange.ordinal == 1 and turn.observation.instructions:
         _log_cut_instructions(conversation, turn)
-    if turn.makeup.recounted:
+    if turn.by_origin.recounted:
         _log_repeats(conversation, turn, basis)
     return [*exchange.findings]
 
@@ -177,7 +177,7 @@ def _log_repeats(conversation: Conversation, turn: Turn, basis: Turn | None) -> 
     exchange = turn.exchange
     tally = basis.exchange.request.tally if basis else None
     exchange.new_repeats = fresh = []
-    for repeat in new_repeats(turn.makeup, basis.makeup if basis else None):
+    for repeat in new_repeats(turn.by_origin, basis.by_origin if basis else None):
         change = Change("content_repeated", origin=repeat.row[0], name=repeat.row[1] or None, count=repeat.count)
         if tally:
             change.tokens = repeated_tokens(repeat, tally)

@@ -11,14 +11,14 @@ from ..model.key import Key, Owner
 from ..model.observation import Observation
 from ..safety.fingerprint import Sealed
 from ..safety.limits import MAX_BRANCHES, MAX_CONVERSATIONS, MAX_MEMORY, Reason
-from .books import Books
 from .conversation import Conversation
+from .conversation_totals import ConversationTotals
 from .findings import StoredFinding
 from .matching.family import Family
 from .matching.pool import Pool, Signature
 from .matching.unnamed import has_answer, match
 from .memory import memory_of, most_added_by
-from .process import ProcessBooks
+from .process import ProcessTotals
 from .recording import record
 from .turn import Exchange, Sending
 
@@ -30,7 +30,7 @@ class Registry(Sealed):
 
     def __init__(self, capacity: int) -> None:
         self.lock = RLock()  # re-entrant, as a signal handler or a finaliser may observe
-        self.process = ProcessBooks(capacity)
+        self.process = ProcessTotals(capacity)
         self.by_response = WeakValueDictionary[bytes, Exchange]()  # matched requests, by the id of their answer
         self.unnamed = Pool(self.by_response)
         self.closed = False
@@ -86,7 +86,7 @@ class Registry(Sealed):
     def record(
         self, family: Family | None, named: Conversation | None, new: Observation, sending: Sending
     ) -> tuple[Conversation, Exchange, list[StoredFinding]]:
-        """Gives the request to its conversation. `named` is the one that the id and the seam point to."""
+        """Gives the request to its conversation. `named` is the one that the id and the hook point to."""
         self._clock += 1
         if family is None or named is None:
             target = self._matched(self.unnamed, None, new, sending)
@@ -122,7 +122,7 @@ class Registry(Sealed):
         found = [each for family in self._families() for each in family.conversations()]
         found += self.unnamed.conversations()
         found += [self._strays] if self._strays else []
-        return sorted((each for each in found if each.requests or each.books.others), key=lambda each: each.serial)
+        return sorted((each for each in found if each.requests or each.totals.others), key=lambda each: each.serial)
 
     def doubtful(self) -> int:
         """How many conversations may really be the continuation of another, whose whole history was replaced."""
@@ -135,10 +135,12 @@ class Registry(Sealed):
         return [*self._named.values(), *filter(None, self._owned.values())]
 
     def _new(self, status: Status, family: Family | None) -> Conversation:
-        conversation = Conversation(next(self._serials), status, Books(self._capacity), self.process.findings)
+        conversation = Conversation(
+            next(self._serials), status, ConversationTotals(self._capacity), self.process.findings
+        )
         conversation.started = self._clock
         if family:
-            conversation.books.report_to(family.main.books)
+            conversation.totals.report_to(family.main.totals)
         return conversation
 
     def _new_family(self, was_dropped: bool) -> Family:

@@ -7,7 +7,7 @@ from ..analysis.account.records import RequestUsage
 from ..analysis.account.tolerances import ROUNDING
 from ..model.account import Entry
 from ..safety.fingerprint import Sealed
-from .totals import Payer, Row
+from .account_totals import LossRow, Payer
 
 _MAX_ROUTES = 256
 
@@ -21,7 +21,7 @@ class RouteRecord:
     unread_repeats: int = 0  # first requests that repeated another's start, while nothing has ever been read
     # Of requests that came right after another conversation's.
     hits: int = 0
-    misses: Row | None = None  # those with no other explanation
+    misses: LossRow | None = None  # those with no other explanation
 
     def note_after_another(self, entry: Entry, payer: Payer, request: RequestUsage) -> None:
         """A read of only the tools and system prompt is no hit, as the other may have left those."""
@@ -29,7 +29,7 @@ class RouteRecord:
             return  # which settles it
         unexplained = [loss for loss in entry.losses if loss.cause == "unexplained"]
         if unexplained:
-            row = Row(unexplained[0].copy(), payer, payer.request)
+            row = LossRow(unexplained[0].copy(), payer, payer.request)
             if self.misses:
                 self.misses.add(row)
             else:
@@ -38,7 +38,7 @@ class RouteRecord:
             self.hits += 1
 
     @property
-    def evicted(self) -> Row | None:
+    def evicted(self) -> LossRow | None:
         """The misses, if they are several and other conversations have never left the cache alone."""
         return self.misses if self.misses and self.misses.times > 1 and not self.hits else None
 

@@ -7,7 +7,7 @@ from typing import Literal
 from ..analysis.account.records import RequestUsage, Step
 from ..analysis.account.settle import Settlement
 from ..analysis.account.sharing import Overlap
-from ..analysis.makeup import Repeat, Row, WeightsByOrigin
+from ..analysis.by_origin import OriginRow, Repeat, WeightsByOrigin
 from ..model.change import Change, Doubt
 from ..model.evidence import Status
 from ..model.observation import Observation
@@ -46,7 +46,7 @@ class Exchange(Sealed):
     status: Status
     request: RequestUsage
     sending: Sending
-    repeated: dict[Row, int]  # the weight of the extra copies of what it holds several times
+    repeated: dict[OriginRow, int]  # the weight of the extra copies of what it holds several times
     step: Step | None = None
     basis: RequestUsage | None = None
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
@@ -107,7 +107,7 @@ class PreviousRequest:
 @dataclass(slots=True, repr=False, eq=False)
 class Turn(Sealed):
     observation: Observation
-    makeup: WeightsByOrigin
+    by_origin: WeightsByOrigin
     exchange: Exchange
     gaps: int  # how many requests of unknown conversations had been lost when it came
     previous: PreviousRequest | None = None  # None if it was not compared, or only across a gap

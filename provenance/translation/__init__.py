@@ -14,7 +14,7 @@ VARIABLES = ("PROVENANCE_LANG", "LC_ALL", "LC_MESSAGES", "LANG")
 _ENTRY = re.compile(r'^msgid ((?:".*"\r?\n)+)msgstr ((?:".*"\r?\n)+)', re.MULTILINE)
 
 
-class Catalogue(gettext.NullTranslations):
+class Sentences(gettext.NullTranslations):
     def __init__(self, po: bytes) -> None:
         super().__init__()
         self._po = po
@@ -36,8 +36,8 @@ def is_chinese() -> bool:
 
 
 @cache
-def install() -> Catalogue:
+def install() -> Sentences:
     """Called as the package, a command or a host's plugin starts, so that no file is opened while observing."""
-    chinese = Catalogue(get_data(__name__, "zh.po") or b"")
+    chinese = Sentences(get_data(__name__, "zh.po") or b"")
     language.use(lambda sentence: chinese.gettext(sentence) if is_chinese() else sentence)
     return chinese

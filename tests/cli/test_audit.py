@@ -9,7 +9,7 @@ import pytest
 
 import provenance
 from provenance import formats
-from provenance.cli.audit.bodies import FORMATS, Step
+from provenance.cli.audit.bodies import FORMATS, Sample
 from provenance.cli.audit.markers import mark
 from provenance.safety.names import safe_name
 
@@ -68,7 +68,7 @@ def test_every_format_is_sent_and_can_be_read():
     assert FORMATS.keys() == set(formats.FORMATS)
     for format in FORMATS:
         observer = provenance.Observer()
-        assert observer.observe("c", Step(0).body(format), format).report().requests.current.systemPresent.value
+        assert observer.observe("c", Sample(0).body(format), format).report().requests.current.systemPresent.value
 
 
 def test_the_filter_for_names_would_not_hide_a_marker():

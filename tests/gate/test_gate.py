@@ -95,7 +95,7 @@ def test_a_name_passes_only_where_names_are_allowed(monkeypatch, names):
     assert Observer(names=names).observe("c", body("anthropic", HISTORY), "anthropic").observed is names
 
 
-@pytest.mark.parametrize("make", [lambda text: fingerprint.joined([text]), fingerprint.as_number, fingerprint.row_of])
+@pytest.mark.parametrize("make", [lambda text: fingerprint.joined([text]), fingerprint.as_number, fingerprint.array_of])
 def test_text_cannot_be_given_the_type_of_a_fingerprint(make):
     with pytest.raises(TypeError):
         make(SECRET.encode())

@@ -11,7 +11,7 @@ import pytest
 
 from provenance import Observer
 from provenance.cli.audit import ways, workload
-from provenance.cli.audit.bodies import FORMATS, Step
+from provenance.cli.audit.bodies import FORMATS, Sample
 from provenance.cli.audit.dsh import Glue
 from provenance.cli.audit.markers import channels_in, respell
 from provenance.cli.audit.outcome import Outcome
@@ -22,7 +22,7 @@ from provenance.model.observation import Observation
 PACKAGE = Path(__file__).parents[2] / "provenance"
 PAGE = PACKAGE.parent / "PRIVACY.md"
 ROW = re.compile(r"^(\| `[^|\n]* \| )([\d,]+)( \|)", re.M)
-MAKERS = {"Digest", "Joined", "Row", "Name"}
+MAKERS = {"Digest", "Joined", "DigestArray", "Name"}
 EMITTERS = {"logging", "warnings", "print", "open", "sys", "os", "cache", "lru_cache", "__import__", "eval", "exec"}
 
 
@@ -76,7 +76,7 @@ def use_everything():
     """Sends the audit's markers by each way that needs no library."""
     outcome = Outcome(observers=[observer := Observer(on_finding=id, on_request=id, on_forget=id)])
     glue = Glue(outcome, names=True)
-    for step in (Step(7, "bad_request"), *map(Step, range(5))):
+    for step in (Sample(7, "bad_request"), *map(Sample, range(5))):
         glue.request(step)
         for format in FORMATS:
             ways._observe(outcome, observer, format, step)

@@ -49,7 +49,7 @@ SHAPES = {
 }
 
 
-# Each seam prepares its input, and returns the work. The observer is None for the bare client.
+# Each hook prepares its input, and returns the work. The observer is None for the bare client.
 
 
 def observe(observer, messages):
@@ -178,13 +178,13 @@ def was_skipped(report):
     return any(finding.value.kind == "not_observed" for finding in report.findings)
 
 
-def sweep(seam, shape, size, steps):
+def sweep(hook, shape, size, steps):
     """Counts the outcomes, and lists the faults."""
     observer = Observer(on_finding=str)
     for each in (None, observer):
-        seam(each, SHAPES[shape](2_000))()  # lets the libraries finish their imports
+        hook(each, SHAPES[shape](2_000))()  # lets the libraries finish their imports
     messages = SHAPES[shape](size)
-    bare, observed = seam(None, messages), seam(observer, messages)
+    bare, observed = hook(None, messages), hook(observer, messages)
     outcomes, faults = Counter(), []
     for step in range(steps):
         room = SLACK + WIDEST * size * step * step // steps**2  # finest where memory is shortest
@@ -203,11 +203,11 @@ def main():
     options, failed = parser.parse_args(), False
     # Otherwise glibc keeps the large buffers that were freed while preparing, and the child has that much more room.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**17)
-    for seam, shape in product(SEAMS, SHAPES):
-        case = f"{seam.__name__}:{shape}"
-        if options.cases and {case, seam.__name__}.isdisjoint(options.cases):
+    for hook, shape in product(SEAMS, SHAPES):
+        case = f"{hook.__name__}:{shape}"
+        if options.cases and {case, hook.__name__}.isdisjoint(options.cases):
             continue
-        outcomes, faults = sweep(seam, shape, int(options.megabytes * 1e6), options.steps)
+        outcomes, faults = sweep(hook, shape, int(options.megabytes * 1e6), options.steps)
         row = {"case": case, "fine": outcomes[FINE], "notObserved": outcomes[NOT_OBSERVED], "faults": faults}
         print(json.dumps(row), flush=True)
         failed = failed or bool(faults)

@@ -150,7 +150,7 @@ def test_dropped_unnamed_conversations_leave_the_index(monkeypatch):
     assert (len(pool.by_request), len(pool.by_history), len(pool.by_message)) == (2, 2, 5)
 
 
-def test_a_seam_that_mixes_agents_keeps_a_subagent_apart():
+def test_a_hook_that_mixes_agents_keeps_a_subagent_apart():
     observer, agent, mixed = Observer(), Agent(), HostFacts(may_be_subagent=True)
     for count in (1, 3):
         send(observer, agent, own("main", count), mixed)

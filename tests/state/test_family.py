@@ -51,14 +51,14 @@ def test_a_fold_that_cannot_be_told_from_a_side_call_is_no_all_clear():
 
 
 @pytest.mark.parametrize(
-    "seam", [{"branch": "critic", "agent": "critic"}, {}, {"parent": "c", "conversation": "child"}]
+    "hook", [{"branch": "critic", "agent": "critic"}, {}, {"parent": "c", "conversation": "child"}]
 )
-def test_a_report_covers_its_branches_and_children_and_says_whose_a_finding_is(seam):
+def test_a_report_covers_its_branches_and_children_and_says_whose_a_finding_is(hook):
     heard = []
     agents = Agents(on_finding=heard.append)
     for step in range(3):
         agents.send(chat(2 * step + 1))
-        other = agents.send(chat(2 * step + 1, start=50), f"At 9:0{step}. {'You judge it. ' * 900}", ["judge"], **seam)
+        other = agents.send(chat(2 * step + 1, start=50), f"At 9:0{step}. {'You judge it. ' * 900}", ["judge"], **hook)
     serial = other.conversation
     agents.observer.forget("child")
     report = agents.observer.report("c")
@@ -67,14 +67,14 @@ def test_a_report_covers_its_branches_and_children_and_says_whose_a_finding_is(s
         "system_changed",
         2,
         serial,
-        seam.get("agent"),
+        hook.get("agent"),
     )
     assert (report.account.requests.value, report.branches.value.requests) == (6, 3)
     assert {(each.value.conversation, each.value.agent) for each in [*report.findings, *heard]} == {
-        (serial, seam.get("agent"))
+        (serial, hook.get("agent"))
     }
     assert "Paid twice" in str(report).splitlines()[0]
-    assert ("in critic" if "agent" in seam else f"conversation {serial}, requests 2-3") in str(report)
+    assert ("in critic" if "agent" in hook else f"conversation {serial}, requests 2-3") in str(report)
 
 
 @pytest.mark.parametrize("may_be_subagent", [False, True])

@@ -9,9 +9,9 @@ from ...model.kinds import KINDS
 from ...model.message import IGNORING_KEY_ORDER, Message, Tool, weight_of
 from ...model.observation import Observation
 from ...model.text import CHUNK, Text
+from ..by_origin import Switch
 from ..compare import Comparison
 from ..history import Edit
-from ..makeup import Switch
 from ..merge import merge_key
 from ..text import only_wrapped_for_marker
 from .records import START, Break, Place

@@ -6,7 +6,7 @@ what was dropped or what was kept has to be taken from weights, and the smallest
 
 from ...model.message import SIZEABLE
 from ...model.usage import USUAL_RATE, Usage
-from ..makeup import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
+from ..by_origin import MEDIA, OLD_REASONING, REASONING, SYSTEM, TOOLS
 from ..tally import Tally
 from .blame import first_break
 from .offsets import TokenOffsets, at_least, at_most, increment_of, needs_markers, weight_behind

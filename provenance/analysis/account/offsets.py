@@ -5,7 +5,7 @@ from math import gcd
 
 from ...model.cache_rules import SHORTEST_LIFETIME, CacheRules, usual_lifetime
 from ...model.usage import USUAL_RATE
-from ..makeup import SYSTEM, TOOLS
+from ..by_origin import SYSTEM, TOOLS
 from ..providers import rules_for
 from .records import Place, RequestUsage, Step
 from .tolerances import HALF_A_TOKEN, HIGHEST_RATE, LOWEST_RATE

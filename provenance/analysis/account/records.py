@@ -11,7 +11,7 @@ from ...model.change import Change, Part
 from ...model.price import Price
 from ...model.usage import ServiceTier, Usage
 from ...safety.fingerprint import Sealed
-from ..makeup import Row, Shares
+from ..by_origin import OriginRow, Shares
 from ..tally import Tally
 
 Region = Literal["start", "tools", "system", "messages"]
@@ -94,7 +94,7 @@ class RequestUsage(Sealed):
     tools_weight: int
     system_weight: int
     messages_weight: int
-    weights: dict[Row, int]  # by origin
+    weights: dict[OriginRow, int]  # by origin
     tools: Shares
     sections: Shares
     rules: CacheRules

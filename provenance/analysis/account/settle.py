@@ -8,7 +8,7 @@ from ...model.change import Verdict
 from ...model.kinds import CAUSES
 from ...model.language import msgid
 from ...model.usage import Usage
-from ..makeup import ASSISTANT, REASONING
+from ..by_origin import ASSISTANT, REASONING
 from ..origins import first_tally, next_tally
 from .blame import cached_breaks, is_read_past
 from .causes import explain
@@ -96,7 +96,7 @@ def _unmarked(request: RequestUsage, usage: Usage, read: int) -> int:
         return usage.prompt - read - usage.write
     history = request.history
     if not (request.marks or request.on_wire) and (read or history.has_written):
-        return 0  # the markers are added after the seam
+        return 0  # the markers are added after the hook
     marked = TokenOffsets.of(request).marked()
     beyond_marker = read > (1 + HEAD_ERROR) * marked + LEAST_ERROR or (read > 0 and not request.marks)
     # A marker cache writes whatever is marked and was not read.

@@ -11,9 +11,9 @@ from ...model.message import ANSWER_ROLES, SIZEABLE, weight_of
 from ...model.observation import Observation
 from ...model.text import Text
 from ...model.usage import Usage
+from ..by_origin import ASSISTANT
 from ..compare import compare_heads
 from ..history import shared_prefix
-from ..makeup import ASSISTANT
 from ..text import opening_change
 from .blame import is_read_past
 from .breaks import breaks_of, message_place, text_span

@@ -3,24 +3,24 @@
 from ...model.change import Change
 from ...model.message import MAX_MARKERS, Mark, Message
 from ...model.observation import Observation
+from ..by_origin import REASONING, WeightsByOrigin, first_droppable_reasoning
 from ..compare import Comparison
-from ..makeup import REASONING, WeightsByOrigin, first_droppable_reasoning
 from .breaks import breaks_of, message_place, toggles
 from .kept import weigh
 from .records import CacheHistory, Place, RequestUsage, Step
 
 
 def awaiting_usage(
-    request: Observation, makeup: WeightsByOrigin, history: CacheHistory, at: float, recorded: bool
+    request: Observation, by_origin: WeightsByOrigin, history: CacheHistory, at: float, recorded: bool
 ) -> RequestUsage:
     settings = request.settings
     parts = request.tools_weight, request.system.weight, request.messages.weight
     numbers = RequestUsage(
         sum(parts),
         *parts,
-        makeup.weights,
-        makeup.tools,
-        makeup.sections,
+        by_origin.weights,
+        by_origin.tools,
+        by_origin.sections,
         settings.rules,
         settings.markers_only,
         settings.lifetime,

@@ -6,7 +6,7 @@ between, and the cause is `routing`.
 
 from ...model.cache_rules import AT_MOST_A_DAY, SHORTEST_LIFETIME
 from ...model.change import Cause, Change
-from ..makeup import LATER_SYSTEM
+from ..by_origin import LATER_SYSTEM
 from .blame import stops_at
 from .miss import Miss
 from .offsets import TokenOffsets, increment_of, needs_markers, rules_of

@@ -7,7 +7,7 @@ from typing import Any
 from .markers import mark, name, prose
 
 Json = dict[str, Any]
-Way = Callable[["Step"], object]  # sends one step's request through one of the ways into the observer
+Way = Callable[["Sample"], object]  # sends one step's request through one of the ways into the observer
 MODEL, TOOL = name("model"), name("tool")
 # The channels that carry long texts, each with a fault at which it is used.
 PROSE = dict.fromkeys(("system", "user_text", "answer", "tool_result", "tool_description", "response"))
@@ -16,7 +16,7 @@ HUGE = 300_000  # characters
 _LONG_STEP, _LONG_LINES = 2, 200  # some code runs only for texts of several kilobytes
 
 
-class Step:
+class Sample:
     """`fault` is what goes wrong, from `http.FAULTS`. `huge` is a channel whose text is `HUGE`."""
 
     def __init__(self, number: int, fault: str | None = None, huge: str | None = None) -> None:
@@ -143,10 +143,10 @@ class Step:
 
 
 FORMATS = {
-    "anthropic": Step._anthropic,
-    "openai-chat": Step._chat,
-    "openai-responses": Step._responses,
-    "gemini": Step._gemini,
-    "gemini-interactions": Step._interactions,
-    "bedrock-converse": Step._converse,
+    "anthropic": Sample._anthropic,
+    "openai-chat": Sample._chat,
+    "openai-responses": Sample._responses,
+    "gemini": Sample._gemini,
+    "gemini-interactions": Sample._interactions,
+    "bedrock-converse": Sample._converse,
 }

@@ -11,7 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from ...observer import Observer
-from .bodies import Step
+from .bodies import Sample
 from .markers import channels_in, mark
 from .reach import held
 
@@ -60,7 +60,7 @@ def _send(address: str) -> Iterator[str]:
     from ..run.environment import hooked
     from ..run.inside.protocol import VARIABLE
 
-    step = Step(0)
+    step = Sample(0)
     url = f"http://model.invalid/v1/messages?key={mark('run_query')}"
     headers = dict.fromkeys(("authorization", "x-api-key", "cookie"), mark("run_header"))
     case = [url, headers, json.dumps(step.body()), json.dumps(step.response())]

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from ...hosts.dsh import PROTOCOL, plugin
-from .bodies import MODEL, Json, Step
+from .bodies import MODEL, Json, Sample
 from .markers import mark, name
 from .outcome import Outcome
 
@@ -16,7 +16,7 @@ class Glue:
         self._outcome, self._names = outcome, names
         plugin.start(PROTOCOL)
 
-    def request(self, step: Step) -> None:
+    def request(self, step: Sample) -> None:
         if step.fault:
             garbled = step.text("garbled").replace("\n", " ")
             self._outcome.returned.append(plugin.handle(garbled))
@@ -28,12 +28,12 @@ class Glue:
             self._send("usage", **_usage())
 
     def all_else(self) -> None:
-        step = Step(0)
+        step = Sample(0)
         totals = {"uncachedInputTokens": 9_000, mark("totals_key"): mark("totals_value")}
         self._send("recall", at=0, totals=totals, **_usage(), **_request(step))
         self._send("child", _CHILD, parent=_PARENT, fork=False)
         for number in range(2):
-            self._send("observe", _CHILD, **_request(Step(number)))
+            self._send("observe", _CHILD, **_request(Sample(number)))
             self._send("usage", _CHILD, **_usage())
 
         history = _request(step)["messages"]
@@ -78,7 +78,7 @@ def _usage() -> Json:
     return {"usage": counts, "adapter": mark("adapter")}
 
 
-def _request(step: Step) -> Json:
+def _request(step: Sample) -> Json:
     file = {"action": "set", "scope": mark("scope"), "path": f"a/{mark('instruction_path')}", "digest": step.number}
     sections = [
         {"name": each, "text": step.text("injected")} for each in (name("injected"), f"/{mark('injected_path')}")

@@ -11,7 +11,7 @@ import provenance
 
 from ...observer import Observer
 from ...safety import fingerprint
-from .bodies import Step
+from .bodies import Sample
 
 _SAMPLE = "import hashlib, provenance.safety.fingerprint as f; print(hashlib.sha256(f.digest(b'same')).hexdigest())"
 
@@ -27,7 +27,7 @@ def shared_with_other_processes() -> Iterator[str]:
 
 def inherited_by_fork() -> Iterator[str]:
     observer = Observer()
-    observer.observe("one", Step(0).body(), "anthropic")
+    observer.observe("one", Sample(0).body(), "anthropic")
     before = hashlib.sha256(fingerprint.digest(b"same")).digest()
     if (child := os.fork()) == 0:
         inherited = True

@@ -5,17 +5,17 @@ from contextlib import suppress
 from typing import Any
 
 from ...observer import Observer
-from .bodies import MODEL, TOOL, Step
+from .bodies import MODEL, TOOL, Sample
 from .markers import mark
 
 
-def _answer(step: Step) -> str:
+def _answer(step: Sample) -> str:
     if step.fault:
         raise ConnectionError(step.text("error"))
     return step.text("response")
 
 
-def langchain(adapters: list[Any], observer: Observer, step: Step) -> None:
+def langchain(adapters: list[Any], observer: Observer, step: Sample) -> None:
     from langchain_core.language_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage, ToolMessage
     from langchain_core.runnables import RunnablePassthrough
@@ -37,7 +37,7 @@ def langchain(adapters: list[Any], observer: Observer, step: Step) -> None:
         list(send(messages, {"callbacks": adapters[-1:], "metadata": metadata}))
 
 
-def pydantic_ai(adapters: list[Any], observer: Observer, step: Step) -> None:
+def pydantic_ai(adapters: list[Any], observer: Observer, step: Sample) -> None:
     from pydantic_ai import Agent, RequestUsage, Tool, messages
     from pydantic_ai.models.function import FunctionModel
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from http.client import parse_headers
 
-from .bodies import MODEL, Step
+from .bodies import MODEL, Sample
 from .clients import PATIENCE, Post
 from .markers import mark
 
@@ -28,7 +28,7 @@ _STATUSES = {"refused": 400, "too_long": 400, "limited": 429, "gateway": 502}
 FAULTS = (*_STATUSES, "error_event", "bad_request", "bad_response", "bad_gzip", "cut_off", "no_answer", "other_path")
 
 
-def exchange(server: socket.socket, client: Callable[[Post], object], step: Step) -> tuple[object, object]:
+def exchange(server: socket.socket, client: Callable[[Post], object], step: Sample) -> tuple[object, object]:
     """What reached the server, and what the caller got back."""
     format = _FORMATS[step.number % len(_FORMATS)]
     path = "v1/files" if step.fault == "other_path" else _PATHS[format].format(mark("tuned_model"))
@@ -56,7 +56,7 @@ def _serve(server: socket.socket, response: bytes) -> object:
     return first_line, headers.items(), sha256(body).digest()
 
 
-def _response(step: Step, format: str, is_streamed: bool) -> bytes:
+def _response(step: Sample, format: str, is_streamed: bool) -> bytes:
     if step.fault == "no_answer":
         return b""
     status = _STATUSES.get(step.fault or "", 200)
@@ -74,7 +74,7 @@ def _response(step: Step, format: str, is_streamed: bool) -> bytes:
     return f"HTTP/1.1 {status} {mark('status_line')}\r\n{head}\r\n".encode() + sent
 
 
-def _content(step: Step, format: str) -> str:
+def _content(step: Sample, format: str) -> str:
     if step.fault in ("gateway", "bad_response"):
         return f'{{"usage": {{{step.text("garbled")}}}}}'
     if step.fault in (*_STATUSES, "error_event"):

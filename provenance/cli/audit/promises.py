@@ -41,7 +41,7 @@ _UNLABELLED_BY_DESIGN = ("schemaVersion", "scope", "conversation", "note")  # th
 _SHOWN_NAMES = {"model", "tool", "unused_tool", "provider", "owner", "section", "agent", "injected", "skill"}
 
 
-class Run:
+class Aftermath:
     """What came out of one run of the workload, and what was held at its end."""
 
     def __init__(self, respelled: bool, names: bool) -> None:
@@ -61,16 +61,16 @@ class Evidence:
     """Makes each run when a check first needs it. `other` comes first, so that what the process keeps is in it too."""
 
     @cached_property
-    def other(self) -> Run:
-        return Run(respelled=True, names=True)
+    def other(self) -> Aftermath:
+        return Aftermath(respelled=True, names=True)
 
     @cached_property
-    def main(self) -> Run:
-        return self.other and Run(respelled=False, names=True)
+    def main(self) -> Aftermath:
+        return self.other and Aftermath(respelled=False, names=True)
 
     @cached_property
-    def strict(self) -> Run:
-        return self.main and Run(respelled=False, names=False)
+    def strict(self) -> Aftermath:
+        return self.main and Aftermath(respelled=False, names=False)
 
 
 def _words_in(outputs: str) -> set[str]:
@@ -121,7 +121,7 @@ def _text(evidence: Evidence) -> Iterator[str]:
     yield from crossing.breaches()
 
 
-def _unreached(run: Run) -> Iterator[str]:
+def _unreached(run: Aftermath) -> Iterator[str]:
     """A way out that the workload never reached proves nothing."""
     for channel in _SHOWN_NAMES - names_in([run.outputs]):
         yield f"no {channel} was ever named, so that field could not be checked"

@@ -11,7 +11,7 @@ from itertools import count
 from types import FunctionType, ModuleType
 from urllib.parse import urlsplit
 
-from .bodies import HUGE, PROSE, Step, Way
+from .bodies import HUGE, PROSE, Sample, Way
 
 _HOLD_NOTHING = {str, bytes, int, float, bool}
 # Nearly all fingerprints that are numbers are above the first. So are addresses, which are within the second.
@@ -83,7 +83,7 @@ def _left_behind(way: Way, fault: str | None, channel: str, returned: list[objec
     tracemalloc.start()
     tracemalloc.clear_traces()
     try:
-        way(Step(next(_huge_steps), fault, channel))
+        way(Sample(next(_huge_steps), fault, channel))
         returned[before:] = [each for each in returned[before:] if isinstance(each, str)]  # or we would weigh findings
         gc.collect()
         return tracemalloc.get_traced_memory()[0]

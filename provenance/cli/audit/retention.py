@@ -10,14 +10,14 @@ from ...model.text import Text
 from ...observer import Call, Observer
 from ...report.schema import Account, Report, Summary
 from ...safety.limits import FINDINGS, MAX_WAITING
-from .bodies import Step
+from .bodies import Sample
 from .markers import name
 from .reach import reachable, values_among
 
 _MANY = FINDINGS + 8  # requests, each with a finding of a new kind
 
 
-class Owner:
+class HostAgent:
     """Stands for a host's agent."""
 
 
@@ -27,7 +27,7 @@ def breaches() -> Iterator[str]:
 
 
 def _send(observer: Observer, conversation: object, number: int, **changed: object) -> Call:
-    step = Step(number)
+    step = Sample(number)
     facts = HostFacts(agent=name("agent"))
     call = observer.observe(conversation, step.body() | changed, "anthropic", at=number, host=facts)
     call.usage(step.usage())
@@ -48,7 +48,7 @@ def _fingerprints_in(observer: Observer) -> set[object]:
 
 def _window(number: int) -> list[object]:
     """Each request goes on from the one before, so none is set aside."""
-    return [message for step in (number, number + 1) for message in Step(step).body()["messages"]]
+    return [message for step in (number, number + 1) for message in Sample(step).body()["messages"]]
 
 
 def _long_conversation() -> Iterator[str]:
@@ -58,7 +58,7 @@ def _long_conversation() -> Iterator[str]:
     before = len(_fingerprints_in(observer))
     for number in range(_MANY, 2 * _MANY):
         # The tools now stay, as withdrawn ones are remembered, up to a limit.
-        _send(observer, "one", number, messages=_window(number), tools=Step(0).tools)
+        _send(observer, "one", number, messages=_window(number), tools=Sample(0).tools)
     if _requests_in(observer) > 2:
         yield "more than two requests are kept"
     if len(_fingerprints_in(observer)) - before > _MANY // 2:  # their number varies a little
@@ -70,8 +70,8 @@ def _long_conversation() -> Iterator[str]:
 def _handoffs() -> Iterator[str]:
     observer = Observer()
     for letter in "abcdefghijklmnopqrstuvwxyz"[: MAX_WAITING + 6]:
-        body = {"system": f"You are {letter * 40}.", "tools": [{"name": letter}], "messages": [Step(0).user]}
-        observer.observe("one", body, "anthropic", host=HostFacts(agent=letter)).usage(Step(0).usage())
+        body = {"system": f"You are {letter * 40}.", "tools": [{"name": letter}], "messages": [Sample(0).user]}
+        observer.observe("one", body, "anthropic", host=HostFacts(agent=letter)).usage(Sample(0).usage())
     for number in range(MAX_WAITING + 6):
         _send(observer, "one", number)  # each has a history of its own
     if _requests_in(observer) > 2 + MAX_WAITING:
@@ -82,7 +82,7 @@ def _forgetting() -> Iterator[str]:
     """Two observers see different texts. Once those are forgotten, no fingerprint may tell the two apart."""
     left = []
     for first in (0, 100):
-        observer, owner = Observer(), Owner()
+        observer, owner = Observer(), HostAgent()
         tools = [{"name": name("tool")}]
         calls = [_send(observer, each, first + number, tools=tools) for number in range(3) for each in (owner, "one")]
         del owner

@@ -11,7 +11,7 @@ from ...formats import HostFacts
 from ...hosts.process.observer import init
 from ...observer import Observer
 from . import http
-from .bodies import FORMATS, TOOL, Step, Way
+from .bodies import FORMATS, TOOL, Sample, Way
 from .clients import CLIENTS
 from .frameworks import FRAMEWORKS
 from .markers import mark, name
@@ -22,7 +22,7 @@ BAD_STEPS = [(6, None), *enumerate(http.FAULTS, 7)]
 GOOD_STEPS = [(number, None) for number in (0, 1, 2, 3, 4, 4, 5)]
 
 
-def facts(step: Step) -> HostFacts:
+def facts(step: Sample) -> HostFacts:
     return HostFacts(
         provider=name("provider"),
         endpoint=mark("endpoint"),
@@ -40,21 +40,21 @@ def ways_in(outcome: Outcome, server: socket.socket, options: dict[str, Any]) ->
         yield format, partial(_observe, outcome, observer, format)
     for library, run in FRAMEWORKS.items():
         with outcome.trying(library):
-            run([], Observer(), Step(0))
+            run([], Observer(), Sample(0))
             yield library, partial(run, outcome.adapters, observer)
     for library, post in CLIENTS.items():
         with outcome.trying(library):
             client = partial(post, import_module(library))
-            bare = {each: http.exchange(server, client, Step(*each)) for each in BAD_STEPS + GOOD_STEPS}
+            bare = {each: http.exchange(server, client, Sample(*each)) for each in BAD_STEPS + GOOD_STEPS}
             yield library, partial(_post, outcome, bare, partial(http.exchange, server, client), library)
             if library.startswith("httpx"):
                 attached = partial(http.exchange, server, partial(client, observer=observer))
-                attached(Step(0))
+                attached(Sample(0))
                 yield "attach", partial(_post, outcome, bare, attached, "attach")
     outcome.observers += observer, init(**options)
 
 
-def _observe(outcome: Outcome, observer: Observer, format: str, step: Step) -> None:
+def _observe(outcome: Outcome, observer: Observer, format: str, step: Sample) -> None:
     body = step.text("garbled") if step.fault == "bad_request" else step.body(format)
     response = {"usage": step.text("garbled"), "error": step.text("error")} if step.fault else step.response()
     before = json.dumps([body, response])
@@ -66,7 +66,7 @@ def _observe(outcome: Outcome, observer: Observer, format: str, step: Step) -> N
         outcome.harm.append("a request or response was changed")
 
 
-def _post(outcome: Outcome, bare: dict[Any, Any], send: Way, library: str, step: Step) -> None:
+def _post(outcome: Outcome, bare: dict[Any, Any], send: Way, library: str, step: Sample) -> None:
     """`bare` has what each step gave before the hooks were in."""
     with outcome.observers[-1].conversation(mark(f"scope_{library}")):
         result = send(step)

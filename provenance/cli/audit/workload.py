@@ -17,7 +17,7 @@ from ...report.schema import RequestEntry
 from ...safety.limits import MAX_BRANCHES, MAX_MESSAGES
 from .. import page
 from ..page.recorder import Recorder
-from .bodies import Step, Way
+from .bodies import Sample, Way
 from .dsh import Glue
 from .frameworks import metrics
 from .markers import mark
@@ -69,7 +69,7 @@ def run(outcome: Outcome, names: bool, huge: bool) -> Iterator[None]:
 def _send(outcome: Outcome, library: str, way: Way, steps: Iterable[tuple[int, str | None]]) -> None:
     before = len(outcome.returned)
     for number, fault in steps:
-        way(Step(number, fault))
+        way(Sample(number, fault))
     if len(outcome.returned) == before:
         outcome.not_checked.append(f"{library}, whose requests the observer did not see")
 
@@ -83,19 +83,19 @@ def _price_function() -> PriceFunction:
 def _conversations(outcome: Outcome, observer: Observer) -> None:
     """A history that grows and shrinks; a child whose names are paths; and so many branches that one is dropped."""
     for length in (1, 2, 3, 1):
-        body = Step(0).body()
+        body = Sample(0).body()
         del body["messages"][length:]
-        observer.observe(mark("parent"), body, "anthropic").usage(Step(0).usage())
-    for step in map(Step, range(2)):
+        observer.observe(mark("parent"), body, "anthropic").usage(Sample(0).usage())
+    for step in map(Sample, range(2)):
         host = facts(step)
         host.parent, host.agent, host.model = mark("parent"), f"/{mark('agent_path')}", f"/{step.text('model_path')}"
         observer.observe(mark("child"), step.body(), "anthropic", host=host).usage(step.usage())
     outcome.returned.append(observer.report(mark("parent")))
     for number in range(MAX_BRANCHES + 1):
-        body = {"model": "claude-sonnet-4-5", "messages": [Step(number).user]}
+        body = {"model": "claude-sonnet-4-5", "messages": [Sample(number).user]}
         call = observer.observe(mark("family"), body, "anthropic", host=HostFacts(branch=f"{mark('branch')}_{number}"))
         if number == 0:
-            call.usage(Step(0).usage())
+            call.usage(Sample(0).usage())
     call.no_usage(mark("no_usage"))  # type: ignore[arg-type]
     outcome.returned += call.report(), observer.report(mark("family"))
     observer.forget(mark("family"))
@@ -119,7 +119,7 @@ def _hostile(outcome: Outcome, observer: Observer) -> None:
         raise ValueError(mark("callback_error"))
 
     failing = Observer(on_finding=fail, price=fail, on_request=fail)
-    for step in map(Step, range(2)):
+    for step in map(Sample, range(2)):
         failing.observe("hostile", step.body(), "anthropic").usage(step.usage())
 
 
@@ -128,7 +128,7 @@ def _compaction(outcome: Outcome, observer: Observer) -> None:
     history = [
         {"role": "user", "content": f"Set PORT=8431 in src/{mark('path')}.py, and call {mark('function')}()."},
         {"role": "assistant", "content": [edit]},
-        Step(0).user,
+        Sample(0).user,
     ]
     audit = audit_compaction(history, mark("summary"), format="anthropic", cwd=f"/{mark('cwd')}")
     observer.note_compaction(mark("conversation_anthropic"), "summarized", audit)

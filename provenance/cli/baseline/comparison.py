@@ -11,7 +11,7 @@ from ...report.phrases import CENT, RUNS, columns, in_brackets, joined
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.wording import row_clause
 from .context import context
-from .rows import Row, Section, Trend, count_row, money_row, trend
+from .rows import Table, TableRow, Trend, count_row, money_row, trend
 
 _BILL: dict[Trend, str] = {
     "rose": msgid("the bill rose from {before} to {after}"),
@@ -33,16 +33,16 @@ _REQUESTS = msgid("Requests went from {old:,} to {new:,}, and the mean for one f
 _CAUSES_SHOWN = 8
 
 
-class Comparison(NamedTuple):
+class AgainstBaseline(NamedTuple):
     headline: str
-    sections: list[Section]
+    sections: list[Table]
 
     def __str__(self) -> str:
-        heading = Row("", tr("Baseline"), tr("Now"), "")
+        heading = TableRow("", tr("Baseline"), tr("Now"), "")
         rows = [row for section in self.sections for row in section.rows]
         _, *widths = (max(map(columns, column)) for column in zip(heading, *rows, strict=True))
 
-        def line(row: Row) -> str:
+        def line(row: TableRow) -> str:
             cells = zip((row.before, row.after, row.change), widths, strict=True)
             figures = "  ".join(" " * (width - columns(cell)) + cell for cell, width in cells)
             return f"  {figures}  {row.label}".rstrip()
@@ -54,15 +54,17 @@ class Comparison(NamedTuple):
         return "\n  ".join(lines)
 
 
-def compare(before: Summary, after: Summary) -> Comparison:
+def compare(before: Summary, after: Summary) -> AgainstBaseline:
     old, new = before.account, after.account
     if not isinstance(old, Account):
-        return Comparison(tr("The baseline has no cache counts, so there is no bill to compare with."), [])
+        return AgainstBaseline(tr("The baseline has no cache counts, so there is no bill to compare with."), [])
     if not isinstance(new, Account):
-        return Comparison(tr("This run has no cache counts, so its bill cannot be compared with the baseline's."), [])
-    in_all = Section(tr("In all"), list(_totals(before, after, old, new)), list(_limits(before, after, old, new)))
+        return AgainstBaseline(
+            tr("This run has no cache counts, so its bill cannot be compared with the baseline's."), []
+        )
+    in_all = Table(tr("In all"), list(_totals(before, after, old, new)), list(_limits(before, after, old, new)))
     sections = [each for each in (in_all, _causes(before, after), context(before, after)) if each.rows or each.notes]
-    return Comparison(joined(*_headline(before, after, old, new)), sections)
+    return AgainstBaseline(joined(*_headline(before, after, old, new)), sections)
 
 
 def _headline(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[str]:
@@ -90,7 +92,7 @@ def _bills(old: Account, new: Account) -> tuple[float, float] | None:
     return old.cost.value, new.cost.value
 
 
-def _in_all_and_each(old: Account, new: Account) -> list[Row]:
+def _in_all_and_each(old: Account, new: Account) -> list[TableRow]:
     """The bill, or else the prompt tokens."""
     bills = _bills(old, new)
     amounts = bills or (old.promptTokens.value, new.promptTokens.value)
@@ -100,7 +102,7 @@ def _in_all_and_each(old: Account, new: Account) -> list[Row]:
     return [count_row(tr("prompt tokens"), *amounts), count_row(tr("prompt tokens for each request"), *means)]
 
 
-def _totals(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[Row]:
+def _totals(before: Summary, after: Summary, old: Account, new: Account) -> Iterator[TableRow]:
     bills, prompts = _bills(old, new), (old.promptTokens.value, new.promptTokens.value)
     if bills:
         yield from _in_all_and_each(old, new)
@@ -159,7 +161,7 @@ def _paid_twice(before: Summary, after: Summary) -> str:
     return tr(_PAID_TWICE[way], before=was, after=now)
 
 
-def _causes(before: Summary, after: Summary) -> Section:
+def _causes(before: Summary, after: Summary) -> Table:
     old, new = costly_rows(before.account), costly_rows(after.account)
     rows = []
     for earlier, later in sorted(_by_cause(old, new), key=lambda group: -max(map(_tokens, group))):
@@ -167,7 +169,7 @@ def _causes(before: Summary, after: Summary) -> Section:
         cause = row_clause((later or earlier)[0], in_brief=True)
         rows.append(count_row(tr(fate, cause=cause), _tokens(earlier), _tokens(later)))
     notes = [tr("Smaller causes not shown: {n}.", n=len(rows) - _CAUSES_SHOWN)] if rows[_CAUSES_SHOWN:] else []
-    return Section(tr("Paid twice, in tokens"), rows[:_CAUSES_SHOWN], notes)
+    return Table(tr("Paid twice, in tokens"), rows[:_CAUSES_SHOWN], notes)
 
 
 def _by_cause(old: list[PaidAgain], new: list[PaidAgain]) -> list[tuple[list[PaidAgain], list[PaidAgain]]]:

@@ -10,7 +10,7 @@ from ...report.origins import MAX_NAMED
 from ...report.phrases import listed, origin_words
 from ...report.schema import Account, Summary
 from ...safety.names import WITHHELD
-from .rows import Row, Section, count_row
+from .rows import Table, TableRow, count_row
 
 # Origins are estimates. A smaller change, as a share of that origin and of the whole prompt, may be their noise.
 _OF_ITS_OWN, _OF_THE_PROMPT = 0.1, 0.01
@@ -20,7 +20,7 @@ _NAMES_SHOWN = 3  # under one origin
 Sizes = Counter[tuple[Origin, str | None]]
 
 
-def context(before: Summary, after: Summary) -> Section:
+def context(before: Summary, after: Summary) -> Table:
     old, new = _mean_request(before), _mean_request(after)
     notes, rows = _models(before, after), []
     if old and new:
@@ -29,7 +29,7 @@ def context(before: Summary, after: Summary) -> Section:
         rows = _origins(old, new)
         if not rows:
             notes.append(tr("No origin's size differs by much."))
-    return Section(tr("Context, in tokens a request"), rows, notes)
+    return Table(tr("Context, in tokens a request"), rows, notes)
 
 
 def _models(before: Summary, after: Summary) -> list[str]:
@@ -86,7 +86,7 @@ def _tools(sizes: Sizes, other: Sizes, surely: str, perhaps: str) -> list[str]:
     return [tr(line, names=listed(names)) for line, names in ((surely, lacking), (perhaps, large)) if names]
 
 
-def _origins(old: Sizes, new: Sizes) -> list[Row]:
+def _origins(old: Sizes, new: Sizes) -> list[TableRow]:
     """Each origin that differs, the largest difference first, with the named parts that explain it."""
     least = _OF_THE_PROMPT * max(old.total(), new.total())
 

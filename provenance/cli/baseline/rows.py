@@ -8,16 +8,16 @@ _SAME = 0.005  # a change that would be shown as 0%
 _MOST_DECIMALS = 6  # as a summary has them
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     label: str
     before: str
     after: str
     change: str = ""
 
 
-class Section(NamedTuple):
+class Table(NamedTuple):
     title: str
-    rows: list[Row]
+    rows: list[TableRow]
     notes: list[str]
 
 
@@ -27,16 +27,16 @@ def trend(before: float, after: float) -> Trend:
     return "rose" if after > before else "fell"
 
 
-def count_row(label: str, before: float, after: float) -> Row:
-    return Row(label, f"{before:,.0f}", f"{after:,.0f}", _change(before, after))
+def count_row(label: str, before: float, after: float) -> TableRow:
+    return TableRow(label, f"{before:,.0f}", f"{after:,.0f}", _change(before, after))
 
 
-def money_row(label: str, before: float, after: float) -> Row:
+def money_row(label: str, before: float, after: float) -> TableRow:
     """In cents, or with as many more decimals as it takes to show two digits of each amount, and their difference."""
     amounts = [10 * abs(after - before)] if trend(before, after) != "same" else []
     least = min((amount for amount in (before, after, *amounts) if amount > 0), default=1)
     decimals = next((count for count in range(2, _MOST_DECIMALS) if least * 10**count >= 10), _MOST_DECIMALS)
-    return Row(label, f"${before:,.{decimals}f}", f"${after:,.{decimals}f}", _change(before, after))
+    return TableRow(label, f"${before:,.{decimals}f}", f"${after:,.{decimals}f}", _change(before, after))
 
 
 def _change(before: float, after: float) -> str:

@@ -5,7 +5,7 @@ import math
 from ...formats import read_usage
 from ...safety.fingerprint import Sealed, digest
 from .readers import RecordedCall
-from .records import Place, Record
+from .records import LogPlace, Record
 
 _MAX_KEPT = 4_096  # records of one moment, or spans, among which a duplicate is looked for
 
@@ -48,7 +48,7 @@ class NestedSpans(Sealed):
 
     def __init__(self) -> None:
         self._outer: dict[int, tuple[int, float]] = {}  # a name's hash and an end, by the prompt's tokens
-        self.waiting: dict[int, tuple[Place, str]] = {}  # with what each lacks, by a hash of its response's id
+        self.waiting: dict[int, tuple[LogPlace, str]] = {}  # with what each lacks, by a hash of its response's id
 
     def repeats(self, call: RecordedCall) -> bool:
         if call.span is None or (usage := read_usage(call.usage)) is None:
@@ -64,7 +64,7 @@ class NestedSpans(Sealed):
             self.waiting.pop(hash(call.span.response_id), None)
         return False
 
-    def lets_wait(self, place: Place, call: RecordedCall) -> bool:
+    def lets_wait(self, place: LogPlace, call: RecordedCall) -> bool:
         """Only a client's span does, which knows no conversation."""
         if not (call.lack and call.span and call.span.response_id) or call.conversation is not None:
             return False

@@ -13,7 +13,7 @@ from ...report.phrases import joined
 from ...report.schema import Report, Summary
 from ...report.summary_text import summary_text
 from ...report.text import latest_lines, report_text
-from .records import Place
+from .records import LogPlace
 from .spool import Spool
 from .terminal import coloured
 
@@ -33,7 +33,7 @@ class Output:
         self._dearest: list[tuple[tuple[float, int, int], Report, str]] = []  # each with its rank and its heading
         self._count = self._paid_twice = 0  # of all reports
 
-    def add(self, report: Report, start: Place) -> None:
+    def add(self, report: Report, start: LogPlace) -> None:
         if self._options.summary:
             return
         self._count += 1

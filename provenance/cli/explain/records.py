@@ -50,7 +50,7 @@ _decode = json.JSONDecoder().raw_decode
 Parse = Callable[[bytes], Any]
 
 
-class Place(NamedTuple):
+class LogPlace(NamedTuple):
     source: int  # the file's number
     line: int  # 0 for the file as a whole
     entry: int  # from 1, within a record that holds many; else 0
@@ -66,7 +66,7 @@ class Place(NamedTuple):
 class Record:
     """What may describe one call: a JSON object of a file, an entry inside one, or what was made of several."""
 
-    place: Place
+    place: LogPlace
     value: "dict[str, Any] | str | Outcome"  # a string says what is wrong with it, and never quotes the file
     content: bytes = b""  # its JSON; or its first line, if something is wrong with it
     start: int | None = None  # where that stands, if it can be read from the file as it is
@@ -101,7 +101,7 @@ def parse_leniently(content: bytes, parse: Parse = parse_json) -> Any:
 class Records:
     """A line that holds one object is parsed at once. Anything else is stepped through, until a line starts anew."""
 
-    def __init__(self, stream: BufferedReader, place: Place, parse: Parse, is_log: bool, is_file: bool) -> None:
+    def __init__(self, stream: BufferedReader, place: LogPlace, parse: Parse, is_log: bool, is_file: bool) -> None:
         self._stream, self._place, self._parse = stream, place, parse
         self._is_log = is_log  # a program wrote other things to this file too
         self._is_file = is_file  # positions in the stream are the file's own

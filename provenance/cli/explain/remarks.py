@@ -5,7 +5,7 @@ from collections import Counter
 from ...model.language import tr
 from ...report import phrases
 from .. import say
-from .records import Place
+from .records import LogPlace
 
 
 def counted(count: int, noun: str) -> str:
@@ -17,13 +17,13 @@ class Remarks:
     """Their words come from fixed lists, so there are only so many."""
 
     def __init__(self) -> None:
-        self.problems: dict[str, tuple[Place, Place, int]] = {}  # the first place, the last, and how many
+        self.problems: dict[str, tuple[LogPlace, LogPlace, int]] = {}  # the first place, the last, and how many
         self.passed_over = Counter[str]()  # entries, by the reason
         self.unread_traffic = Counter[str]()  # requests, by the name of their API
         self.limits = Counter[str]()  # of kinds of log, with the requests that each concerns
         self.notes: list[str] = []
 
-    def complain(self, place: Place, words: str) -> None:
+    def complain(self, place: LogPlace, words: str) -> None:
         first, last, times = self.problems.get(words, (place, place, 0))
         self.problems[words] = min(first, place), max(last, place), times + 1
 

@@ -13,14 +13,14 @@ from ...report.schema import Finding, PaidAgain, Report, Summary
 from ...report.wording import sentence
 from ...safety.limits import MAX_MESSAGES
 from ..page.recorder import Recorder
-from ..source import Finder, Program, Records
+from ..source import Finder, Program, RecordFinder
 from .duplicates import Duplicates, NestedSpans
 from .files import Item, items_in
 from .output import Output
 from .readers import PassedOver, RecordedCall, Unreadable, UnreadTraffic
 from .readers.answers import problems_in
 from .readers.call import LOGGED_TWICE
-from .records import Place, Record
+from .records import LogPlace, Record
 from .remarks import Remarks
 from .sources import Source
 from .spool import Spool
@@ -50,10 +50,10 @@ class Replay:
         self._duplicates, self._spans = Duplicates(), NestedSpans()
         self._output = Output(options, reports, Hints(cure=self._cure))
         # These say under a cause where it is in the log, and in the source if `--source` gave any.
-        self._records = Records[Place](str)
+        self._records = RecordFinder[LogPlace](str)
         self._program, self._finder = Program.in_folders(options.source), Finder(each.name for each in sources)
-        self._starts: dict[int | None, Place] = {}  # by a conversation's number, as its id is not kept
-        self._place: Place | None = None  # of the call that is being observed
+        self._starts: dict[int | None, LogPlace] = {}  # by a conversation's number, as its id is not kept
+        self._place: LogPlace | None = None  # of the call that is being observed
 
     def run(self, items: Iterable[Item]) -> None:
         for record, outcome in items:
@@ -94,7 +94,7 @@ class Replay:
         else:
             self._observe(record.place, recorded, body)
 
-    def _observe(self, place: Place, recorded: RecordedCall, body: dict[str, object]) -> None:
+    def _observe(self, place: LogPlace, recorded: RecordedCall, body: dict[str, object]) -> None:
         self.remarks.limits.update(recorded.notes)
         for problem in recorded.problems or problems_in(recorded.usage):
             self.remarks.complain(place, problem)
@@ -119,7 +119,7 @@ class Replay:
         self._starts.setdefault(call.conversation, place)
         self.requests += 1
 
-    def _lose(self, place: Place, error: Unreadable) -> None:
+    def _lose(self, place: LogPlace, error: Unreadable) -> None:
         self.remarks.complain(place, str(error))
         if error.conversation is None:
             self.observer.note_missing("record")

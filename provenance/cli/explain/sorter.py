@@ -19,7 +19,7 @@ from .files import Item, items_in
 from .order import Direction
 from .readers import BatchResult, PassedOver, RecordedCall, Unreadable, read
 from .readers.batch import prompt_text
-from .records import Place, Record, parse_lazily, reread
+from .records import LogPlace, Record, parse_lazily, reread
 from .remarks import counted
 from .sources import Source
 from .spool import Spool
@@ -81,7 +81,7 @@ class _Index:
         self.progress.start("Comparing", size)
         for number, line, entry, start, length, spooled in self.database.execute(_SORTED):
             source = sources[number]
-            record = self._load(source, Place(number, line, entry, source.place.file), start, length, spooled)
+            record = self._load(source, LogPlace(number, line, entry, source.place.file), start, length, spooled)
             outcome = read(record.value)
             yield record, self._joined(outcome) if isinstance(outcome, RecordedCall) else outcome
             self.progress.finish_part(length)
@@ -102,7 +102,7 @@ class _Index:
         row = (at, *record.place[:3], *address, spooled)
         self.database.execute("INSERT INTO records VALUES (?, NULL, ?, ?, ?, ?, ?, ?)", row)
 
-    def _load(self, source: Source, place: Place, start: int, length: int, spooled: bool) -> Record:
+    def _load(self, source: Source, place: LogPlace, start: int, length: int, spooled: bool) -> Record:
         try:
             content = self.spool.read(start, length) if spooled else source.read(start, length)
             if spooled and content.startswith(pickle.PROTO):  # written by this process, under its own key

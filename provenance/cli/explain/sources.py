@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from io import BufferedReader
 
 from .. import printable
-from .records import Place
+from .records import LogPlace
 from .spool import BUFFER, Spool
 
 _LOG_NAME = re.compile(r"\.(?:json|jsonl|ndjson|har|ya?ml|log|out|gz)(?:[._-]\d[\dT:._-]*)?\Z", re.IGNORECASE)
@@ -37,8 +37,8 @@ class Source:
     bodies: Mapping[str, str] = field(default_factory=dict)  # paths of the large bodies that Bedrock logs apart
 
     @property
-    def place(self) -> Place:
-        return Place(self.number, 0, 0, "<stdin>" if self.name == "-" else printable(self.name))
+    def place(self) -> LogPlace:
+        return LogPlace(self.number, 0, 0, "<stdin>" if self.name == "-" else printable(self.name))
 
     def open(self) -> BufferedReader:
         if self.copied_to is not None:

@@ -34,7 +34,7 @@ _UP_TO_NEXT_START = re.compile(b".[^%b]*" % START[:1], re.DOTALL)
 
 
 @dataclass(slots=True, repr=False)
-class Message:
+class HookMessage:
     """Besides the hooks' kinds there are "garbled", and "closed" for the end of a connection."""
 
     connection: int
@@ -75,7 +75,7 @@ class Listener:
         self._register(self._own_end)
         self._scratch = memoryview(bytearray(_READ))
         self._actions = deque[Callable[[], object]]()
-        self._queue = SimpleQueue[Message]()
+        self._queue = SimpleQueue[HookMessage]()
         self._put = self._taken = 0  # bytes; each is written by one thread only
 
     def close(self) -> None:
@@ -96,7 +96,7 @@ class Listener:
         self._actions.append(action)
         self._to_self.sendall(opening(("action", steady_time()), 0) + END)
 
-    def hand_over_forever(self, take: Callable[[Message], object]) -> None:
+    def hand_over_forever(self, take: Callable[[HookMessage], object]) -> None:
         while True:
             message = self._queue.get()
             self._taken += message.size
@@ -107,7 +107,7 @@ class Listener:
             del message  # or the last request's text would stay until the next
 
     def read_forever(self) -> None:
-        held: list[Message] = []
+        held: list[HookMessage] = []
         while True:
             if not held:
                 self._selector.select()
@@ -117,7 +117,7 @@ class Listener:
                 time.sleep(_REST)
                 is_busy = False
 
-    def _round(self, held: list[Message]) -> list[Message]:
+    def _round(self, held: list[HookMessage]) -> list[HookMessage]:
         """One worker's answer can lead to another's request, and the two sockets may be read the other way round.
 
         So a round reads them all, and passes on in order what was sent before it began. It returns the rest.
@@ -130,7 +130,7 @@ class Listener:
                 self._queue.put(message)
         return [message for message in found if message.time > began]
 
-    def _read_all(self) -> Iterator[Message]:
+    def _read_all(self) -> Iterator[HookMessage]:
         with suppress(OSError):  # no more are waiting, or no more files can be opened just now
             while True:
                 self._register(self.server.accept()[0])
@@ -142,7 +142,7 @@ class Listener:
         connection.setblocking(False)
         self._selector.register(connection, selectors.EVENT_READ, Cutter(next(self._numbers)))
 
-    def _read(self, connection: socket.socket, cutter: "Cutter") -> Iterator[Message]:
+    def _read(self, connection: socket.socket, cutter: "Cutter") -> Iterator[HookMessage]:
         try:
             size = connection.recv_into(self._scratch)
         except BlockingIOError:
@@ -165,7 +165,7 @@ class Cutter:
         self._time = 0  # of the last message, so that none passes another of the same connection
         self._is_astray = False  # what is being passed over has been counted
 
-    def take(self, data: memoryview) -> Iterator[Message]:
+    def take(self, data: memoryview) -> Iterator[HookMessage]:
         """No data means that the connection has ended."""
         is_closed = not data
         if self._unfinished:
@@ -179,15 +179,15 @@ class Cutter:
                 yield message
             else:
                 if data[: len(START)] == START or not self._is_astray:
-                    yield Message(self._number, "garbled", self._time, [])
+                    yield HookMessage(self._number, "garbled", self._time, [])
                 size = next(_UP_TO_NEXT_START.finditer(data)).end()
             self._is_astray, data = message is None, data[size:]
         if len(data) != len(self._unfinished):  # a long message is not copied anew with each piece
             self._unfinished = bytearray(data)
         if is_closed:
-            yield Message(self._number, "closed", self._time, [])
+            yield HookMessage(self._number, "closed", self._time, [])
 
-    def _message(self, data: memoryview, size: int) -> Message | None:
+    def _message(self, data: memoryview, size: int) -> HookMessage | None:
         if not size or data[size - len(END) : size] != END:
             return None
         head_end = _SIZES.size + _SIZES.unpack_from(data)[0]
@@ -197,7 +197,7 @@ class Cutter:
         except ValueError:
             return None
         payload = bytes(data[head_end : size - len(END)])
-        return Message(self._number, kind, self._time, fields, payload, size + _OVERHEAD)
+        return HookMessage(self._number, kind, self._time, fields, payload, size + _OVERHEAD)
 
 
 def _size_of_first(data: memoryview) -> int:

@@ -19,7 +19,7 @@ from ...safety.fingerprint import digest
 from ...safety.guard import contained
 from ...safety.limits import Reason
 from ..source import Program
-from .listener import Message, steady_time
+from .listener import HookMessage, steady_time
 from .missed import Missed
 
 MAX_OPEN = 4_096  # responses that one process may be reading at once; the oldest is then given up
@@ -59,7 +59,7 @@ class Receiver(Wire):
         self._peers: dict[int, _Peer] = {}  # by connection
         self._sender = Program([])  # of the request that is being observed
 
-    def take(self, message: Message) -> None:
+    def take(self, message: HookMessage) -> None:
         peer = self._peers.get(message.connection) or self._peers.setdefault(message.connection, _Peer())
         with contained() as guard:
             if message.kind == "request":
@@ -78,7 +78,7 @@ class Receiver(Wire):
     def on_unread(self, api: str) -> None:
         self._missed.note("unread", api)
 
-    def _take_request(self, peer: _Peer, message: Message) -> None:
+    def _take_request(self, peer: _Peer, message: HookMessage) -> None:
         number, method, hostname, port, path, conversation, frames, refusal, *values = message.fields
         headers = dict(zip(HEADERS, values, strict=True))
         sent = Sent(method, hostname, int(port) if port else None, path, headers.get, message.payload)
@@ -98,7 +98,7 @@ class Receiver(Wire):
             if oldest := peer.open.add(number, _Open(exchange, body)):
                 oldest.exchange.give_up()
 
-    def _take_response(self, peer: _Peer, message: Message) -> None:
+    def _take_response(self, peer: _Peer, message: HookMessage) -> None:
         number, *fields = message.fields
         if number not in peer.open:  # it was no model's request
             return
@@ -122,7 +122,7 @@ class Receiver(Wire):
             case _:
                 self._note_loss("garbled")
 
-    def _take_news(self, peer: _Peer, message: Message) -> None:
+    def _take_news(self, peer: _Peer, message: HookMessage) -> None:
         match message.kind, *message.fields:
             case "process", runtime, pid, folder:
                 peer.runtime, peer.pid, peer.folder = runtime, int(pid), folder
@@ -165,6 +165,6 @@ def _stack(frames: str, folder: str) -> list[tuple[str, int]]:
     return found
 
 
-def _wall_time(message: Message) -> float:
+def _wall_time(message: HookMessage) -> float:
     """When it was sent, however long it has waited. A program's own idea of the time may be a test's."""
     return time.time() - (steady_time() - message.time) / 1e9

@@ -10,6 +10,6 @@ line numbers, and gives the places on which a cause's occurrences agree. `record
 
 from .files import Program
 from .finder import Finder
-from .records import Records
+from .records import RecordFinder
 
-__all__ = ["Finder", "Program", "Records"]
+__all__ = ["Finder", "Program", "RecordFinder"]

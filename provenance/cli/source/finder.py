@@ -18,7 +18,7 @@ from .changes import topic_of
 from .clues import Clue, Clues
 from .files import Disk, File, Place, Program
 from .outline import Outlines
-from .search import MAX_PLACES, Answer, Search
+from .search import MAX_PLACES, Finds, Search
 
 _OCCURRENCES = 8  # of a cause that are looked at
 _SEARCHES = 3  # of those, how many may go through all files
@@ -31,7 +31,7 @@ _NOTABLE = 0.1  # of a cause's tokens, from which a sender is named
 
 @dataclass(slots=True)
 class _Trail:
-    occurrences: list[list[Answer]] = field(default_factory=list)
+    occurrences: list[list[Finds]] = field(default_factory=list)
     files: set[File] = field(default_factory=set)
     searches: int = 0
     definition: tuple[Place, ...] | None = None

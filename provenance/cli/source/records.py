@@ -38,7 +38,7 @@ class _Record(NamedTuple, Generic[Place]):
     paths: Mapping[object, str]  # by topic
 
 
-class Records(Generic[Place]):
+class RecordFinder(Generic[Place]):
     def __init__(self, describe: Callable[[Place], str]) -> None:
         self._describe = describe
         self._latest = Latest[Number | None, _Record[Place]](_MAX_REQUESTS)  # by the summary's numbers

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...safety.names import WITHHELD
 from .clues import Clue
 from .files import Disk, File, Place, Program, Use
-from .templates import Fit, Match, Prompt, Source
+from .templates import Fit, Prompt, SourceFile, TemplateMatch
 
 MAX_PLACES = 3
 _CANDIDATES = 16  # files that are looked at closely
@@ -29,7 +29,7 @@ _DEFINITION = (
 )
 
 
-class Answer(NamedTuple):
+class Finds(NamedTuple):
     """Places that fit equally well, such as a template's copies in a function and in its async twin."""
 
     fit: Fit
@@ -47,17 +47,17 @@ class Search:
     def is_cheap(self) -> bool:
         return self._disk.reads < _FEW_READS
 
-    def everywhere(self, clue: Clue) -> tuple[list[Answer], list[File]]:
+    def everywhere(self, clue: Clue) -> tuple[list[Finds], list[File]]:
         """Also returns the files in which to look the next time."""
         prompt, needles = Prompt(clue), _needles(clue)
-        found: list[tuple[File, Match]] = []
+        found: list[tuple[File, TemplateMatch]] = []
         for files in self._tiers():
             found += self._matches(prompt, needles, self._having(needles, files))
             if any(_is_on_the_line(match, clue) for _, match in found):
                 break
         return _ranked(found), sorted({file for file, _ in found})
 
-    def among(self, clue: Clue, files: Sequence[File]) -> list[Answer]:
+    def among(self, clue: Clue, files: Sequence[File]) -> list[Finds]:
         return _ranked(list(self._matches(Prompt(clue), _needles(clue), files))) if files else []
 
     def definition(self, name: str | None, description: str = "") -> tuple[Place, ...]:
@@ -99,10 +99,12 @@ class Search:
         best = sorted(hits, key=lambda file: -sum(1 / spread[needle] for needle in hits[file]))
         return sorted(best[:_CANDIDATES])
 
-    def _matches(self, prompt: Prompt, needles: Sequence[bytes], files: Sequence[File]) -> Iterator[tuple[File, Match]]:
+    def _matches(
+        self, prompt: Prompt, needles: Sequence[bytes], files: Sequence[File]
+    ) -> Iterator[tuple[File, TemplateMatch]]:
         for file in files:
             content = _excerpts(self._disk.read(file.path), needles)
-            for match in Source(file.path, content).matches(prompt):
+            for match in SourceFile(file.path, content).matches(prompt):
                 if _is_credible(file, match):
                     yield file, match
 
@@ -125,20 +127,20 @@ def _is_at_hand(file: File) -> bool:
     return file.is_own and file.use <= Use.NEAR_STACK
 
 
-def _is_on_the_line(match: Match, clue: Clue) -> bool:
+def _is_on_the_line(match: TemplateMatch, clue: Clue) -> bool:
     return match.fit is Fit.OPENS_AT and "\n" not in clue.text[clue.start - match.distance : clue.start]
 
 
-def _is_credible(file: File, match: Match) -> bool:
+def _is_credible(file: File, match: TemplateMatch) -> bool:
     if match.fit is Fit.IS_NEW_LINE or file.use is Use.UNLIKELY:
         return match.is_phrase and (file.use <= Use.LIKELY or match.fit <= Fit.RESUMES_AT)
     return match.is_phrase or file.is_own or (file.use <= Use.LIKELY and match.fit is Fit.OPENS_AT)
 
 
-def _ranked(found: list[tuple[File, Match]]) -> list[Answer]:
+def _ranked(found: list[tuple[File, TemplateMatch]]) -> list[Finds]:
     """The best of each fit."""
 
-    def rank(each: tuple[File, Match]) -> tuple[int, ...]:
+    def rank(each: tuple[File, TemplateMatch]) -> tuple[int, ...]:
         file, match = each
         return match.fit, match.distance, -match.size, file.use, *(-size for size in match.support)
 
@@ -146,7 +148,7 @@ def _ranked(found: list[tuple[File, Match]]) -> list[Answer]:
     for fit, group in groupby(sorted(found, key=rank), key=lambda each: each[1].fit):
         equals = next(groupby(group, key=rank))[1]
         if places := _unless_many([(file.path, match.line) for file, match in equals]):
-            answers.append(Answer(fit, places))
+            answers.append(Finds(fit, places))
     return answers
 
 

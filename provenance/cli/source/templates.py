@@ -65,7 +65,7 @@ class Fit(IntEnum):
     IS_NEW_LINE = 8  # as a new string, but it may be a line of a document that the prompt quotes
 
 
-class Match(NamedTuple):
+class TemplateMatch(NamedTuple):
     fit: Fit
     distance: int  # from the change, in characters
     size: int
@@ -93,14 +93,14 @@ class Prompt:
         return len(fragment) > 1 and fragment in self.clue.text
 
 
-class Source:
+class SourceFile:
     def __init__(self, path: str, content: bytes) -> None:
         text = content.decode("utf-8-sig", "replace").replace("\\'", "'")
         text = _UNICODE_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)).replace("\n", "\\n"), text)
         self._text = _OTHER_PLACEHOLDER.sub("{}", text)
         self._has_keys = path.endswith(_WITH_KEYS)
 
-    def matches(self, prompt: Prompt) -> Iterator[Match]:
+    def matches(self, prompt: Prompt) -> Iterator[TemplateMatch]:
         found = self._joined(islice(self._fragments_in(prompt), _MAX_FRAGMENTS), prompt)
         in_file = sum(map(len, filter(_is_phrase, {each.text for each in found})))
         for number, fragment in enumerate(found):
@@ -112,7 +112,7 @@ class Source:
             if best and self._may_be_sent(fragment):
                 line = bisect(self._line_starts, self._hole(fragment, best[0]))
                 close, around = self._support(fragment, nearby)
-                yield Match(*best, len(fragment.text), bool(phrases), (close, in_file, around), line)
+                yield TemplateMatch(*best, len(fragment.text), bool(phrases), (close, in_file, around), line)
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .sent import Sent
 
-_entered: ContextVar[tuple[Exchange, ...]] = ContextVar("provenance_sending", default=())
+_entered: ContextVar[tuple[HttpExchange, ...]] = ContextVar("provenance_sending", default=())
 
 # The errors with which httpx, requests, botocore and aiohttp say that they got no connection.
 _NOT_CONNECTED = {"ConnectError", "ConnectTimeout", "PoolTimeout", "EndpointConnectionError", "ConnectTimeoutError"}
@@ -18,7 +18,7 @@ _NOT_CONNECTED |= {"ClientConnectorError", "ConnectionTimeoutError"}
 _UNAVAILABLE = 503  # stands for them: like a refusal, a request that was never sent is not billed
 
 
-class Exchange:
+class HttpExchange:
     """Send the request inside `with exchange:`. Then call `answered`, `write` for each chunk, and `end`.
 
     None of these raises. This base class only marks the request as being sent for `listener`, and ignores the response.
@@ -73,7 +73,7 @@ def _refusal_in(error: BaseException) -> int | None:
     return status if isinstance(status, int) and status >= 400 else None
 
 
-def being_sent() -> tuple[Exchange, ...]:
+def being_sent() -> tuple[HttpExchange, ...]:
     """Those that this code is sending. A task that was started during a request inherits it, and may outlive it."""
     return tuple([exchange for exchange in _entered.get() if exchange._is_sending])
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .exchange import Exchange
+    from .exchange import HttpExchange
     from .sent import Sent
 
 # For each module: the file that knows its requests, and the methods that send them.
@@ -35,8 +35,8 @@ _CLIENTS: dict[str, tuple[Any, tuple[str, ...]]] = {
 class Patches:
     """Gives `begin` each request that may be a model's, and `on_unknown` each library that it could not hook."""
 
-    def __init__(self, begin: Callable[[Sent], Exchange | None], on_unknown: Callable[[str], object]) -> None:
-        self._begin: Callable[[Sent], Exchange | None] | None = begin
+    def __init__(self, begin: Callable[[Sent], HttpExchange | None], on_unknown: Callable[[str], object]) -> None:
+        self._begin: Callable[[Sent], HttpExchange | None] | None = begin
         self._on_unknown = on_unknown
         self._patched: set[tuple[type, str]] = set()
         self._imports = ImportWatcher(_CLIENTS, self._apply)
@@ -95,7 +95,7 @@ class Patches:
         wrapper._provenance_patch = (wrapper, self, replaced)  # `functools.wraps` copies this, so it says whose it is
         return wrapper
 
-    def _exchange(self, client: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Exchange | None:
+    def _exchange(self, client: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> HttpExchange | None:
         begin = self._begin
         with contained():
             sent = client.describe(*arguments, **options) if begin else None
@@ -113,7 +113,7 @@ def named_like(original: Any, wrapper: Any) -> Any:
     return wrapper
 
 
-def _followed(client: Any, response: Any, exchange: Exchange) -> Any:
+def _followed(client: Any, response: Any, exchange: HttpExchange) -> Any:
     with contained() as guard:
         client.follow(response, exchange)
     if guard.failed:

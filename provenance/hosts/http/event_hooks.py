@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from ...observer import Observer
 from ...safety.guard import contained
 from ..hook.clients import httpx
-from ..hook.exchange import Exchange
+from ..hook.exchange import HttpExchange
 from .exchange import Wire
 
 
@@ -39,7 +39,7 @@ class _Hooks(Wire):
     def __init__(self, observer: Observer) -> None:
         super().__init__(observer)
         # By the body's stream, which a redirected request shares with the original.
-        self._exchanges = WeakKeyDictionary[Any, Exchange]()
+        self._exchanges = WeakKeyDictionary[Any, HttpExchange]()
 
     def request(self, request: Any) -> None:
         with contained():

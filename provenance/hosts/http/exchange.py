@@ -11,12 +11,12 @@ from ...safety.fingerprint import digest
 from ...safety.guard import contained
 from ...safety.limits import MAX_BYTES, Refused
 from ..adapter import Adapter, is_claimed
-from ..hook.exchange import Exchange, is_on_its_way
+from ..hook.exchange import HttpExchange, is_on_its_way
 from ..hook.sent import Sent
 from ..latest import Latest
 from .decompress import Write, decompressing
 from .retries import is_retry
-from .scan import Answer, Scanner
+from .scan import Scanner, UsageSeen
 from .sent import is_for_other_service
 
 SOURCE = "http"
@@ -34,7 +34,7 @@ class Wire(Adapter):
         super().detach()
         self._in_background.clear()
 
-    def begin(self, sent: Sent, conversation: str | None = None, at: float | None = None) -> Exchange | None:
+    def begin(self, sent: Sent, conversation: str | None = None, at: float | None = None) -> HttpExchange | None:
         """None unless this is a model's request that no layer above has handed over."""
         if not self.attached or is_on_its_way(self.observer, sent):
             return None
@@ -56,7 +56,7 @@ class Wire(Adapter):
         """Takes the fixed name of a model's API whose format we do not read."""
         self.observer.note_missing("unread")
 
-    def _fetch(self, sent: Sent) -> Exchange | None:
+    def _fetch(self, sent: Sent) -> HttpExchange | None:
         """The exchange puts the call back if the response is still not ready."""
         response_id = sent.path.rpartition("/")[2]
         call = self._in_background.pop(digest(response_id.encode()), None)
@@ -64,7 +64,7 @@ class Wire(Adapter):
             return None
         return Scanned(self, sent, call, "background", response_id)
 
-    def _observe(self, sent: Sent, found: Route, conversation: str | None, at: float | None) -> Exchange | None:
+    def _observe(self, sent: Sent, found: Route, conversation: str | None, at: float | None) -> HttpExchange | None:
         host = _facts(sent, found)
         with contained() as guard:
             body = _parsed(sent.body, found.format)
@@ -76,7 +76,7 @@ class Wire(Adapter):
         self.on_observed(call, body, found.format)
         return Scanned(self, sent, call, _expected_gap(body, found.format))
 
-    def _count_if_unread(self, sent: Sent) -> Exchange | None:
+    def _count_if_unread(self, sent: Sent) -> HttpExchange | None:
         if not unread_api(sent.method, sent.path):
             return None
         keys: dict[str, Any] = {}
@@ -86,10 +86,10 @@ class Wire(Adapter):
         if api is None:
             return None
         self.on_unread(api)
-        return Exchange(self.observer, sent)
+        return HttpExchange(self.observer, sent)
 
 
-class Scanned(Exchange):
+class Scanned(HttpExchange):
     """Gives a call its usage, or the reason why there is none. A failure of ours only ends the scanning."""
 
     answered_at: float | None = None  # for a request whose own time was given
@@ -142,7 +142,7 @@ class Scanned(Exchange):
     def _take_error(self, chunk: bytes) -> None:
         self._error += chunk[: MAX_ERROR - len(self._error)]
 
-    def _deliver(self, answer: Answer) -> None:
+    def _deliver(self, answer: UsageSeen) -> None:
         self._call.usage(answer.usage, response=answer.response, at=self.answered_at)
 
     def _explain(self, scanner: Scanner, complete: bool) -> None:

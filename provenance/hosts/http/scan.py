@@ -19,16 +19,16 @@ _LEADING_SPACE = b" \t\r\n\xef\xbb\xbf"  # with the byte order mark
 
 
 @dataclass(slots=True, repr=False)
-class Answer:
+class UsageSeen:
     """The arguments of `call.usage`."""
 
     usage: dict[str, Any]
     response: dict[str, Any]  # what `response_fields` found
 
 
-def read_response(content: bytes | str) -> Answer | None:
+def read_response(content: bytes | str) -> UsageSeen | None:
     """Reads a whole recorded response: a JSON body, server-sent events, Gemini's array or AWS's binary stream."""
-    found: list[Answer] = []
+    found: list[UsageSeen] = []
     scanner = Scanner(found.append)
     scanner.write(content.encode(errors="replace") if isinstance(content, str) else content)
     scanner.end(complete=True)
@@ -38,7 +38,7 @@ def read_response(content: bytes | str) -> Answer | None:
 class Scanner:
     """Calls `deliver` at most once, as soon as the counts are final."""
 
-    def __init__(self, deliver: Callable[[Answer], object]) -> None:
+    def __init__(self, deliver: Callable[[UsageSeen], object]) -> None:
         self._deliver = deliver
         self._framing: events.Framing | None = None
         self._usage: dict[str, Any] | None = None  # the best so far
@@ -138,7 +138,7 @@ class Scanner:
             return
         if not self._opening or read_usage(usage):  # `_update` has checked the others
             self.delivered = True
-            self._deliver(Answer(usage, self._fields))
+            self._deliver(UsageSeen(usage, self._fields))
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -15,8 +15,8 @@ from .._frameworks import INSPECT_DESCRIPTION, INSPECT_NAME, NOT_SEEN, UNNAMED, 
 from ..adapter import Adapter, Claim
 from ..latest import Latest
 from .body import read_request
-from .places import Place
-from .summaries import Step
+from .places import GraphPlace
+from .summaries import RunningNode
 
 SOURCE = "on_chat_model_start"
 _MAX_OPEN = 4_096  # a cancelled run may never report its end
@@ -26,7 +26,7 @@ _MAX_OPEN = 4_096  # a cancelled run may never report its end
 class _ModelRun:
     call: Call
     claim: Claim
-    compaction: Step | None  # set if this is a summariser's call
+    compaction: RunningNode | None  # set if this is a summariser's call
     streamed: bool = False
 
 
@@ -41,7 +41,7 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
         # What is known of the runs that have not ended, by their ids.
         self._names = Latest[object, object](_MAX_OPEN)  # of those that began in a `with observer.conversation(...)`
         self._models = Latest[object, _ModelRun](_MAX_OPEN)
-        self._steps = Latest[object, Step](_MAX_OPEN)  # the graph nodes
+        self._steps = Latest[object, RunningNode](_MAX_OPEN)  # the graph nodes
 
     def detach(self) -> None:
         super().detach()
@@ -69,7 +69,7 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
         conversation = compaction = None
         with contained() as guard:
             metadata = given.get("metadata") or {}
-            place = Place(self.observer, self._name(given.get("parent_run_id")), metadata)
+            place = GraphPlace(self.observer, self._name(given.get("parent_run_id")), metadata)
             conversation, host.agent = place.conversation, place.agent_name
             host.branch = place.branch(run_id, messages[0])
             host.may_be_subagent = not place.same_agent
@@ -114,9 +114,9 @@ class ProvenanceCallback(Adapter, BaseCallbackHandler):
         with contained():
             name = self._begin(run_id, given.get("parent_run_id"))
             if any(tag.startswith("graph:step:") for tag in given.get("tags") or ()):
-                place = Place(self.observer, name, given.get("metadata") or {})
+                place = GraphPlace(self.observer, name, given.get("metadata") or {})
                 if place.conversation is not None:
-                    self._steps.add(_key(run_id), Step(place, inputs))
+                    self._steps.add(_key(run_id), RunningNode(place, inputs))
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
         with contained():
@@ -158,7 +158,7 @@ def inspect_tool(observer: Observer) -> BaseTool:
 
     def inspect(config: RunnableConfig) -> str:
         with contained():
-            place = Place(observer, _name_of_run(observer, config.get("callbacks")), config.get("metadata") or {})
+            place = GraphPlace(observer, _name_of_run(observer, config.get("callbacks")), config.get("metadata") or {})
             if place.conversation is None:
                 return UNNAMED
             if callers := place.callers():

@@ -54,7 +54,7 @@ class _Thread(Sealed):
 _threads = WeakKeyDictionary[object, _Thread]()  # each goes when its conversation does
 
 
-class Place:
+class GraphPlace:
     """Where in a graph something runs."""
 
     def __init__(self, observer: Observer, name: object, metadata: Mapping[str, Any]) -> None:

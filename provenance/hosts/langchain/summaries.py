@@ -9,19 +9,19 @@ from ...model.compaction import CompactionEvent, Failure
 from ...model.evidence import Unavailable
 from ...safety.guard import contained
 from .messages import is_summary, read_messages
-from .places import Place
+from .places import GraphPlace
 
 _SOURCE = "on_chain_end"
 _UNSEEN = Unavailable(source=_SOURCE, note="The summary was not shown with what it replaced.")
 _REMOVED = Unavailable(source=_SOURCE, note="The messages left the state. A checkpointer may still hold them.")
 
 
-class Step:
+class RunningNode:
     """One running node. It refers to the host's messages only weakly, so it keeps no text alive."""
 
     __slots__ = ("_history", "_started", "place", "provider_failed")
 
-    def __init__(self, place: Place, inputs: Any) -> None:
+    def __init__(self, place: GraphPlace, inputs: Any) -> None:
         self.place, self._started = place, False
         self.provider_failed = False  # whether the summariser's latest attempt ended in an error
         messages = inputs.get("messages") if type(inputs) is dict else None

@@ -18,7 +18,7 @@ FAMILIES = {
     "openrouter": ("openrouter", "openai"),
     "openai": ("openai",),
 }
-# Settings, without their prefix, that steer the client. At this seam the history is always whole.
+# Settings, without their prefix, that steer the client. At this hook the history is always whole.
 _NOT_SENT = {"timeout", "request_timeout", "first_event_timeout", "reasoning_deadline", "max_retries", "extra_headers"}
 _NOT_SENT |= {"previous_response_id", "previous_message_id", "conversation_id", "continuous_usage_stats", "transport"}
 _NOT_SENT |= {"betas", "labels", "request_metadata"}

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...model.observation import ItemList
 from ...model.reuse import CachedBlock, Item
-from ...safety.fingerprint import row_of, tags_in_a_row
+from ...safety.fingerprint import array_of, array_of_tags
 from .json_spans import Single, remember
 from .known_json import remember_shuffled
 from .raw_digest import each_item, raw_digest
@@ -113,8 +113,8 @@ def _is_shuffled(digests: list[int], known: dict[int, Item], moved: Blocks[Item]
     start = digests[:_TELLING_ORDER]
     if len(start) < _TELLING_ORDER or not all(digest in known for digest in start):
         return False
-    order_before = row_of(*[block.item_digests for block in moved])
-    return tags_in_a_row(start).tobytes() not in order_before.tobytes()
+    order_before = array_of(*[block.item_digests for block in moved])
+    return array_of_tags(start).tobytes() not in order_before.tobytes()
 
 
 def _without_digests(items: list[Item], digests: list[int], bytes_read: int) -> Blocks[Item]:
@@ -123,7 +123,7 @@ def _without_digests(items: list[Item], digests: list[int], bytes_read: int) -> 
     blocks = []
     for at, end in pairwise(cuts):
         weight, its_bytes = sum([item.weight for item in items[at:end]]), bytes_read * (end - at) // len(items)
-        blocks.append(CachedBlock(items[at:end], tags_in_a_row(digests[at:end]), weight, its_bytes, finished=True))
+        blocks.append(CachedBlock(items[at:end], array_of_tags(digests[at:end]), weight, its_bytes, finished=True))
     remember_shuffled(blocks[0])
     return blocks
 
@@ -131,7 +131,7 @@ def _without_digests(items: list[Item], digests: list[int], bytes_read: int) -> 
 def _add_moved(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> None:
     """What has moved will likely move again, as at the start of a sliding window, and a short block spoils less."""
     if not blocks or blocks[-1].finished or len(blocks[-1].items) >= _MOVED_ITEMS or item.marks:
-        blocks.append(CachedBlock([], row_of(), 0, 0))
+        blocks.append(CachedBlock([], array_of(), 0, 0))
     _add(blocks[-1], item, digest, bytes_read)
 
 
@@ -140,9 +140,9 @@ def _add_new(blocks: Blocks[Item], item: Item, digest: int, bytes_read: int) -> 
     last = blocks[-1] if blocks and not item.marks else None
     if last is None or not _has_room(last, 1, bytes_read) or (last.finished and last.bytes_read > _SMALL_BYTES):
         _join_last_two(blocks)
-        blocks.append(CachedBlock([], row_of(), 0, 0))
+        blocks.append(CachedBlock([], array_of(), 0, 0))
     elif last.finished:  # an earlier request still uses it
-        blocks[-1] = CachedBlock(last.items.copy(), row_of(last.item_digests), last.weight, last.bytes_read)
+        blocks[-1] = CachedBlock(last.items.copy(), array_of(last.item_digests), last.weight, last.bytes_read)
     _add(blocks[-1], item, digest, bytes_read)
 
 
@@ -164,7 +164,7 @@ def _join_last_two(blocks: Blocks[Item]) -> None:
     first, second = blocks[-2:]
     if not second.items[0].marks and _has_room(first, len(second.items), second.bytes_read):
         sums = first.weight + second.weight, first.bytes_read + second.bytes_read
-        digests = row_of(first.item_digests, second.item_digests)
+        digests = array_of(first.item_digests, second.item_digests)
         blocks[-2:] = [CachedBlock(first.items + second.items, digests, *sums)]
 
 

@@ -22,7 +22,7 @@ class Family(Sealed):
 
     def __init__(self, main: Conversation) -> None:
         self.main = main
-        self.named = OrderedDict[bytes, Conversation]()  # branches that the seam names, by that name's fingerprint
+        self.named = OrderedDict[bytes, Conversation]()  # branches that the hook names, by that name's fingerprint
         self.matched: Pool | None = None  # the others, once there are any
         self.lifetime = Lifetime()
         self.last_used = 0
@@ -35,7 +35,7 @@ class Family(Sealed):
         return self.main if branch is None else self.named.get(branch)
 
     def is_other_agent(self, new: Observation) -> bool:
-        """Whether a request is a subagent's or a side call, where the seam does not say."""
+        """Whether a request is a subagent's or a side call, where the hook does not say."""
         kept = self.main.turns
         if not kept or any(_has_same_prompt(turn.observation, new) for turn in kept):
             return False

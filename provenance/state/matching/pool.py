@@ -9,7 +9,7 @@ from zlib import crc32
 
 from ...model.message import IGNORING_SHAPE
 from ...model.observation import Observation
-from ...safety.fingerprint import Sealed, row_of
+from ...safety.fingerprint import Sealed, array_of
 from ..conversation import Conversation
 from ..turn import Exchange
 
@@ -27,7 +27,7 @@ class Signature(Sealed):
         tools = hash(tuple(map(_exact, request.tools.items)))
         self.head = hash((settings.route, frozenset(settings.values.values()), request.system.ignoring_shape, tools))
         messages = request.messages
-        keys = messages.index_keys = messages.index_keys or row_of(typecode="I")
+        keys = messages.index_keys = messages.index_keys or array_of(typecode="I")
         keys.extend([crc32(each.fingerprints[IGNORING_SHAPE]) for each in messages.items[len(keys) :]])
         self._messages = keys
 

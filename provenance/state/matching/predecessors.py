@@ -13,8 +13,8 @@ from itertools import chain
 from ...analysis.account.records import Step
 from ...analysis.account.sharing import overlap_of
 from ...analysis.account.step import step_of
+from ...analysis.by_origin import calls_since
 from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
-from ...analysis.makeup import calls_since
 from ...model.lines import LENGTH, TELLING, bytes_in
 from ...model.observation import Observation
 from ...model.usage import REFUSED
@@ -89,7 +89,7 @@ def judged_against(predecessor: Predecessor, exchange: Exchange) -> Exchange:
         basis_place=predecessor.conversation.in_summary(earlier.ordinal),
         step=predecessor.step,
         may_be_concurrent=False,
-        new_calls=calls_since(predecessor.turn.makeup.calls, exchange.new_calls or {}),
+        new_calls=calls_since(predecessor.turn.by_origin.calls, exchange.new_calls or {}),
         findings=[*exchange.findings],
     )
 
@@ -152,7 +152,7 @@ def _if_continued(
     if not (by_runs or by_answers or is_piling_up):
         return None
     comparison = compare(old, new, {}, other.rate)
-    step = step_of(comparison, other.makeup, turn.makeup)
+    step = step_of(comparison, other.by_origin, turn.by_origin)
     is_sure = by_runs or (by_answers and keeps_most(comparison, step.kept_history))
     return Predecessor(conversation, other, comparison, step, is_sure) if is_sure or is_piling_up else None
 

@@ -61,7 +61,7 @@ def found(report):
 
 
 def figures(summary):
-    """The account without its labels, which name the seam."""
+    """The account without its labels, which name the hook."""
     account = summary["account"]
     totals = [account[key]["value"] for key in ("requests", "promptTokens", "readTokens", "newTokens")]
     rows = [(row["cause"], row.get("by", {}).get("kind"), row["tokens"]) for row in account["paidAgain"]["value"]]

@@ -8,7 +8,7 @@ from ....formats import FORMATS, failure_of, read_body
 from ....safety.limits import Refused
 from .answers import read_answer
 from .call import BatchResult, RecordedCall
-from .exchange import Exchange, to_call
+from .exchange import LoggedExchange, to_call
 from .values import mapping, sequence
 
 _REQUESTS = ("body", "params", "request", "modelInput")  # OpenAI, Anthropic, Google, Bedrock
@@ -33,7 +33,7 @@ def read(record: dict[str, Any]) -> RecordedCall | BatchResult:
     bodies = [record[key] for key in _REQUESTS if key in record]
     if not bodies:
         return result
-    call = to_call(Exchange(bodies[0], record.get("url")))
+    call = to_call(LoggedExchange(bodies[0], record.get("url")))
     if "modelInput" in record:
         call.host.provider = "aws"
     if result.usage or result.failure:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ....formats import failure_of, read_usage
 from .call import NOT_A_MODEL_CALL, PassedOver, RecordedCall, Unreadable, UnreadTraffic
-from .exchange import Exchange, is_request, to_call
+from .exchange import LoggedExchange, is_request, to_call
 from .values import mapping, parsed, seconds, sequence, text
 
 _SCHEMA = "ModelInvocationLog"
@@ -65,7 +65,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
     if not is_request(body):
         raise UnreadTraffic("Bedrock InvokeModel")
 
-    exchange = Exchange(body, response=parsed(mapping(record, "output").get("outputBodyJson")))
+    exchange = LoggedExchange(body, response=parsed(mapping(record, "output").get("outputBodyJson")))
     if operation.startswith("Converse"):
         exchange.url = "/model/any/converse"  # which settles the format
     call = to_call(exchange)

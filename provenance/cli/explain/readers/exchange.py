@@ -25,7 +25,7 @@ NO_REQUEST = 'not a request: it has no history under "messages", "input" or "con
 
 
 @dataclass(slots=True, repr=False)
-class Exchange:
+class LoggedExchange:
     """Each field as the log has it. Bodies may be data, text or bytes."""
 
     body: object
@@ -57,7 +57,7 @@ def _has_items_with(key: str, items: Any) -> bool:
     return sequence(items) is items and (not items or key in mapping(items[0]))
 
 
-def from_traffic(exchange: Exchange) -> RecordedCall:
+def from_traffic(exchange: LoggedExchange) -> RecordedCall:
     """For a log of all of a program's requests, most of which may be for something else."""
     method, path, status = str(exchange.method).upper(), split_url(exchange.url).path, number(exchange.status)
     if status == _SWITCHING_PROTOCOLS and (api := formats.unread_api("GET", path)):
@@ -82,7 +82,7 @@ def from_traffic(exchange: Exchange) -> RecordedCall:
     raise PassedOver(NOT_A_MODEL_CALL)
 
 
-def to_call(exchange: Exchange) -> RecordedCall:
+def to_call(exchange: LoggedExchange) -> RecordedCall:
     url = split_url(exchange.url)
     body = parsed(exchange.body)
     if _OTHER_CALLS.search(url.path) or _is_for_other_model(mapping(body)):

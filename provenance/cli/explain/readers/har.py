@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from .call import RecordedCall
-from .exchange import Exchange, from_traffic
+from .exchange import LoggedExchange, from_traffic
 from .values import mapping, number, seconds
 
 _BEFORE_THE_RESPONSE = ("blocked", "dns", "connect", "send", "wait")  # milliseconds; `connect` includes `ssl`
@@ -23,7 +23,7 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any]) -> RecordedCall:
     request, response = mapping(record, "request"), mapping(record, "response")
-    exchange = Exchange(
+    exchange = LoggedExchange(
         _content(mapping(request, "postData")),
         request.get("url"),
         request.get("method"),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .call import RecordedCall
-from .exchange import Exchange, from_traffic, is_request
+from .exchange import LoggedExchange, from_traffic, is_request
 from .plain import annotated
 from .values import mapping, seconds
 
@@ -15,7 +15,7 @@ def fits(record: dict[str, Any]) -> bool:
 
 def read(record: dict[str, Any]) -> RecordedCall:
     request, response = record["request"], mapping(record, "response")
-    exchange = Exchange(
+    exchange = LoggedExchange(
         request.get("body"),
         request.get("url") or record.get("url"),
         request.get("method"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from ....formats import read_usage
 from .call import RecordedCall, Unreadable
-from .exchange import Exchange, is_request, to_call
+from .exchange import LoggedExchange, is_request, to_call
 from .values import mapping, seconds, text
 
 _BESIDE = ("usage", "at", "timestamp", "conversation", "url", "headers", "response")
@@ -27,7 +27,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
     if "request" not in record and "body" not in record:
         body = _own_keys(record)
     response = record.get("response")
-    exchange = Exchange(body, record.get("url"), headers=record.get("headers"), response=response)
+    exchange = LoggedExchange(body, record.get("url"), headers=record.get("headers"), response=response)
     if "body" in mapping(response):
         exchange.response, exchange.status = mapping(response)["body"], mapping(response).get("status_code")
     exchange.usage = record.get("usage")

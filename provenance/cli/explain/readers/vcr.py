@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .call import RecordedCall
-from .exchange import Exchange, from_traffic
+from .exchange import LoggedExchange, from_traffic
 from .values import header, mapping, seconds
 
 
@@ -23,7 +23,7 @@ def read(record: dict[str, Any]) -> RecordedCall:
     request, response = record["request"], mapping(record, "response")
     # For httpx, vcrpy before 6 wrote `content` and `status_code`. pydantic-ai's serialiser writes `parsed_body`.
     content = mapping(response, "body").get("string") or response.get("content")
-    exchange = Exchange(
+    exchange = LoggedExchange(
         request.get("body") or request.get("parsed_body"),
         request["uri"],
         request.get("method"),

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..readers import PassedOver, plain
 from ..readers.values import text
-from ..records import Place, Record
+from ..records import LogPlace, Record
 from ..spool import Spool
 from .agent import Agent
 
@@ -42,7 +42,7 @@ class Transcript:
         self._has_begun |= is_known and not _TELLING_KEYS.isdisjoint(record)
         return self._has_begun
 
-    def take(self, place: Place, record: dict[str, Any]) -> Iterator[Record]:
+    def take(self, place: LogPlace, record: dict[str, Any]) -> Iterator[Record]:
         kind, session = record["type"], text(record.get("sessionId"))
         if kind in _OF_AN_AGENT and session:
             key = session, text(record.get("agentId"))

@@ -18,7 +18,7 @@ from ....model.language import msgid
 from ..readers import PassedOver, RecordedCall, Unreadable
 from ..readers.call import Address, Parts
 from ..readers.values import mapping, seconds, sequence, text
-from ..records import Place, Record
+from ..records import LogPlace, Record
 from ..spool import Spool
 from .messages import Messages
 
@@ -45,12 +45,12 @@ class Agent:
         self._shapes: dict[str | None, dict[str, list[Address]]] = {}
         self._bases: dict[str, list[Address]] = {}
         self._call: RecordedCall | PassedOver | None = None  # the latest, whose answer may go on
-        self._place: Place | None = None  # where it began
+        self._place: LogPlace | None = None  # where it began
         self._id: object = None  # by which its answer's records name it
         self._was_compacted = False  # since the latest call
         self._asked_at = math.nan  # the time of the latest `user` record
 
-    def take(self, place: Place, record: dict[str, Any]) -> Iterator[Record]:
+    def take(self, place: LogPlace, record: dict[str, Any]) -> Iterator[Record]:
         try:
             if record["type"] == "api-request":
                 yield from self._begin(place, record.get("id"), self._request(record))
@@ -71,13 +71,13 @@ class Agent:
         if self._call and self._place:
             yield Record(self._place, self._call)
 
-    def _begin(self, place: Place, id: object, call: RecordedCall | PassedOver) -> Iterator[Record]:
+    def _begin(self, place: LogPlace, id: object, call: RecordedCall | PassedOver) -> Iterator[Record]:
         if isinstance(call, RecordedCall):
             call.follows_compaction, self._was_compacted = self._was_compacted, False
         yield from self.finish(is_last=False)
         self._place, self._id, self._call = place, id, call
 
-    def _take_turn(self, place: Place, record: dict[str, Any]) -> Iterator[Record]:
+    def _take_turn(self, place: LogPlace, record: dict[str, Any]) -> Iterator[Record]:
         message, continues = mapping(record, "message"), False
         if record.get("subtype") == "compact_boundary":
             self._note_compaction(mapping(record, "compactMetadata").get("trigger"))

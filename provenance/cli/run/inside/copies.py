@@ -6,7 +6,7 @@ import sys
 from itertools import count
 from os import fsencode, getcwd, getpid  # taken now, as a test may mock them
 
-from ....hosts.hook.exchange import Exchange, is_on_its_way
+from ....hosts.hook.exchange import HttpExchange, is_on_its_way
 from ....hosts.hook.guard import contained
 from ....hosts.hook.sent import HEADERS
 from . import caller
@@ -29,7 +29,7 @@ class Copier:
         self._folder, self._module_count = "", 0
         self._files: set[str] = set()
 
-    def begin(self, sent: Sent) -> Exchange | None:
+    def begin(self, sent: Sent) -> HttpExchange | None:
         if self._link.is_gone or is_on_its_way(self, sent):
             return None
         number, is_copied = next(self._numbers), False
@@ -42,7 +42,7 @@ class Copier:
             is_copied = self._link.send("request", number, *address, *origin, refusal, *headers, payload=body)
         if guard.failed:
             self._link.send("dropped", 1)
-        return _Copied(self, sent, self._link, number) if is_copied else Exchange(self, sent)
+        return _Copied(self, sent, self._link, number) if is_copied else HttpExchange(self, sent)
 
     def _introduce(self) -> None:
         """Says what is new about this process."""
@@ -59,7 +59,7 @@ class Copier:
         link.send("process", "python", getpid(), folder, payload=fsencode("\0".join(new)))
 
 
-class _Copied(Exchange):
+class _Copied(HttpExchange):
     def __init__(self, listener: object, sent: Sent, link: Link, number: int) -> None:
         super().__init__(listener, sent)
         self._link, self._number, self._is_open = link, number, True

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..exchange import Exchange
+    from ..exchange import HttpExchange
     from ..sent import Body
 
 
@@ -22,7 +22,7 @@ def describe(session: Any, method: str, str_or_url: object, **options: Any) -> S
     return Sent(method, url.host or "", port, url.path, lambda name: among(headers, name), _body(options))
 
 
-def follow(response: Any, exchange: Exchange) -> None:
+def follow(response: Any, exchange: HttpExchange) -> None:
     """A reader can be read in a dozen ways, but is fed in one. So the bytes are taken as they arrive, decompressed."""
     reader = response.content
     if response._body is not None:  # a middleware has read it
@@ -48,7 +48,7 @@ def _body(options: dict[str, Any]) -> Body:
     return whole(getattr(data, "_value", data))  # a payload holds its bytes there
 
 
-def _teed(base: Any, exchange: Exchange) -> type:
+def _teed(base: Any, exchange: HttpExchange) -> type:
     """A class for one response's `StreamReader`, whose slots leave no room for the exchange."""
 
     class StreamReader(base):  # type: ignore[misc]

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..exchange import Exchange
+    from ..exchange import HttpExchange
     from ..sent import Sent
 
 
@@ -16,7 +16,7 @@ def describe(_transport: object, request: Any) -> Sent | None:
     return sent_to(request.method, request.url, lambda name: among(request.headers, name), request.body)
 
 
-def follow(response: Any, exchange: Exchange) -> None:
+def follow(response: Any, exchange: HttpExchange) -> None:
     if not exchange.answered(response.status):  # its chunks are decompressed
         return
     chunks, release = response._chunks, response._release

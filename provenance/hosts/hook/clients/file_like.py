@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from ..exchange import Exchange
+    from ..exchange import HttpExchange
 
 _subclasses: dict[type, type] = {}
 
 
-def follow(raw: Any, exchange: Exchange) -> None:
+def follow(raw: Any, exchange: HttpExchange) -> None:
     followers = getattr(raw, "_provenance_exchanges", ())
     raw._provenance_exchanges = (*followers, exchange)
     if not followers:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import AsyncIterator, Iterator
     from typing import Any
 
-    from ..exchange import Exchange
+    from ..exchange import HttpExchange
 
 _tees: dict[type, type] = {}  # each library accepts only streams of its own base class
 
@@ -29,7 +29,7 @@ def describe(_client: object, request: Any, *_: object, **__: object) -> Sent | 
     return Sent(request.method, url.host, url.port, path, request.headers.get, _body(request.stream))
 
 
-def follow(response: Any, exchange: Exchange) -> None:
+def follow(response: Any, exchange: HttpExchange) -> None:
     if response.is_stream_consumed:
         exchange.take_whole(response.status_code, response.content)
     elif exchange.answered(response.status_code, response.headers.get("content-encoding", "")):
@@ -52,7 +52,7 @@ def _tee_for(stream: object) -> Any:
 class _Tee:
     _stream: Any = None
 
-    def __init__(self, stream: Any, exchange: Exchange) -> None:
+    def __init__(self, stream: Any, exchange: HttpExchange) -> None:
         self._stream, self._exchange = stream, exchange
 
     def __getattr__(self, name: str) -> Any:

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..exchange import Exchange
+    from ..exchange import HttpExchange
     from ..sent import Sent
 
 
@@ -17,7 +17,7 @@ def describe(_session: object, request: Any, *_: object, **__: object) -> Sent |
     return sent_to(request.method, request.url, request.headers.get, request.body)
 
 
-def follow(response: Any, exchange: Exchange) -> None:
+def follow(response: Any, exchange: HttpExchange) -> None:
     if isinstance(response._content, bytes):  # `content` would read a stream
         exchange.take_whole(response.status_code, response._content)
     elif exchange.answered(response.status_code):

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..exchange import Exchange
+    from ..exchange import HttpExchange
     from ..sent import Sent
 
 
@@ -19,6 +19,6 @@ def describe(_handler: object, _connection: object, request: Any, **_: object) -
     )
 
 
-def follow(response: Any, exchange: Exchange) -> None:
+def follow(response: Any, exchange: HttpExchange) -> None:
     if exchange.answered(response.status, response.headers.get("content-encoding", "")):
         file_like.follow(response, exchange)

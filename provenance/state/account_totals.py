@@ -17,7 +17,7 @@ class Payer:
 
 
 @dataclass(slots=True)
-class Row:
+class LossRow:
     loss: Loss  # the sum of its losses, with the changes of the dearest
     latest: Payer
     first_request: int
@@ -28,7 +28,7 @@ class Row:
     def __post_init__(self) -> None:
         self.dearest = self.loss.size, self.latest
 
-    def add(self, other: "Row") -> None:
+    def add(self, other: "LossRow") -> None:
         mine, theirs = self.loss, other.loss
         mine.tokens += theirs.tokens
         mine.unmarked_tokens += theirs.unmarked_tokens
@@ -48,7 +48,7 @@ class Row:
         self.latest = other.latest
 
 
-class Totals:
+class AccountTotals:
     __slots__ = (
         "cost",
         "keeps_changes",
@@ -72,7 +72,7 @@ class Totals:
         self.cost = self.surcharge = self.surcharge_cost = 0.0
         self.output: int | None = None
         self.output_cost: float | None = None
-        self.rows: dict[tuple[object, ...], Row] = {}
+        self.rows: dict[tuple[object, ...], LossRow] = {}
         self.overhead: dict[tuple[str, str | None], Overhead] = {}
 
     def add(self, entry: Entry, payer: Payer) -> None:
@@ -95,7 +95,7 @@ class Totals:
         if entry.losses:
             self._add_losses(entry, payer)
 
-    def move(self, part: Row, cause: Cause) -> None:
+    def move(self, part: LossRow, cause: Cause) -> None:
         """Gives a cause to a part of what was `unexplained`."""
         key = _key(part.loss, None)
         source = self.rows.get(key)
@@ -111,8 +111,8 @@ class Totals:
             del self.rows[key]
         self._add_row(moved)
 
-    def copy(self) -> "Totals":
-        other = Totals(self.keeps_changes)
+    def copy(self) -> "AccountTotals":
+        other = AccountTotals(self.keeps_changes)
         for name in self.__slots__:
             setattr(other, name, getattr(self, name))
         other.rows = {key: copy(row) for key, row in self.rows.items()}
@@ -131,12 +131,12 @@ class Totals:
 
     def _add_losses(self, entry: Entry, payer: Payer) -> None:
         for loss in entry.now_cache_off:
-            self.move(Row(loss, payer, payer.request - len(entry.now_cache_off)), "cache_off")
+            self.move(LossRow(loss, payer, payer.request - len(entry.now_cache_off)), "cache_off")
         for loss in entry.losses:
             kept = loss if self.keeps_changes else replace(loss, by=None, also=())
-            self._add_row(Row(kept, payer, payer.request))
+            self._add_row(LossRow(kept, payer, payer.request))
 
-    def _add_row(self, row: Row) -> None:
+    def _add_row(self, row: LossRow) -> None:
         key = _key(row.loss, row.latest.agent)
         kept = self.rows.setdefault(key, row)
         if kept is not row:

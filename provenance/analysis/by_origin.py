@@ -14,16 +14,16 @@ from ..safety.names import WITHHELD
 from .compare import Comparison
 from .tools import declared_names, open_calls
 
-Row = tuple[Origin, str | None]
+OriginRow = tuple[Origin, str | None]
 Shares = tuple[tuple[str, int], ...]  # the names within a row, with their weights
 Switch = Literal["images", "citations"]  # what a provider turns on for the whole request if any message has it
-TOOLS: Row = ("tools", None)
-SYSTEM: Row = ("system", None)
-ASSISTANT: Row = ("assistant", None)
-MEDIA: Row = ("media", None)
-LATER_SYSTEM: Row = ("system", "")  # system messages within the history
-REASONING: Row = ("reasoning", None)  # since the last user turn
-OLD_REASONING: Row = ("reasoning", "")  # before it: many providers drop this
+TOOLS: OriginRow = ("tools", None)
+SYSTEM: OriginRow = ("system", None)
+ASSISTANT: OriginRow = ("assistant", None)
+MEDIA: OriginRow = ("media", None)
+LATER_SYSTEM: OriginRow = ("system", "")  # system messages within the history
+REASONING: OriginRow = ("reasoning", None)  # since the last user turn
+OLD_REASONING: OriginRow = ("reasoning", "")  # before it: many providers drop this
 
 _MAX_ROWS = 64  # beyond these, names are dropped
 _MAX_CALLED = 4_096
@@ -39,7 +39,7 @@ _name_and_weight = attrgetter("name", "weight")
 
 @dataclass(slots=True)
 class Repeat:
-    row: Row
+    row: OriginRow
     count: int
     weight: int  # of one copy
 
@@ -52,20 +52,20 @@ class Repeat:
 
 @dataclass(slots=True, repr=False, eq=False)
 class WeightsByOrigin(Sealed):
-    weights: dict[Row, int]
+    weights: dict[OriginRow, int]
     tools: Shares
     sections: Shares
     declared: dict[int, str]  # the names of the tools that the conversation has had, by `Piece.tool`
     calls: dict[str, int]  # by tool; 0 for one whose calls have left the history
     contents: bytes  # of each sizeable piece, the start of its fingerprint
     repeats: dict[bytes, Repeat]
-    repeated: dict[Row, int]  # their `extra` weight
+    repeated: dict[OriginRow, int]  # their `extra` weight
     recounted: dict[bytes, Repeat]  # those of them that may have gained a copy in this request
     switches: dict[Switch, int]  # those that are on, and by how many messages
     memory: int  # bytes that the messages take
 
 
-def makeup_of(new: Observation) -> WeightsByOrigin:
+def weigh_by_origin(new: Observation) -> WeightsByOrigin:
     """Of a conversation's first request."""
     return _from_the_start(new, _tool_shares(new), declared_names(new), {})
 
@@ -74,20 +74,20 @@ def _from_the_start(
     new: Observation, tools: Shares, declared: dict[int, str], calls: dict[str, int]
 ) -> WeightsByOrigin:
     weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
-    makeup = WeightsByOrigin(weights, tools, _section_shares(new), declared, calls, b"", {}, {}, {}, {}, 0)
-    _add_system_blocks(makeup, new.system)
-    _add_messages(makeup, new.messages.items, 0)
-    return makeup
+    by_origin = WeightsByOrigin(weights, tools, _section_shares(new), declared, calls, b"", {}, {}, {}, {}, 0)
+    _add_system_blocks(by_origin, new.system)
+    _add_messages(by_origin, new.messages.items, 0)
+    return by_origin
 
 
-def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin:
-    """`earlier` is the makeup of the older request. What both have is not gone through again."""
+def reweigh(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin:
+    """`earlier` is that of the older request. What both have is not gone through again."""
     old, new = found.old, found.new
     tools = earlier.tools if found.same_tools else _tool_shares(new)
     declared = earlier.declared if found.same_tools else _declared(new, earlier.declared)
     if not found.appended or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
         return _from_the_start(new, tools, declared, dict.fromkeys(earlier.calls, 0))
-    makeup = WeightsByOrigin(
+    by_origin = WeightsByOrigin(
         earlier.weights.copy(),
         tools,
         earlier.sections if old.system is new.system else _section_shares(new),
@@ -102,14 +102,14 @@ def makeup_after(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin
     )
     start = len(old.messages.items)
     if new.server_history is not None:
-        start = makeup.memory = 0
+        start = by_origin.memory = 0
     if new.server_history is not None and new.format == "anthropic":  # a thread keeps its tools and system prompt
-        makeup.tools, makeup.sections = earlier.tools, earlier.sections
+        by_origin.tools, by_origin.sections = earlier.tools, earlier.sections
     else:
-        makeup.weights[TOOLS] = new.tools.weight
-        makeup.weights[SYSTEM] = new.system.weight
-    _add_messages(makeup, new.messages.items, start)
-    return makeup
+        by_origin.weights[TOOLS] = new.tools.weight
+        by_origin.weights[SYSTEM] = new.system.weight
+    _add_messages(by_origin, new.messages.items, start)
+    return by_origin
 
 
 def calls_since(before: dict[str, int], now: dict[str, int]) -> dict[str, int]:
@@ -122,15 +122,15 @@ def _declared(request: Observation, earlier: dict[int, str]) -> dict[int, str]:
     return kept | declared_names(request)
 
 
-def _add_system_blocks(makeup: WeightsByOrigin, system: Text) -> None:
+def _add_system_blocks(by_origin: WeightsByOrigin, system: Text) -> None:
     """The sizeable ones. A text has the same fingerprint here as in a message, so a copy there is found."""
     start = 0
     for (fingerprint, _), (_, end) in zip(system.blocks, system.block_ends, strict=True):
         content, weight, start = fingerprint[:CONTENT_SIZE], end - start, end
-        if weight >= _SIZEABLE_BLOCK and content in makeup.contents:
-            _add_copy(makeup, content, SYSTEM, weight)
+        if weight >= _SIZEABLE_BLOCK and content in by_origin.contents:
+            _add_copy(by_origin, content, SYSTEM, weight)
         elif weight >= _SIZEABLE_BLOCK:
-            makeup.contents = (makeup.contents + content)[-_MAX_CONTENTS:]
+            by_origin.contents = (by_origin.contents + content)[-_MAX_CONTENTS:]
 
 
 def _repeats_depend_on_system(new: Observation, earlier: WeightsByOrigin) -> bool:
@@ -155,40 +155,40 @@ def _section_shares(request: Observation) -> Shares:
     return tuple((f"block {number}", end - start) for number, (start, end) in enumerate(pairwise(ends)))
 
 
-def _add_messages(makeup: WeightsByOrigin, messages: list[Message], start: int) -> None:
-    weights, declared = makeup.weights, makeup.declared
+def _add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: int) -> None:
+    weights, declared = by_origin.weights, by_origin.declared
     added = messages[start:]
     tool_of = open_calls(messages, start, declared) if added and added[0].role not in ANSWER_ROLES else {}
     contents: dict[bytes, None] = {}
-    makeup.memory += _BYTES_A_MESSAGE * len(added)
+    by_origin.memory += _BYTES_A_MESSAGE * len(added)
     for message in added:
         details = message.details
         if details is not NO_DETAILS:
-            _add_details(makeup, details)
+            _add_details(by_origin, details)
         if message.role == "user" and REASONING in weights and _is_user_turn(message):
             weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
         for piece in details.pieces or (message,):
             name = declared.get(piece.tool, piece.name)
             if piece.origin == "assistant":
-                row, framing = ASSISTANT, _note_call(piece, name, tool_of, makeup.calls)
+                row, framing = ASSISTANT, _note_call(piece, name, tool_of, by_origin.calls)
             else:
                 row, framing = _row(piece, name, tool_of, weights), _FRAMES.get(piece.origin, _FRAME)
             weights[row] = weights.get(row, 0) + piece.weight + framing
             content = piece.content
-            if content and (content in contents or content in makeup.contents):
-                _add_copy(makeup, content, row, piece.weight)
+            if content and (content in contents or content in by_origin.contents):
+                _add_copy(by_origin, content, row, piece.weight)
             elif content:
                 contents[content] = None
     if contents:
-        makeup.contents = (makeup.contents + b"".join(contents))[-_MAX_CONTENTS:]
+        by_origin.contents = (by_origin.contents + b"".join(contents))[-_MAX_CONTENTS:]
 
 
-def _add_details(makeup: WeightsByOrigin, details: Details) -> None:
-    makeup.memory += _BYTES_A_BLOCK * len(details.block_ends)
+def _add_details(by_origin: WeightsByOrigin, details: Details) -> None:
+    by_origin.memory += _BYTES_A_BLOCK * len(details.block_ends)
     if details.media:
-        makeup.switches["images"] = makeup.switches.get("images", 0) + 1
+        by_origin.switches["images"] = by_origin.switches.get("images", 0) + 1
     if details.cites:
-        makeup.switches["citations"] = makeup.switches.get("citations", 0) + 1
+        by_origin.switches["citations"] = by_origin.switches.get("citations", 0) + 1
 
 
 def _is_user_turn(message: Message) -> bool:
@@ -217,7 +217,7 @@ def _note_call(piece: Piece, name: str | None, tool_of: dict[int, str | None], c
     return _CALL_FRAME if piece.call or piece.tool else _FRAME
 
 
-def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights: dict[Row, int]) -> Row:
+def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights: dict[OriginRow, int]) -> OriginRow:
     origin = piece.origin
     if origin == "system":  # it has a name if it is a section of a newer copy of the prompt
         has_room = len(weights) < _MAX_ROWS or (origin, name) in weights
@@ -230,10 +230,10 @@ def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights
     return row
 
 
-def _add_copy(makeup: WeightsByOrigin, content: bytes, row: Row, weight: int) -> None:
+def _add_copy(by_origin: WeightsByOrigin, content: bytes, row: OriginRow, weight: int) -> None:
     count = 2
-    if earlier := makeup.repeats.get(content):
+    if earlier := by_origin.repeats.get(content):
         count = earlier.count + 1
-        makeup.repeated[earlier.row] -= earlier.extra
-    repeat = makeup.repeats[content] = makeup.recounted[content] = Repeat(row, count, weight)
-    makeup.repeated[row] = makeup.repeated.get(row, 0) + repeat.extra
+        by_origin.repeated[earlier.row] -= earlier.extra
+    repeat = by_origin.repeats[content] = by_origin.recounted[content] = Repeat(row, count, weight)
+    by_origin.repeated[row] = by_origin.repeated.get(row, 0) + repeat.extra
