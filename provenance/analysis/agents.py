@@ -1,6 +1,7 @@
 """Says whether two requests are the same agent's."""
 
 from ..model.observation import Observation
+from .tools import alike_tools_weight
 
 _DRIFT = 1.2  # times the smaller prompt. A subagent with its parent's tools seldom has a prompt of the same length
 
@@ -15,12 +16,7 @@ def is_same_agent(old: Observation, new: Observation) -> bool:
     smaller, larger = sorted((before.weight, after.weight))
     if not new.tools.items or larger > _DRIFT * smaller:
         return False
-    # Unrelated agents both have a `search`, but describe it differently.
-    return old.tools is new.tools or _described(old) == _described(new)
-
-
-def _described(request: Observation) -> set[tuple[int, int]]:
-    return {(tool.identity, tool.description) for tool in request.tools.items}
+    return old.tools is new.tools or (has_same_tools(old, new) and 2 * alike_tools_weight(old, new) >= new.tools.weight)
 
 
 def has_same_tools(old: Observation, new: Observation) -> bool:

@@ -74,6 +74,22 @@ def _edits(old: Tool, new: Tool) -> Iterator[Change]:
         yield Change("tool_changed", name=old.name, detail="key_order")
 
 
+def named_tools_weight(old: Observation, new: Observation) -> int:
+    """Of the tools that both have, by name."""
+    return sum([min(before.weight, after.weight) for before, after in _namesakes(old, new)])
+
+
+def alike_tools_weight(old: Observation, new: Observation) -> int:
+    """Unrelated agents both have a `search`, so a name alone does not make two tools the same."""
+    alike = [(a, b) for a, b in _namesakes(old, new) if a.description == b.description or a.schema == b.schema]
+    return sum([min(a.weight, b.weight) for a, b in alike])
+
+
+def _namesakes(old: Observation, new: Observation) -> list[tuple[Tool, Tool]]:
+    before = _by_name(old.tools.items)
+    return [(before[key], tool) for key, tool in _by_name(new.tools.items).items() if key in before]
+
+
 def declared_names(request: Observation) -> dict[int, str]:
     return {tool.identity: tool.name for tool in request.tools.items}
 

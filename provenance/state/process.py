@@ -161,7 +161,10 @@ class ProcessTotals:
         if own.summary_wait:
             own.summary_wait.end(entry, is_judged=not (own.for_summary or own).has_no_basis_to_judge_by)
         if own.doubt and own.weight_of_its_own is not None:
-            self.unjudged.add(own.doubt, unread_of_earlier_requests(own.request, entry, own.weight_of_its_own))
+            tokens = unread_of_earlier_requests(own.request, entry, own.weight_of_its_own)
+            self.unjudged.add(own.doubt, tokens)
+            if own.step and own.wait:  # the conversation itself has forgotten it, so its own report may say so
+                own.wait.add(own.doubt, tokens)
 
     def _entry(self, exchange: Exchange, usage: Usage, route: RouteRecord) -> Entry | None:
         if exchange.in_summary:

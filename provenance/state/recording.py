@@ -12,9 +12,9 @@ from ..model.observation import Observation
 from .conversation import Conversation
 from .findings import StoredFinding
 from .matching.basis import basis_for
-from .matching.waiting import is_set_aside, still_waiting
+from .matching.waiting import NewRequest, keep
 from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
-from .unjudged import if_cacheable, wait_for
+from .unjudged import if_cacheable, wait_for, weight_since_last_answer
 
 
 def record(
@@ -80,6 +80,8 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
     turn = Turn(new, by_origin, exchange, gaps)
     turn.appended = comparison.appended and basis is conversation.current
 
+    if conversation.let_go and not comparison.appended and _was_let_go(conversation, old, new):
+        exchange.doubt, exchange.weight_of_its_own = "forgotten", weight_since_last_answer(new)
     exchange.basis_place = conversation.in_summary(basis.exchange.ordinal)
     if basis.exchange.request.tally is None:
         basis, comparison = _last_paid(conversation, basis, comparison)
@@ -90,6 +92,11 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
     exchange.wait = wait_for(conversation.totals.all_unjudged(), exchange.request, exchange.step, exchange.basis)
     exchange.wait.set_open(not sending.earlier)
     return turn
+
+
+def _was_let_go(conversation: Conversation, basis: Observation, new: Observation) -> bool:
+    held = NewRequest(new)
+    return held.returns_to(conversation.let_go) and not held.goes_on_from(basis)
 
 
 def _exchange(
@@ -113,6 +120,8 @@ def _last_paid(conversation: Conversation, basis: Turn, comparison: Comparison) 
     before = conversation.previous
     if basis is not conversation.current or before is None or before.exchange.request.tally is None:
         return basis, comparison
+    if before.exchange.request is not basis.exchange.basis:
+        return basis, comparison  # it was another agent's or task's
     rewrites = conversation.rewrites if basis.appended else {}  # after an append, the positions are the same
     return before, compare(before.observation, comparison.new, rewrites, before.rate)
 
@@ -131,7 +140,7 @@ def _take(
     if basis and comparison and adjacent:
         turn.previous = _previous_request(basis, comparison)
     conversation.requests = exchange.ordinal
-    _keep(conversation, turn)
+    keep(conversation, turn)
     if exchange.sending.earlier:
         return []
     conversation.totals.count_request(basis is not None)
@@ -142,17 +151,6 @@ def _take(
     if turn.by_origin.recounted:
         _log_repeats(conversation, turn, basis)
     return [*exchange.findings]
-
-
-def _keep(conversation: Conversation, turn: Turn) -> None:
-    leaving, current = conversation.previous, conversation.current
-    if current:
-        current.set_aside = is_set_aside(current, turn, was_rewritten=bool(conversation.rewrites))
-    conversation.previous, conversation.current, conversation.rewrites = current, turn, {}
-    if leaving and leaving.set_aside:
-        conversation.waiting = (leaving, *conversation.waiting)
-    if conversation.waiting:
-        conversation.waiting = still_waiting(conversation.waiting, turn)
 
 
 def _log_changes(conversation: Conversation, exchange: Exchange, found: Comparison) -> None:

@@ -74,7 +74,7 @@ class Exchange(Sealed):
     overlap: Overlap | None = None
     race: Race | None = None  # if it is a first request
     opens_race: bool = False
-    # If it is a first request that continues no other: why its history may have been sent before all the same.
+    # If it continues no kept request: why its history may have been sent before all the same.
     doubt: Doubt | None = None
     seen_in_part: bool = False
     weight_of_its_own: int | None = None  # what no earlier request can have had

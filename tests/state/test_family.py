@@ -144,36 +144,3 @@ def test_a_subagent_that_goes_on_from_its_stored_responses_is_one_branch():
         calls.append(observer.observe("c", request, format, host=mixed))
         calls[-1].usage(usage(format, 2_000 + step, 0), response={"id": f"resp_{step + 1}"})
     assert [(call.conversation, call.request) for call in calls] == [(2, 1), (2, 2), (2, 3)]
-
-
-def in_turn(agents, tasks, clock=False):
-    """Six tasks of one agent, each with its own history. With `clock`, each history opens with the time."""
-    for count in (5, 7, 9, 11):
-        for task in range(tasks):
-            opening = user(f"It is 9:{count if clock else 0:02}. Task {task}. " + "Do it well. " * 300)
-            last = agents.send([opening, *chat(count - 1, 1_000 * task + 1)], may_be_subagent=False)
-    return last
-
-
-def test_histories_that_take_turns_are_each_held_against_their_own():
-    last = in_turn(Agents(), 6)
-    assert last.compared_with == (1, last.request - 6)
-    assert last.report().requests.comparison.changes == []
-
-
-def test_what_histories_that_take_turns_pay_again_is_counted():
-    entries = []
-    agents = Agents(on_request=entries.append)
-    in_turn(agents, 6, clock=True)
-    for entry, before, truth in zip(entries[12:], agents.cache.log[6:], agents.cache.log[12:], strict=False):
-        [row] = entry.paidAgain
-        assert row.by.detail == "digits"
-        assert row.tokens == pytest.approx(before.prompt - truth.read, rel=0.1)
-
-
-def test_a_history_that_never_comes_back_is_let_go():
-    agents = Agents()
-    agents.send(chat(41), may_be_subagent=False)
-    for count in range(1, 81, 2):
-        agents.send(chat(count, 100), may_be_subagent=False)
-    assert agents.send(chat(43), may_be_subagent=False).compared_with == (1, 41)

@@ -8,10 +8,10 @@ from collections import Counter
 from operator import attrgetter
 
 from ...model.message import ANSWER_ROLES, SIZEABLE, TEXT_ONLY, Message, weight_of
-from ...model.observation import Observation
 from ...model.text import Text
 from ..compare import Comparison
 from ..history import Edit
+from ..tools import alike_tools_weight, named_tools_weight
 from ..twins import edited_twins
 from .records import Step
 
@@ -32,7 +32,7 @@ def weigh(found: Comparison) -> Step:
     # Another prompt over another history is another agent, such as a subagent or a call that names the chat.
     same_agent = before is after or same_history or is_alike(before, after)
     if not found.same_tools:
-        kept = _kept_tools_by_name(old, new) if same_agent else alike_tools_weight(old, new)
+        kept = named_tools_weight(old, new) if same_agent else alike_tools_weight(old, new)
         _weigh(step, old.tools.weight, new.tools.weight, kept)
     if before is not after:
         common = before.common_weight(after)
@@ -44,19 +44,6 @@ def weigh(found: Comparison) -> Step:
 
 def is_alike(old: Text, new: Text) -> bool:
     return old.resembles(new) or 2 * old.common_weight(new) >= new.weight > 0
-
-
-def alike_tools_weight(old: Observation, new: Observation) -> int:
-    """Unrelated agents both have a `search`, so a name alone does not make two tools the same."""
-    before = {tool.identity: tool for tool in old.tools.items}
-    pairs = [(before[tool.identity], tool) for tool in new.tools.items if tool.identity in before]
-    alike = [min(a.weight, b.weight) for a, b in pairs if a.description == b.description or a.schema == b.schema]
-    return min(old.tools.weight, sum(alike))
-
-
-def _kept_tools_by_name(old: Observation, new: Observation) -> int:
-    before = {tool.identity: tool.weight for tool in old.tools.items}
-    return min(old.tools.weight, sum([min(tool.weight, before.get(tool.identity, 0)) for tool in new.tools.items]))
 
 
 def _weigh(step: Step, before: int, after: int, kept: int) -> None:

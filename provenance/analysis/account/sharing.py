@@ -15,9 +15,10 @@ from ..by_origin import ASSISTANT
 from ..compare import compare_heads
 from ..history import shared_prefix
 from ..text import opening_change
+from ..tools import alike_tools_weight
 from .blame import is_read_past
 from .breaks import breaks_of, message_place, text_span
-from .kept import alike_tools_weight, is_alike
+from .kept import is_alike
 from .money import add_prices
 from .offsets import TokenOffsets, at_least, increment_of, lifetime_of, needs_markers, rules_of
 from .records import Break, Place, RequestUsage

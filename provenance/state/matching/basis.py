@@ -8,7 +8,7 @@ from ...analysis.history import shared_prefix
 from ...model.observation import Observation
 from ..conversation import Conversation
 from ..turn import Turn
-from .waiting import answers_of, goes_on
+from .waiting import NewRequest
 
 
 def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
@@ -19,8 +19,13 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     if _is_next_step(current.observation, new):
         return current
     same_agent = [turn for turn in conversation.turns if is_same_agent(turn.observation, new)]
-    answers = set(answers_of(new))
-    return max(same_agent, key=lambda turn: _fit(turn.observation, new, answers), default=current)
+    held = NewRequest(new)
+
+    def fit(turn: Turn) -> tuple[bool, bool, bool, int]:
+        its_history = turn if turn.set_aside else current  # or else the current one has gone on with it
+        return held.goes_on_from(its_history.observation), *_common_start(turn.observation, new)
+
+    return max(same_agent, key=fit, default=current)
 
 
 def _is_next_step(old: Observation, new: Observation) -> bool:
@@ -30,9 +35,8 @@ def _is_next_step(old: Observation, new: Observation) -> bool:
     return has_it_all and is_same_agent(old, new)
 
 
-def _fit(old: Observation, new: Observation, answers: set[int]) -> tuple[bool, bool, int, bool]:
-    """How much of `old` a cache could serve, by route, tools and messages; and then whether its history goes on."""
+def _common_start(old: Observation, new: Observation) -> tuple[bool, bool, int]:
+    """How much of `old` a cache could serve: by route, tools and messages."""
     same_route = old.settings.route == new.settings.route
     same_tools = old.tools is new.tools or [t.exact for t in old.tools.items] == [t.exact for t in new.tools.items]
-    shared = shared_prefix(old.messages.items, new.messages.items)
-    return same_route, same_tools, shared, goes_on(old, answers)
+    return same_route, same_tools, shared_prefix(old.messages.items, new.messages.items)

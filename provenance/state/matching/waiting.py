@@ -4,49 +4,74 @@ Under one id, a planner hands off to a coder and later gets its turn back. Or on
 with its own history. Either way, the last request of what was set aside waits to be the basis of its next one.
 """
 
-from collections.abc import Iterator
 from itertools import islice
 
 from ...analysis.agents import is_same_agent
-from ...model.message import ANSWER_ROLES
+from ...analysis.history import shared_prefix
+from ...model.message import TEXT_ONLY
 from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
+from ..conversation import Conversation
 from ..turn import Turn
 
 _PATIENCE = 32  # requests for which a history waits. One that a summary has replaced never comes back
-_LOOK_BACK = 32  # messages among which a request's latest answers are looked for
-_LATEST = 2  # answers of a history, of which its next request has one. The very last may have been edited
+_LOOK_BACK = 64  # messages among which a request's answers are looked for
+_LATEST = 4  # answers of a history, of which its next request has at least half. Two tasks may both have said "Done."
+_LONG_QUESTION = 4_000  # the weight from which a request without an answer waits: less would not be cached
+_MAX_LET_GO = 64
 
 
-def is_set_aside(old: Turn, new: Turn, was_rewritten: bool) -> bool:
-    """`was_rewritten`: the host has said that it compacted or pruned the older history."""
-    if not is_same_agent(old.observation, new.observation):
-        return True
-    if new.appended or was_rewritten:
-        return False
-    return _has_another_history(old.observation, set(answers_of(new.observation)))
+class NewRequest:
+    """Holds a request against the kept ones."""
+
+    def __init__(self, request: Observation) -> None:
+        self.request = request
+        self._answers = set(_answers(request, _LOOK_BACK))
+
+    def goes_on_from(self, old: Observation) -> bool:
+        """Whether it has that history, whatever else has changed."""
+        if latest := _answers(old, _LATEST):
+            return 2 * len(self._answers.intersection(latest)) >= len(set(latest))
+        return shared_prefix(old.messages.items, self.request.messages.items) == len(old.messages.items)
+
+    def leaves_waiting(self, old: Observation, requests_ago: int) -> bool:
+        if not is_same_agent(old, self.request):
+            return True
+        is_worth_it = old.messages.weight >= _LONG_QUESTION or bool(_answers(old, 1))
+        return is_worth_it and requests_ago <= _PATIENCE and not self.goes_on_from(old)
+
+    def returns_to(self, let_go: tuple[int, ...]) -> bool:
+        return not self._answers.isdisjoint(let_go)
 
 
-def still_waiting(turns: tuple[Turn, ...], new: Turn) -> tuple[Turn, ...]:
-    answers, waiting = set(answers_of(new.observation)), []
+def keep(conversation: Conversation, turn: Turn) -> None:
+    """Makes it the current turn. The one that is no longer among the latest two waits, if it was set aside."""
+    leaving, current, waiting = conversation.previous, conversation.current, conversation.waiting
+    if leaving and leaving.set_aside:
+        waiting = (leaving, *waiting)
+    if current and (turn.appended or conversation.rewrites):
+        current.set_aside = not is_same_agent(current.observation, turn.observation)
+    elif current:
+        current.set_aside = NewRequest(turn.observation).leaves_waiting(current.observation, 1)
+    conversation.previous, conversation.current, conversation.rewrites = current, turn, {}
+    if waiting:
+        _go_on_waiting(conversation, waiting, turn)
+
+
+def _go_on_waiting(conversation: Conversation, turns: tuple[Turn, ...], turn: Turn) -> None:
+    """Of what has to go unfinished, the last answer is remembered. If that comes back, the account says its doubt."""
+    new, now = NewRequest(turn.observation), turn.exchange.ordinal
+    staying = [old for old in turns if new.leaves_waiting(old.observation, now - old.exchange.ordinal)]
+    if len(staying) > MAX_WAITING:  # the lightest has the least to lose, and of equals the oldest goes
+        staying.remove(min(reversed(staying), key=lambda old: old.observation.weight))
+    conversation.waiting = tuple(staying)
     for old in turns:
-        is_recent = new.exchange.ordinal - old.exchange.ordinal <= _PATIENCE
-        may_come_back = is_recent and _has_another_history(old.observation, answers)
-        if may_come_back or not is_same_agent(old.observation, new.observation):
-            waiting.append(old)
-    return tuple(waiting[:MAX_WAITING])
+        if old not in staying and not new.goes_on_from(old.observation):
+            conversation.let_go = (*conversation.let_go[1 - _MAX_LET_GO :], *_answers(old.observation, 1))
 
 
-def answers_of(request: Observation) -> Iterator[int]:
-    """The identities of its latest answers, the last one first."""
+def _answers(request: Observation, count: int) -> list[int]:
+    """Its latest, the last one first. Two tasks may make the same call, but not under the same id."""
     latest = reversed(request.messages.items[-_LOOK_BACK:])
-    return filter(None, (message.identity for message in latest if message.role in ANSWER_ROLES))
-
-
-def goes_on(old: Observation, answers: set[int]) -> bool:
-    """Whether a request with these answers goes on from that one's history, whatever else has changed."""
-    return not answers.isdisjoint(islice(answers_of(old), _LATEST))
-
-
-def _has_another_history(old: Observation, answers: set[int]) -> bool:
-    return any(answers_of(old)) and not goes_on(old, answers)
+    answers = (each for each in latest if each.role in ("assistant", "call"))
+    return [hash((each.fingerprints[TEXT_ONLY], each.call)) for each in islice(answers, count)]

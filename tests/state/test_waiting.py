@@ -1,0 +1,138 @@
+"""Tasks and agents that take turns under one id get the account that ids of their own would give."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from tests.analysis.judge import play, rows_of
+from tests.simulator.platforms import PLATFORMS
+from tests.simulator.traffic import Agent, Traffic
+from tests.simulator.wire import Message
+
+REMINDER = Message("user", "Keep to the format.")
+
+
+def start(name="main", traffic=None):
+    traffic = traffic or Traffic(random.Random(1), PLATFORMS["gpt chat"])
+    agent = Agent(traffic, name, loops=True, thinks=False, sees=False)
+    agent.turns = 0
+    return traffic, agent
+
+
+def under_one_id(traffic):
+    return play(traffic, [replace(each, conversation="one") for each in traffic.exchanges])
+
+
+def paid_again(observer):
+    return sum(row["tokens"] for row in rows_of(observer.summary()) if row["cause"] != "rounding")
+
+
+def with_a_clock(agent):
+    return agent.prompt(system=(f"Time: {agent.traffic.now:.0f}\n{agent.system[0]}",))
+
+
+def make_the_usual_call(agent, step):
+    call, tool = f"call_{agent.rng.getrandbits(64):x}", agent.tools[0][0]
+    asked = Message("assistant", calls=((call, tool, {"command": ["ls", "pytest"][step % 2]}),))
+    agent.history += asked, Message("tool", results=((call, tool, agent.traffic.text("logs", 3_000, 5_000)),))
+
+
+def in_turn(prompt, rounds=6, go_on=lambda agent, _: agent.advance(), question=None):
+    traffic, agent = start()
+    tasks = [agent.another_user(f"task {number}") for number in range(6)]
+    for task in tasks if question else ():
+        task.history = (Message("user", traffic.text("prose", question, question + 1)),)
+    for step in range(rounds):
+        for task in tasks:
+            task.send(prompt(task))
+            go_on(task, step)
+    return traffic
+
+
+def an_old_tasks_tools_return():
+    traffic, first = start()
+    second = first.another_user("second")
+    for agent, tools in [(first, first.tools)] * 4 + [(second, first.tools[:2])] * 12 + [(second, first.tools)] * 2:
+        agent.send(agent.prompt(history=(*agent.history, REMINDER), tools=tools))
+        agent.advance()
+    return traffic
+
+
+def side_calls_beside_a_changing_agent():
+    traffic, agent = start()
+    _, side = start("side", traffic)
+    (name, description, schema), *others = agent.tools
+    for step in range(8):
+        tools = ((name, f"{description} Now {step}", schema), *others)
+        agent.send(agent.prompt(system=(traffic.text("prose", 4_000, 4_001),), tools=tools))
+        agent.advance()
+        side.another_user(f"side {step}").send()
+    return traffic
+
+
+def a_return_to_a_cold_cache(tasks=12, requests=2, by_itself=False):
+    traffic, planner = start()
+    coder = planner if by_itself else start("coder", traffic)[1]
+    for _ in range(20):
+        planner.advance()
+    planner.run(3)
+    for number in range(tasks):
+        coder.another_user(f"task {number}").run(requests)
+    traffic.cache.forget()
+    planner.send()
+    return traffic
+
+
+CASES = {
+    "a clock": lambda: in_turn(with_a_clock),
+    "the same calls": lambda: in_turn(with_a_clock, go_on=make_the_usual_call),
+    "long questions": lambda: in_turn(with_a_clock, rounds=2, question=20_000),
+    "shuffled tools": lambda: in_turn(lambda task: task.prompt(tools=tuple(task.rng.sample(task.tools[:3], 3)))),
+    "an old task's tools": an_old_tasks_tools_return,
+    "side calls": side_calls_beside_a_changing_agent,
+    "a planner after many tasks": a_return_to_a_cold_cache,
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_one_id_hides_nothing(case):
+    traffic = CASES[case]()
+    expected = paid_again(play(traffic))
+    assert expected > 10_000
+    assert paid_again(under_one_id(traffic)) == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("go_on", [lambda agent, _: agent.advance(), make_the_usual_call])
+def test_healthy_tasks_give_no_alarm(go_on):
+    observer = under_one_id(in_turn(lambda task: task.prompt(), go_on=go_on))
+    assert paid_again(observer) == 0
+    assert observer.report("one").requests.comparison.changes == []
+
+
+def unjudged(view):
+    return sum(view.unjudgedTokens.value.values())
+
+
+def test_a_history_that_could_not_wait_is_in_the_upper_bound_when_it_returns():
+    traffic = a_return_to_a_cold_cache(tasks=1, requests=40, by_itself=True)
+    observer, truth = under_one_id(traffic), traffic.exchanges[-1].truth.paid_again
+    assert paid_again(observer) < truth / 2
+    for view in (observer.summary(), observer.report("one")):
+        assert paid_again(observer) + unjudged(view) == pytest.approx(truth, rel=0.1)
+
+
+def test_a_request_after_a_failure_is_not_held_against_another_task():
+    traffic, agent = start()
+    other = agent.another_user("other")
+    for _ in range(15):
+        agent.advance()
+    agent.run(2)
+    other.run(2)
+    agent.send(fails=True)
+    agent.history += (Message("user", "Please go on."),)
+    traffic.cache.forget()
+    agent.send()
+    summary = under_one_id(traffic).summary()
+    assert not [row for row in rows_of(summary) if row["cause"] == "changed"]
+    assert unjudged(summary) >= traffic.exchanges[-1].truth.paid_again
