@@ -3,7 +3,7 @@
 import argparse
 import random
 
-from . import adapters, clients, command, compaction, core, dsh, hard, run
+from . import adapters, clients, command, compaction, core, dsh, hard, hook, run
 
 TABLES = {
     "observe": core.observe,
@@ -16,6 +16,7 @@ TABLES = {
     "init": clients.table,
     "init-parts": clients.parts,
     "run": run.table,
+    "run-beside": hook.table,
     "dsh-step": dsh.step,
     "dsh-load": dsh.load,
     "explain": command.explain,

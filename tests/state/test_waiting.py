@@ -136,3 +136,33 @@ def test_a_request_after_a_failure_is_not_held_against_another_task():
     summary = under_one_id(traffic).summary()
     assert not [row for row in rows_of(summary) if row["cause"] == "changed"]
     assert unjudged(summary) >= traffic.exchanges[-1].truth.paid_again
+
+
+def reading_the_same_files(platform, prompt):
+    traffic, agent = start(traffic=Traffic(random.Random(1), PLATFORMS[platform]))
+    tasks = [agent.another_user(f"task {number}") for number in range(3)]
+    for step in range(12):
+        file = traffic.text("code", 3_000, 6_000)
+        for task in tasks:
+            task.send(prompt(task))
+            call, tool = f"call_{task.rng.getrandbits(64):x}", task.tools[0][0]
+            asked = Message("assistant", calls=((call, tool, {"file": step}),))
+            task.history += asked, Message("tool", results=((call, tool, file),))
+    return traffic
+
+
+@pytest.mark.parametrize("platform", ["gpt chat", "gemini"])
+def test_tasks_that_read_the_same_files_do_not_pay_for_each_other(platform):
+    assert paid_again(under_one_id(reading_the_same_files(platform, lambda task: task.prompt()))) == 0
+
+
+@pytest.mark.parametrize("question", [0, 1], ids=["question dropped", "question kept"])
+def test_windows_whose_calls_have_no_ids_get_no_all_clear(question):
+    def window(task):
+        return task.prompt(history=task.history[:question] + task.history[question:][-8:])
+
+    traffic = reading_the_same_files("gemini", window)
+    expected, traffic.named = paid_again(play(traffic)), False
+    observer = play(traffic)
+    assert paid_again(observer) + unjudged(observer.summary()) == pytest.approx(expected, rel=0.1)
+    assert expected > 10_000

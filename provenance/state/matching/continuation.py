@@ -47,11 +47,15 @@ def opens_with_another_question(old: Observation, new: Observation) -> bool:
     return not (is_moved or theirs.outline == mine.outline or theirs.shared_weight(mine))
 
 
-def has_gained_an_answer(old: Observation, new: Observation) -> bool:
-    """And still has the earlier answers in their order; or, as a window does, their later half and then new ones."""
+def has_gained_an_answer(old: Observation, new: Observation, by_text: bool = False) -> bool:
+    """And still has the earlier answers in their order; or, as a window does, their later half and then new ones.
+
+    `by_text` takes calls without an id for the same if they read the same, which strangers' may.
+    """
     shared = shared_prefix(old.messages.items, new.messages.items)
-    before = _answers([old.messages.items[at] for at in _expected_to_stay(old, new, shared)])
-    after = _answers(new.messages.items[shared:])
+    by_text = by_text or weight_of(old.messages.items[:shared]) >= DISTINCTIVE  # they have one question
+    before = _answers([old.messages.items[at] for at in _expected_to_stay(old, new, shared)], by_text)
+    after = _answers(new.messages.items[shared:], by_text)
     if not (before or shared or is_same_agent(old, new)):
         return False  # a subagent has its parent's reminders too
     rest = iter(after)
@@ -76,6 +80,15 @@ def is_restamped(old: Observation, new: Observation) -> bool:
     if not _answers(before) or len(_answers(after)) != len(_answers(before)) + 1 or len(after) < len(before):
         return False
     return all(mine.outline == theirs.outline for mine, theirs in zip(before, after, strict=False))
+
+
+def may_go_on(old: Observation, new: Observation) -> bool:
+    """Whether there is too much of the older history in it to call it new, though too little to be sure."""
+    if is_restamped(old, new):
+        return True
+    if opens_with_another_question(old, new) or has_gained_an_answer(old, new):
+        return False  # those have been judged
+    return has_gained_an_answer(old, new, by_text=True)
 
 
 def keeps_most(found: Comparison, kept_weight: int) -> bool:
@@ -151,11 +164,11 @@ def _is_tool_step(message: Message) -> bool:
     return message.role == "reasoning" or any(piece.call or piece.tool for piece in message.pieces)
 
 
-def _answers(messages: Sequence[Message]) -> list[object]:
-    return [_key(message) for message in messages if message.role in ANSWER_ROLES and message.identity]
+def _answers(messages: Sequence[Message], by_text: bool = False) -> list[object]:
+    return [_key(message, by_text) for message in messages if message.role in ANSWER_ROLES and message.identity]
 
 
-def _key(answer: Message) -> object:
+def _key(answer: Message, by_text: bool) -> object:
     """Strangers' models make the same calls, so a call is known by its id. Without one it matches no other."""
     calls = [piece.call for piece in answer.pieces if piece.tool]
-    return (answer.identity, *calls) if all(calls) else object()
+    return (answer.identity, *calls) if by_text or all(calls) else object()

@@ -28,6 +28,7 @@ from .continuation import (
     is_reshuffled,
     is_restamped,
     keeps_most,
+    may_go_on,
     opens_with_another_question,
     piles_up,
     runs_added,
@@ -73,7 +74,7 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     neighbours.add(conversation, new, turn.own_runs)
     if best is None:
         _note_overlap(exchange, turn, alike)
-        exchange.seen_in_part |= any(is_restamped(each.observation, new) for each in alike.values())
+        exchange.seen_in_part |= any(may_go_on(each.observation, new) for each in alike.values())
     return best
 
 

@@ -13,11 +13,11 @@ from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
 from ..conversation import Conversation
 from ..turn import Turn
+from .continuation import opens_with_another_question
 
 _PATIENCE = 32  # requests for which a history waits. One that a summary has replaced never comes back
 _LOOK_BACK = 64  # messages among which a request's answers are looked for
 _LATEST = 4  # answers of a history, of which its next request has at least half. Two tasks may both have said "Done."
-_LONG_QUESTION = 4_000  # the weight from which a request without an answer waits: less would not be cached
 _MAX_LET_GO = 64
 
 
@@ -31,14 +31,14 @@ class NewRequest:
     def goes_on_from(self, old: Observation) -> bool:
         """Whether it has that history, whatever else has changed."""
         if latest := _answers(old, _LATEST):
-            return 2 * len(self._answers.intersection(latest)) >= len(set(latest))
+            has_its_answers = 2 * len(self._answers.intersection(latest)) >= len(set(latest))
+            return has_its_answers and not opens_with_another_question(old, self.request)
         return shared_prefix(old.messages.items, self.request.messages.items) == len(old.messages.items)
 
     def leaves_waiting(self, old: Observation, requests_ago: int) -> bool:
         if not is_same_agent(old, self.request):
             return True
-        is_worth_it = old.messages.weight >= _LONG_QUESTION or bool(_answers(old, 1))
-        return is_worth_it and requests_ago <= _PATIENCE and not self.goes_on_from(old)
+        return requests_ago <= _PATIENCE and not self.goes_on_from(old)
 
     def returns_to(self, let_go: tuple[int, ...]) -> bool:
         return not self._answers.isdisjoint(let_go)
