@@ -8,7 +8,7 @@ from itertools import islice
 
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
-from ...model.message import TEXT_ONLY
+from ...model.message import TEXT_ONLY, weight_of
 from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
 from ..conversation import Conversation
@@ -18,7 +18,8 @@ from .continuation import opens_with_another_question
 _PATIENCE = 32  # requests for which a history waits. One that a summary has replaced never comes back
 _LOOK_BACK = 64  # messages among which a request's answers are looked for
 _LATEST = 4  # answers of a history, of which its next request has at least half. Two tasks may both have said "Done."
-_MAX_LET_GO = 64
+_A_SENTENCE = 60  # the weight from which a question without an answer waits. Any task may begin with "Hello"
+_MAX_LET_GO = 64  # answers
 
 
 class NewRequest:
@@ -38,7 +39,8 @@ class NewRequest:
     def leaves_waiting(self, old: Observation, requests_ago: int) -> bool:
         if not is_same_agent(old, self.request):
             return True
-        return requests_ago <= _PATIENCE and not self.goes_on_from(old)
+        is_a_task = bool(_answers(old, 1)) or weight_of(old.messages.items[-1:]) >= _A_SENTENCE
+        return is_a_task and requests_ago <= _PATIENCE and not self.goes_on_from(old)
 
     def returns_to(self, let_go: tuple[int, ...]) -> bool:
         return not self._answers.isdisjoint(let_go)
