@@ -65,8 +65,8 @@ class Profile:
             self._write(saved if _parsed(saved) == manifest else self._formatted(manifest))
         if self.bundle.exists():
             shutil.rmtree(self.bundle)
-            with suppress(OSError):  # goes only if it is an empty folder
-                self.bundle.parent.rmdir()
+        with suppress(OSError):  # goes only if it is an empty folder, which the first hosts also make as they boot
+            self.bundle.parent.rmdir()
         return found
 
     @contextmanager
