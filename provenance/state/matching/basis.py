@@ -19,13 +19,14 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     if _is_next_step(current.observation, new):
         return current
     same_agent = [turn for turn in conversation.turns if is_same_agent(turn.observation, new)]
-    held = NewRequest(new)
+    if any(turn.set_aside for turn in same_agent):
+        same_agent = _with_its_history(same_agent, current, NewRequest(new)) or same_agent
+    return max(same_agent, key=lambda turn: _common_start(turn.observation, new), default=current)
 
-    def fit(turn: Turn) -> tuple[bool, bool, bool, int]:
-        its_history = turn if turn.set_aside else current  # or else the current one has gone on with it
-        return held.goes_on_from(its_history.observation), *_common_start(turn.observation, new)
 
-    return max(same_agent, key=fit, default=current)
+def _with_its_history(turns: list[Turn], current: Turn, new: NewRequest) -> list[Turn]:
+    """The history of a turn that was not set aside has gone on in the current one."""
+    return [turn for turn in turns if new.goes_on_from((turn if turn.set_aside else current).observation)]
 
 
 def _is_next_step(old: Observation, new: Observation) -> bool:

@@ -4,11 +4,12 @@ Under one id, a planner hands off to a coder and later gets its turn back. Or on
 with its own history. Either way, the last request of what was set aside waits to be the basis of its next one.
 """
 
+from functools import cached_property
 from itertools import islice
 
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
-from ...model.message import TEXT_ONLY, weight_of
+from ...model.message import TEXT_ONLY, Message, weight_of
 from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
 from ..conversation import Conversation
@@ -27,14 +28,19 @@ class NewRequest:
 
     def __init__(self, request: Observation) -> None:
         self.request = request
-        self._answers = set(_answers(request, _LOOK_BACK))
+
+    @cached_property
+    def _answers(self) -> set[int]:
+        return set(map(_key, _answers(self.request, _LOOK_BACK)))
 
     def goes_on_from(self, old: Observation) -> bool:
         """Whether it has that history, whatever else has changed."""
-        if latest := _answers(old, _LATEST):
-            has_its_answers = 2 * len(self._answers.intersection(latest)) >= len(set(latest))
-            return has_its_answers and not opens_with_another_question(old, self.request)
-        return shared_prefix(old.messages.items, self.request.messages.items) == len(old.messages.items)
+        messages, latest = self.request.messages.items, _answers(old, _LATEST)
+        if not latest:
+            return shared_prefix(old.messages.items, messages) == len(old.messages.items)
+        recent = messages[-_LOOK_BACK:]
+        kept = sum([answer in recent or _key(answer) in self._answers for answer in latest])  # the first is quicker
+        return 2 * kept >= len(latest) and not opens_with_another_question(old, self.request)
 
     def leaves_waiting(self, old: Observation, requests_ago: int) -> bool:
         if not is_same_agent(old, self.request):
@@ -69,11 +75,15 @@ def _go_on_waiting(conversation: Conversation, turns: tuple[Turn, ...], turn: Tu
     conversation.waiting = tuple(staying)
     for old in turns:
         if old not in staying and not new.goes_on_from(old.observation):
-            conversation.let_go = (*conversation.let_go[1 - _MAX_LET_GO :], *_answers(old.observation, 1))
+            conversation.let_go = (*conversation.let_go[1 - _MAX_LET_GO :], *map(_key, _answers(old.observation, 1)))
 
 
-def _answers(request: Observation, count: int) -> list[int]:
-    """Its latest, the last one first. Two tasks may make the same call, but not under the same id."""
+def _answers(request: Observation, count: int) -> list[Message]:
+    """Its latest, the last one first."""
     latest = reversed(request.messages.items[-_LOOK_BACK:])
-    answers = (each for each in latest if each.role in ("assistant", "call"))
-    return [hash((each.fingerprints[TEXT_ONLY], each.call)) for each in islice(answers, count)]
+    return list(islice((each for each in latest if each.role in ("assistant", "call")), count))
+
+
+def _key(answer: Message) -> int:
+    """Two tasks may make the same call, but not under the same id."""
+    return hash((answer.fingerprints[TEXT_ONLY], answer.call))
