@@ -49,12 +49,17 @@ def start(protocol: object) -> str:
 
 def handle(text: str) -> str:
     """Replies to the last line. The ones before it are notes that were waiting for a call."""
-    for line in text.split("\n"):
+    *notes, last = text.split("\n")
+    for line in notes:
         with contained() as guard:
-            reply = _reply(_parse(line)[0])
-        if guard.reason:
-            reply = json.dumps({"failed": guard.reason})
-    return reply
+            _reply(_parse(line)[0])
+        if guard.reason and line.startswith('{"op":"observe"'):
+            with contained():  # the glue cannot count a step that waited. Whose it is stands at the line's end
+                address = _parse("{" + line[line.rindex('"agent":') :])[0]
+                _reply(address | {"op": "skip", "reason": guard.reason})
+    with contained() as guard:
+        return _reply(_parse(last)[0])
+    return json.dumps({"failed": guard.reason})
 
 
 def _reply(op: Op) -> str:

@@ -48,11 +48,12 @@ def works(host):
     assert report.requests.comparison.changes == [] and report.cache.verdict.value == "reused"
 
 
-def inject(host, block):
+def inject(host, block, source):
     """Hands the plugin one request with an extra message, as another plugin's odd data would."""
     return host.run(
         f"""const {{ markAgentLoopRequest }} = await load('@deepseek-ai/dsh-llm');
-            const messages = [...agent.session.deriveMessages(), {{ role: 'user', content: [{block}] }}];
+            const odd = {{ role: 'user', source: {source}, content: [{block}] }};
+            const messages = [...agent.session.deriveMessages(), (globalThis.odd = odd)];
             const request = {{ ...agent.session.requestHeader().config, messages, sessionId: agent.session.id }};
             const model = async function* () {{ yield 'passed on'; }};
             for await (const chunk of ctx.waterfall(ctx.get('llm'), 'llm/stream', markAgentLoopRequest(request), model))
@@ -78,11 +79,12 @@ def running(tmp_path_factory):
     ],
     ids=["deep", "too deep", "far too deep", "surrogate", "unserialisable", "too large"],
 )
-def test_recursion_and_odd_messages(running, request, block, said):
+@pytest.mark.parametrize("source", ["undefined", "{ kind: 'user' }"], ids=["at once", "after waiting"])
+def test_recursion_and_odd_messages(running, request, block, said, source):
     host = running
     host.session = "".join(filter(str.isalnum, request.node.name))
     host.turn()
-    assert inject(host, block) == "passed on"
+    assert inject(host, block, source) == "passed on"
     assert said in "".join(host.slash().splitlines()[:2])
     host.turn()
     works(host)

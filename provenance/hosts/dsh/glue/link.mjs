@@ -105,20 +105,30 @@ export class Link {
     return message;
   }
 
-  #call(agent, message) {
-    const line = attempt(() => JSON.stringify(this.#addressed(agent, message)));
+  /** Returns `{line}`, or `{failed}` with the reason. */
+  #write(message) {
+    const line = attempt(() => JSON.stringify(message));
     if (line === undefined) return { failed: 'unsupported_value' };
-    if (line.length > this.#runtime.hello.maxCharacters) return { failed: 'too_large' };
-    const reply = attempt(() => this.#runtime.call(lines(this.#notes) + line)) ?? { failed: 'error' };
+    return line.length > this.#runtime.hello.maxCharacters ? { failed: 'too_large' } : { line };
+  }
+
+  /** A step that waited and cannot be written is counted as not observed, and takes no other note with it. */
+  #lineOf(note) {
+    const { line, failed } = this.#write(note);
+    if (line || note.op !== 'observe') return line;
+    return JSON.stringify(this.#addressed(note.agent, { op: 'skip', reason: failed, at: note.at }));
+  }
+
+  #call(agent, message) {
+    const { line, failed } = this.#write(this.#addressed(agent, message));
+    if (failed) return { failed };
+    const lines = [...this.#notes.map((note) => this.#lineOf(note)), line];
+    const reply = attempt(() => this.#runtime.call(lines.join('\n'))) ?? { failed: 'error' };
     const taken = reply.failed !== 'busy';
     this.#notes = taken ? [] : this.#notes.slice(-MAX_WAITING_NOTES);
     if (taken) this.#waitingSteps = 0;
     return reply;
   }
-}
-
-function lines(notes) {
-  return notes.map((note) => `${JSON.stringify(note)}\n`).join('');
 }
 
 export function isChild(session) {
