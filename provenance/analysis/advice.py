@@ -8,8 +8,8 @@ from .merge import owner_of
 from .origins import named_rows
 from .tally import Tally
 
-_LARGE_TOKENS = 8_000
-_LARGE_SHARE = 0.25
+_LARGE_TOKENS = 8_000  # a long file. Less is an ordinary step
+_LARGE_SHARE = 0.25  # of the prompt
 _TRUNCATED_FROM = 1_000  # tokens
 _STANDING_STILL, _GROWING = 0.1, 0.5  # shares of the expected growth, below and above which a count is so
 _REPLACED = 0.25  # of what was added. If this much went at the same time, the count says nothing of a cut

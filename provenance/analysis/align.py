@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 Pair = tuple[int, int]
-_LOOK_AHEAD = 16
+_LOOK_AHEAD = 16  # keys that agree, after which no other choice is likely to do better
 
 
 def align(old: Sequence[Hashable], new: Sequence[Hashable], open_end: bool) -> list[Pair]:

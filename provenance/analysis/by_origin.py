@@ -26,7 +26,7 @@ REASONING: OriginRow = ("reasoning", None)  # since the last user turn
 OLD_REASONING: OriginRow = ("reasoning", "")  # before it: many providers drop this
 
 _MAX_ROWS = 64  # beyond these, names are dropped
-_MAX_CALLED = 4_096
+_MAX_CALLED = 4_096  # tools: as many as one request may have
 _MAX_CONTENTS = 16_384  # bytes of the latest fingerprints, among which a repeat is looked for
 _SIZEABLE_BLOCK = 400  # weight
 _TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from which two, or more, are a finding

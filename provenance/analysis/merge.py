@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..model.change import Change
 from ..model.kinds import KINDS
 
-_MAX_NAMES = 8
+_MAX_NAMES = 8  # that a finding lists. Its count has the rest
 
 
 def merge_key(change: Change) -> tuple[object, ...]:

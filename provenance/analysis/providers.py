@@ -7,10 +7,10 @@ what is assumed.
 import re
 from dataclasses import replace
 
-from ..model.cache_rules import AT_MOST_A_DAY, CacheRules, Reach
+from ..model.cache_rules import AN_HOUR, AT_MOST_A_DAY, CacheRules, Reach
 
 _MINUTE = 60
-_HOUR = 3_600
+
 _LONGEST_NAME = 256  # characters of a provider's or model's name that are looked at
 
 
@@ -44,7 +44,7 @@ _CLAUDE = CacheRules(
     needs_markers=True,
     increment=1,
     lifetime=5 * _MINUTE,
-    longer_lifetime=_HOUR,
+    longer_lifetime=AN_HOUR,
     write_ratios=(1.25, 2),
     look_back=20,
     tool_preamble=350,
@@ -60,7 +60,7 @@ _GPT_5_6 = CacheRules(
     "gpt-5.6",
     increment=128,
     lifetime=30 * _MINUTE,
-    longer_lifetime=12 * _HOUR,
+    longer_lifetime=12 * AN_HOUR,
     write_ratios=(1.25, 2),
     breakpoints=True,
     strips_old_reasoning=False,
@@ -68,16 +68,21 @@ _GPT_5_6 = CacheRules(
 )
 _GEMINI = CacheRules("gemini", minimum=4_096, increment=2_048, strips_old_reasoning=False, invalidates=_GEMINI_SETTINGS)
 _DEEPSEEK = CacheRules(
-    "deepseek", system_first=True, ignores_markers=True, minimum=64, lifetime=2 * _HOUR, invalidates=_DEEPSEEK_SETTINGS
+    "deepseek",
+    system_first=True,
+    ignores_markers=True,
+    minimum=64,
+    lifetime=2 * AN_HOUR,
+    invalidates=_DEEPSEEK_SETTINGS,
 )
 _UNKNOWN = CacheRules("unknown", invalidates=_TEMPLATE_SETTINGS)
 
 # Providers that run one cache for every model, whatever it is called. A row applies if its word is in their name.
 _BY_PROVIDER = {
     "deepseek": _DEEPSEEK,
-    "groq": replace(_UNKNOWN, name="groq", system_first=True, ignores_markers=True, lifetime=2 * _HOUR),
+    "groq": replace(_UNKNOWN, name="groq", system_first=True, ignores_markers=True, lifetime=2 * AN_HOUR),
     "moonshot": replace(
-        _UNKNOWN, name="kimi", ignores_markers=True, lifetime=5 * _MINUTE, longer_lifetime=_HOUR, write_ratios=(1, 2)
+        _UNKNOWN, name="kimi", ignores_markers=True, lifetime=5 * _MINUTE, longer_lifetime=AN_HOUR, write_ratios=(1, 2)
     ),
 }
 

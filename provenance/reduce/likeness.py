@@ -17,7 +17,7 @@ _HEX_LETTERS = b"abcdefABCDEF-"
 _START_LENGTHS = (4, 8, 12, 24, 48, 96)
 # A stretch starts at a byte that is common in prose, code or other scripts, so an insertion moves no later one.
 _STRETCH = re.compile(rb"[e.,\x80\x82\xb0].{47}", re.DOTALL)
-_SAMPLES = 16
+_SAMPLES = 16  # enough to tell whether half of a text is in another
 _LOOKED_AT = 200_000  # bytes, for the samples
 
 

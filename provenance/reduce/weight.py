@@ -11,7 +11,7 @@ KEY_WEIGHT = 12  # of the quotes and punctuation around a key in JSON, which mod
 _EXTRA = 3
 _IS_DEAR = bytes(byte < 128 and not chr(byte).isalpha() and byte != ord(" ") for byte in range(256))
 _SAMPLE_FROM = 16_384  # bytes, beyond which a sample is as good as a count
-_SAMPLE_EVERY, _LARGEST_SAMPLE = 7, 60_000
+_SAMPLE_EVERY, _LARGEST_SAMPLE = 7, 60_000  # an odd stride, so that it keeps no step with indentation
 _RUNS_FROM = 200  # bytes, below which runs are not worth looking for
 _INDENT, _INDENT_DISCOUNT = b"    ", 3
 _MOST_BYTES_A_UNIT = 4  # of weight: even a text that is all ruled lines has tokens

@@ -19,7 +19,7 @@ from .routes import RouteRecord, Routes
 from .turn import OFTEN, Exchange, Turn
 from .unjudged import Unjudged, if_cacheable, unread_of_earlier_requests, wait_for, weight_since_last_answer
 
-_REPEATS_FOR_CACHE_OFF = 3
+_REPEATS_FOR_CACHE_OFF = 3  # that read nothing. One or two may be bad luck
 _MAX_MODELS = 64
 
 

@@ -25,9 +25,8 @@ def record(
     if basis is None:
         turn = _first_turn(conversation, new, sending, gaps)
         return turn.exchange, _take(conversation, turn, None, None)
-    comparison = compare(
-        basis.observation, new, conversation.rewrites if basis is conversation.current else {}, basis.rate
-    )
+    rewrites = conversation.rewrites if basis is conversation.current else {}
+    comparison = compare(basis.observation, new, rewrites, basis.rate)
     is_same = not comparison.changes and basis is conversation.latest and has_same_history(basis.observation, new)
     sends = basis.exchange.sends + 1 if is_same and has_same_marks(basis.observation, new) else 1
     if is_same and not basis.exchange.answered:
@@ -104,15 +103,8 @@ def _exchange(
 ) -> Exchange:
     request = awaiting_usage(new, by_origin, history, sending.at, sending.recorded)
     is_counted = sending.purpose is None and not sending.earlier
-    return Exchange(
-        conversation.serial,
-        conversation.requests + is_counted,
-        new.agent,
-        conversation.status,
-        request,
-        sending,
-        by_origin.repeated,
-    )
+    ordinal = conversation.requests + is_counted
+    return Exchange(conversation.serial, ordinal, new.agent, conversation.status, request, sending, by_origin.repeated)
 
 
 def _last_paid(conversation: Conversation, basis: Turn, comparison: Comparison) -> tuple[Turn, Comparison]:
@@ -180,9 +172,8 @@ def _log_repeats(conversation: Conversation, turn: Turn, basis: Turn | None) -> 
         if tally:
             change.tokens = repeated_tokens(repeat, tally)
         fresh.append((repeat, change))
-        exchange.findings.append(
-            conversation.log(change, "Estimated", turn.observation.source, exchange.agent, conversation.requests)
-        )
+        finding = conversation.log(change, "Estimated", turn.observation.source, exchange.agent, exchange.ordinal)
+        exchange.findings.append(finding)
 
 
 def _previous_request(basis: Turn, found: Comparison) -> PreviousRequest:

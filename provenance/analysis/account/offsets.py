@@ -10,7 +10,7 @@ from ..providers import rules_for
 from .records import Place, RequestUsage, Step
 from .tolerances import HALF_A_TOKEN, HIGHEST_RATE, LOWEST_RATE
 
-UNKNOWN_INCREMENT = 2_048
+UNKNOWN_INCREMENT = 2_048  # tokens: the largest that hosted providers are known to have
 _MARKER_CACHE = rules_for(None, None, "anthropic")
 _LARGEST_INCREMENT = 8_320  # vLLM's, for hybrid models
 _USUAL_LARGE_INCREMENTS = (4_096, 8_192, _LARGEST_INCREMENT)

@@ -19,8 +19,8 @@ from .offsets import TokenOffsets, needs_markers, rules_of
 from .records import Break, RequestUsage, Step
 from .tolerances import HEAD_ERROR, LEAST_ERROR, ROUNDING, TEMPLATE
 
-_PROMPTS_KEPT = 10
-_MAX_IGNORED = 16
+_PROMPTS_KEPT = 10  # by which a read is seen to be an older request's
+_MAX_IGNORED = 16  # kinds of change, to bound the memory
 _AT_THE_MARKER = 0.6  # of a marker's estimated position. A read this far, with nothing written, has reached it
 _SHRINKS_BY_ITSELF = 1.05  # a count may wobble this much, as when a provider counts an image anew
 _ANSWER_ROWS = ASSISTANT, REASONING

@@ -15,10 +15,10 @@ from .json_spans import Single, remember
 from .known_json import remember_shuffled
 from .raw_digest import each_item, raw_digest
 
-_MAX_ITEMS = 64
+_MAX_ITEMS = 64  # in a block. An edit of one has all the others found singly
 _MAX_BYTES = 100_000  # keeps the buffer in the processor's cache
-_MOVED_ITEMS = 10
-_SMALL_BYTES = 16_000
+_MOVED_ITEMS = 10  # in a block of items that have moved
+_SMALL_BYTES = 16_000  # up to which it is cheaper to read a block again than to check one more
 _TELLING_ORDER = 4  # items that show whether a list was shuffled
 
 Blocks = list[CachedBlock[Item]]

@@ -20,7 +20,7 @@ from .known_json import remember_span, shuffled_block_with, span_starting_with
 # is still JSON has None there.
 Single = tuple[int, int, Any]
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
-_FIRST_BYTES = 256
+_FIRST_BYTES = 256  # past a role and a type, so that few items begin alike
 _decode = json.JSONDecoder().raw_decode
 
 

@@ -28,7 +28,7 @@ _A_QUESTION = 2_000  # the weight up to which a message is somebody's question, 
 _LOOK_BACK = 64  # messages
 # A text that is only added to may still lose this much: a few lines of its template, such as who may speak next.
 _LOST_BYTES, _LOST_SHARE = 400, 0.25
-_NEARLY_ALL = 0.75
+_NEARLY_ALL = 0.75  # of the runs; those next to an insertion are lost
 _A_RUNS_FINGERPRINT = 0xFFFF_FE00  # the bits above its length and its line end
 
 

@@ -36,7 +36,7 @@ from .continuation import (
 )
 from .neighbours import Neighbours
 
-_MAX_OWN_RUNS = 1_024
+_MAX_OWN_RUNS = 1_024  # the latest, which come to about 60 KB of text
 _LINKS_IN_DOUBT = 2  # one in which a turn was kept, and one in which turns piled up
 
 
