@@ -74,7 +74,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def digest(data: bytes | memoryview, long: int = _LONG) -> Digest:
-    """128 bits of keyed BLAKE2b. Long data enters as its GMAC tag, which is linear and never leaves this function."""
+    """128 bits. Long data enters as its GMAC tag, which is linear and never leaves this file."""
     if len(data) >= long:
         # Associated data is read in place. That matters: Rust code aborts the process if it cannot allocate.
         data = _gmac.encrypt(_NONCE, b"", data)

@@ -4,7 +4,6 @@ Under one id, a planner hands off to a coder and later gets its turn back. Or on
 with its own history. Either way, the last request of what was set aside waits to be the basis of its next one.
 """
 
-from functools import cached_property
 from itertools import islice
 
 from ...analysis.agents import is_same_agent
@@ -28,10 +27,13 @@ class NewRequest:
 
     def __init__(self, request: Observation) -> None:
         self.request = request
+        self._keys: set[int] | None = None
 
-    @cached_property
-    def _answers(self) -> set[int]:
-        return set(map(_key, _answers(self.request, _LOOK_BACK)))
+    def _has(self, key: int) -> bool:
+        """Whether that is one of its answers."""
+        if self._keys is None:  # `cached_property` takes a lock on Python 3.11, which a fork could leave held
+            self._keys = set(map(_key, _answers(self.request, _LOOK_BACK)))
+        return key in self._keys
 
     def goes_on_from(self, old: Observation) -> bool:
         """Whether it has that history, whatever else has changed."""
@@ -39,7 +41,7 @@ class NewRequest:
         if not latest:
             return shared_prefix(old.messages.items, messages) == len(old.messages.items)
         recent = messages[-_LOOK_BACK:]
-        kept = sum([answer in recent or _key(answer) in self._answers for answer in latest])  # the first is quicker
+        kept = sum([answer in recent or self._has(_key(answer)) for answer in latest])  # the first is quicker
         return 2 * kept >= len(latest) and not opens_with_another_question(old, self.request)
 
     def leaves_waiting(self, old: Observation, requests_ago: int) -> bool:
@@ -49,7 +51,7 @@ class NewRequest:
         return is_a_task and requests_ago <= _PATIENCE and not self.goes_on_from(old)
 
     def returns_to(self, let_go: tuple[int, ...]) -> bool:
-        return not self._answers.isdisjoint(let_go)
+        return any(map(self._has, let_go))
 
 
 def keep(conversation: Conversation, turn: Turn) -> None:
