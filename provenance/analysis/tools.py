@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, compress, count, islice
-from operator import is_not
+from itertools import chain
 
 from ..model.change import Change
+from ..model.lines import common_length
 from ..model.message import Message, Tool
 from ..model.observation import Observation
 
@@ -20,11 +20,12 @@ def is_reordering(old: list[Tool], new: list[Tool]) -> bool:
 
 def tool_changes(old: list[Tool], new: list[Tool], is_only_reordered: bool) -> list[Change]:
     if is_only_reordered:
-        return [Change("tools_reordered", index=index) for index in islice(compress(count(), map(is_not, old, new)), 1)]
+        index = common_length(old, new)
+        return [Change("tools_reordered", index=index)] if index < len(old) else []
     before, after = _by_name(old), _by_name(new)
     placed = [*_removed_and_edited(before, after), *_added(before, after)]
-    if (index := _first_moved(before, after)) is not None:
-        placed.insert(0, (index, Change("tools_reordered", index=index)))
+    if (moved := _first_moved(before, after)) is not None:
+        placed.insert(0, (moved, Change("tools_reordered", index=moved)))
     return [change for _, change in sorted(placed, key=lambda pair: pair[0])]
 
 

@@ -32,10 +32,6 @@ class Lines(Sealed):
         """To save memory, a sample is one array: its runs, its `size` and its `halvings`."""
         return Lines(sample.part(0, -2), sample[-2], sample[-1])
 
-    def telling(self) -> list[int]:
-        """The runs that are long enough to show that two texts are related, or else all."""
-        return [run for run in self.runs if run & LENGTH >= TELLING] or list(self.runs)
-
     def share_in(self, other: "Lines") -> float:
         """How much of this text the other has too, from 0 to 1."""
         # The coarser sample's runs are all in the finer one, if that text has them.
@@ -50,11 +46,15 @@ class Lines(Sealed):
         """The block, from 0, and its line, from 1, at which this text first differs. None if either is a sample."""
         if not (self.block_ends and old.block_ends and self.runs) or self.runs == old.runs:
             return None
-        at = next(compress(count(), map(ne, self.runs, old.runs)), min(len(self.runs), len(old.runs)))
-        at = min(at, len(self.runs) - 1)  # it lost its end
+        at = min(common_length(self.runs, old.runs), len(self.runs) - 1)  # it may have lost its end
         block = bisect_right(self.block_ends, at)
         start = self.block_ends[block - 1] if block else 0
         return block, 1 + sum([bool(run & ENDS_LINE) for run in self.runs[start:at]])
+
+
+def common_length(first: Sequence[object], second: Sequence[object]) -> int:
+    """How many items both begin with."""
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
 
 
 def bytes_in(runs: list[int]) -> int:

@@ -1,11 +1,10 @@
 """What is kept of a system prompt, and of a first message: enough to say where and how two versions part."""
 
 from dataclasses import dataclass
-from itertools import compress, count
-from operator import eq, ne
+from operator import eq
 
 from ..safety.fingerprint import DigestArray, Sealed
-from .lines import Lines
+from .lines import Lines, common_length
 from .message import Mark
 from .reuse import TextReuse
 
@@ -55,8 +54,7 @@ class Text(Sealed):
 
     def common_chunks(self, other: "Text") -> int:
         """Characters in the whole chunks that both begin with."""
-        same = next(compress(count(), map(ne, self.chunks, other.chunks)), min(len(self.chunks), len(other.chunks)))
-        return min(same, self.characters // CHUNK) * CHUNK
+        return min(common_length(self.chunks, other.chunks), self.characters // CHUNK) * CHUNK
 
     def common_blocks(self, other: "Text") -> int:
         """Characters in the whole blocks that both begin with."""

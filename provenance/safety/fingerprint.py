@@ -44,9 +44,6 @@ class Joined(bytes):
 
     __slots__ = ()
 
-    def part(self, start: int, end: int) -> "Joined":
-        return Joined(self[start:end])
-
 
 class DigestArray(array):  # type: ignore[type-arg]
     """Short fingerprints in an array."""

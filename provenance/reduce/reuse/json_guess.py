@@ -4,9 +4,7 @@ Tools begin alike: `{"name": "read", ...}, {"name": "edit", ...}`. To cut the ar
 those bytes may stand inside a tool too. It is right for each piece that an earlier request had as an item.
 """
 
-from itertools import compress, count
-from operator import ne
-
+from ...model.lines import common_length
 from ...safety.fingerprint import tag_of
 
 _LONGEST_OPENING = 64  # bytes
@@ -16,8 +14,8 @@ def guessed_items(
     content: memoryview, start: int, end: int, second: int, known: set[int]
 ) -> dict[int, tuple[int, int]]:
     """By where each starts: its end and its tag. The first item ends at `end`, and the next starts at `second`."""
-    heads = content[start:end][:_LONGEST_OPENING], content[second:]
-    alike = bytes(heads[0][: next(compress(count(), map(ne, *heads)), None)])
+    head = content[start:end][:_LONGEST_OPENING]
+    alike = bytes(head[: common_length(head, content[second:])])
     opening, gap = alike[: alike.rfind(b":") + 1], bytes(content[end:second])
     if not opening:
         return {}
