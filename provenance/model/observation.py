@@ -5,7 +5,6 @@ A `reuse` field belongs to `reduce/`: it holds further fingerprints, which save 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic
 
 from ..safety.fingerprint import DigestArray, Sealed
 from .cache_rules import CacheRules
@@ -14,17 +13,29 @@ from .dsh import Positions
 from .lines import Lines
 from .message import Mark, Message, Tool
 from .price import Price
-from .reuse import CachedBlock, Item
+from .reuse import CachedBlock, JsonSpan, KnownTools
 from .text import Section, Text
 from .usage import ServiceTier
 
 
-@dataclass(slots=True, repr=False, eq=False)
-class ItemList(Sealed, Generic[Item]):
-    items: list[Item]
+@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
+class Toolset(Sealed):
+    items: list[Tool]
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
-    reuse: list[CachedBlock[Item]] | None = None
+    # The rest is for reuse.
+    known: KnownTools
+    order: int  # a short fingerprint of the first few
+    raw: bytes | None = None  # the raw digest of them all, unless they were shuffled
+    span: JsonSpan | None = None  # if they came as JSON
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class History(Sealed):
+    items: list[Message]
+    weight: int
+    marked: tuple[int, ...]  # the items that have cache markers
+    reuse: list[CachedBlock] | None = None
     index_keys: DigestArray | None = None  # of its first items, as far as `state/matching/pool.py` has worked them out
 
 
@@ -51,10 +62,10 @@ class Observation(Sealed):
     format: str
     source: str
     settings: Settings
-    tools: ItemList[Tool]
+    tools: Toolset
     system: Text
     prompt: Text  # the system prompt in force: `system`, unless there is a `system_update`
-    messages: ItemList[Message]
+    messages: History
     leading_system_count: int  # leading system messages, which `messages` leaves out
     opening: Text | None = None  # the first of `messages` in more detail, as hosts put their context there
     edited: tuple[Message, Lines] | None = None  # the first message that was edited, with all of its lines

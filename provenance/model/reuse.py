@@ -2,12 +2,9 @@
 
 from array import array
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from ..safety.fingerprint import DigestArray, Sealed
 from .message import Message, Tool
-
-Item = TypeVar("Item", Message, Tool)
 
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
@@ -37,17 +34,24 @@ class TextReuse(Sealed):
     span: JsonSpan | None  # if it came as JSON
 
 
-@dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
-class CachedBlock(Sealed, Generic[Item]):
-    """Neighbours under one digest, so that an unchanged stretch costs one check.
+@dataclass(slots=True, repr=False, eq=False)
+class KnownTools(Sealed):
+    """Tools in no order, so that requests which only shuffle them share this."""
+
+    by_number: dict[int, Tool]  # by a short fingerprint of each, exactly as it was handed over
+    bytes_read: int
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class CachedBlock(Sealed):
+    """Neighbouring messages under one digest, so that an unchanged stretch costs one check.
 
     Only the first can have a cache marker, so that a marker which moves on spoils little.
     """
 
-    items: list[Item]
+    items: list[Message]
     item_digests: DigestArray
     weight: int
     bytes_read: int
-    finished: bool = False  # from then on it never changes, as requests share it
-    digest: bytes | None = None  # a finished block lacks it only if its items were shuffled
+    digest: bytes | None = None  # once it has one it never changes, as requests share it
     span: JsonSpan | None = None  # if they came as JSON: kept here so that it goes with the request

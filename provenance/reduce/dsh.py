@@ -8,7 +8,7 @@ from typing import Any
 from ..formats import HostFacts, dsh
 from ..model.dsh import Context, Notes, Positions
 from ..model.message import ANSWER_ROLES, Message
-from ..model.observation import ItemList, Observation
+from ..model.observation import History, Observation
 from ..model.text import Text
 from ..safety.fingerprint import number_of
 from ..safety.limits import MAX_MESSAGES, Budget, Refused
@@ -112,7 +112,7 @@ class _Reading:
             context = Context().after(notes.items(), leading).missing_from(before)
         return Positions(self._messages[:leading], notes, context, field)
 
-    def _history(self, leading: int) -> ItemList[Message]:
+    def _history(self, leading: int) -> History:
         """After an append, only the new messages are weighed."""
         latest = self._latest
         start, weight = leading, 0
@@ -120,7 +120,7 @@ class _Reading:
             start, weight = self._kept, latest.messages.weight
         for message in self._messages[start:]:
             weight += message.weight
-        return ItemList(self._messages[leading:], weight, ())
+        return History(self._messages[leading:], weight, ())
 
     def _left_before(self) -> Context:
         """What the messages said that had left the history before this session was first seen."""

@@ -10,14 +10,14 @@ from ..formats.builtin import to_builtins
 from ..formats.request import SOURCES
 from ..formats.table import format_named
 from ..model.message import MAX_MARKERS, TEXT_ONLY, Message
-from ..model.observation import ItemList, Observation
+from ..model.observation import History, Observation
 from ..model.price import PriceFunction
 from ..model.text import Text
 from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, MAX_NUMBER, Budget, Refused
 from . import dsh
 from .messages import lines_of_message, reduce_message
-from .reuse.blocks import continues, reduce_list
+from .reuse.blocks import continues, reduce_history
 from .reuse.names import NameFilter
 from .reuse.recent import RecentRequests
 from .settings import reduce_settings
@@ -78,7 +78,7 @@ class Reader(Sealed):
             agent = next((each for each in kept if each.system is system), earlier)
         marked = [earlier.messages.items[at] for at in earlier.messages.marked[-MAX_MARKERS:]] if earlier else []
         reduce_one = partial(reduce_message, format.to_common, names, budget, marked=marked)
-        messages = reduce_list(request.messages, earlier.messages if earlier else None, reduce_one)
+        messages = reduce_history(request.messages, earlier.messages if earlier else None, reduce_one)
         tools = reduce_tools(request.tools, agent.tools if agent else None, names, budget)
         settings = reduce_settings(request.settings, format.name, host, agent.settings if agent else None, names)
         prompt = system  # only DeepSeek Harness sends a newer one in the history
@@ -108,9 +108,7 @@ class Reader(Sealed):
                 return each
         return kept[0] if sure else self._recent.closest(request.messages, kept[0] if kept else None)
 
-    def _opening(
-        self, request: Request, format: Format, messages: ItemList[Any], earlier: Observation | None
-    ) -> Text | None:
+    def _opening(self, request: Request, format: Format, messages: History, earlier: Observation | None) -> Text | None:
         if not messages.items or messages.items[0].origin != "user" or request.server_history is not None:
             return None
         if earlier and earlier.opening and earlier.messages.items[0] is messages.items[0]:

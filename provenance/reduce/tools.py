@@ -7,13 +7,13 @@ from operator import attrgetter
 from typing import Any
 
 from ..model.message import Tool
-from ..model.observation import ItemList
+from ..model.observation import Toolset
 from ..safety.fingerprint import fingerprint, number_of
 from ..safety.limits import MAX_TOOLS, Budget, Refused
 from .data import DataSplitter, Json
 from .markers import is_only_marker, marker_of, unmarked
-from .reuse.blocks import reduce_list
 from .reuse.names import NameFilter
+from .reuse.toolset import reduce_toolset
 
 _WRAPPERS = ("function", "custom", "toolSpec", "systemTool")  # Chat and Converse put a tool's fields one level down
 _NAME_KEYS = ("name", "server_label", "mcp_server_name")
@@ -22,18 +22,16 @@ _NO_TOOL = Tool("", identity=0, exact=b"", description=0, schema=0, prefix=None,
 _identity = attrgetter("identity")
 
 
-def reduce_tools(
-    tools: Sequence[Any], earlier: ItemList[Tool] | None, names: NameFilter, budget: Budget
-) -> ItemList[Tool]:
+def reduce_tools(tools: Sequence[Any], earlier: Toolset | None, names: NameFilter, budget: Budget) -> Toolset:
     if len(tools) > MAX_TOOLS:
         raise Refused("too_many_tools")
-    reduced = reduce_list(tools, earlier, partial(_reduce_tool, names, budget))
+    reduced = reduce_toolset(tools, earlier, partial(_reduce_tool, names, budget))
     if reduced is not earlier and not all(map(_identity, reduced.items)):
         _fold_markers(reduced)
     return reduced
 
 
-def _fold_markers(tools: ItemList[Tool]) -> None:
+def _fold_markers(tools: Toolset) -> None:
     """Moves each marker that stands alone, as Converse's do, onto the tool before it."""
     folded: list[Tool] = []
     for tool in tools.items:

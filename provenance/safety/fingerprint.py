@@ -108,8 +108,10 @@ def tag_of(data: bytes | memoryview) -> int:
     return hash(_prefix + data if len(data) < _LONG_VALUE else _gmac.encrypt(_NONCE, b"", data))
 
 
-def array_of_tags(tags: list[int]) -> DigestArray:
-    return DigestArray("q", tags)
+def numbers_of_bytes(each: Iterable[bytes | memoryview], start: bytes = b"") -> list[int]:
+    """A short fingerprint for each, as if it began with `start`."""
+    prefix = _prefix + start
+    return [hash(prefix + data) & _39_BITS for data in each]
 
 
 def ladder_of(first: Any, size: int, *rest: Any) -> Joined:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from provenance import Observer
+from provenance.reduce.reuse import raw_digest
 from provenance.safety import limits
 
 from ..builders.bodies import FORMATS, MARKER, body, changes, chat, explained, text, tool, tool_step, user, values
@@ -186,3 +187,13 @@ def test_no_json_trips_the_observer(format, steps, usage):
         call.usage(usage)
         assert str(call.report()).isascii()
         assert {"kind": "not_observed", "reason": "error"} not in values(call.report().findings)
+
+
+def test_tools_that_share_one_long_text_are_refused_before_all_are_read(monkeypatch):
+    read = []
+    monkeypatch.setattr(raw_digest, "dumps", lambda *given, of=raw_digest.dumps: read.append(1) or of(*given))
+    long = "S" * 10_000_000
+    tools = [{"name": f"tool_{number}", "description": long} for number in range(4_000)]
+    report = explained("anthropic", body("anthropic") | {"tools": tools})
+    assert values(report.findings) == [{"kind": "not_observed", "reason": "too_large"}]
+    assert len(read) < 50

@@ -13,7 +13,7 @@ from provenance.formats import FORMATS as READERS
 from provenance.formats import HostFacts
 from provenance.reduce import lines, messages, reader, text, tools
 from provenance.reduce import settings as settings_module
-from provenance.reduce.reuse import blocks, json_spans, names
+from provenance.reduce.reuse import blocks, document, names, toolset
 from provenance.reduce.reuse import raw_digest as digests
 from provenance.reduce.reuse.json_spans import read_request
 from provenance.reduce.reuse.raw_digest import raw_digest
@@ -36,7 +36,7 @@ def switch_off(patch):
     def never_equal(value):
         return raw_digest(value)[0], fingerprint(next(numbers))
 
-    for module in (blocks, text, settings_module):
+    for module in (blocks, toolset, text, settings_module):
         patch.setattr(module, "raw_digest", never_equal)
     patch.setattr(digests, "tag_of", lambda _: next(numbers))
     patch.setattr(reader.RecentRequests, "closest", lambda *_: None)
@@ -144,7 +144,7 @@ NESTED = {"anyOf": [{"type": "string"}, {"type": "function", "function": {"name"
 def test_shuffled_tools_on_the_wire_are_told_apart_without_parsing_them(monkeypatch, format, indent):
     catalogue = [tool(format, f"tool_{number}", schema=NESTED if number % 50 == 0 else None) for number in range(200)]
     observer, rng, parsed = Observer(), random.Random(1), []
-    monkeypatch.setattr(json_spans, "_decode", lambda *given, of=json_spans._decode: parsed.append(1) or of(*given))
+    monkeypatch.setattr(document, "_decode", lambda *given, of=document._decode: parsed.append(1) or of(*given))
     for _ in range(6):
         *first, last = rng.sample(catalogue, len(catalogue))
         request = body(format, tools=[*first, last | MARKER])
@@ -155,6 +155,26 @@ def test_shuffled_tools_on_the_wire_are_told_apart_without_parsing_them(monkeypa
         assert list(given["tools"]) == request["tools"]
     assert work < 30
     assert [each.value.kind for each in observer.report("c").findings] == ["tools_reordered"]
+
+
+ODD_TOOLS = [{"name": f"t{at}", "input_schema": NESTED if at % 3 else {}} for at in range(6)]
+ODD_TOOLS += [
+    {"type": "bash_20250124", "name": "bash"},
+    {"name": "t1"},
+    {"name": "t6", "x": [{}, {"name": "t1"}, {"name": 0}]},
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(ODD_TOOLS), max_size=9), min_size=3, max_size=6), st.randoms())
+def test_tools_on_the_wire_are_cut_rightly_whatever_stands_between_and_in_them(lists, rng):
+    on_the_wire, in_place = Observer(), Observer()
+    for given_tools in lists:
+        array = "".join(rng.choice([", ", ", ", ", ", ",\n"]) + json.dumps(each) for each in given_tools)[2:]
+        content = f'{{"tools": [{array}], "messages": [{{"name": "t1"}}, {{"name": "t1"}}]}}'.encode()
+        request = read_request(content, READERS["anthropic"])
+        report = on_the_wire.observe("c", request, "anthropic").report()
+        assert list(request["tools"]) == given_tools
+        assert report == in_place.observe("c", json.loads(content), "anthropic").report()
 
 
 @pytest.mark.parametrize("markers", [0, 2])

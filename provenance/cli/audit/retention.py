@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from ...formats import HostFacts
-from ...model.observation import ItemList, Observation
+from ...model.observation import History, Observation, Toolset
 from ...model.text import Text
 from ...observer import Call, Observer
 from ...report.schema import Account, Report, Summary
@@ -38,7 +38,7 @@ def _requests_in(*roots: object) -> int:
     """A part that belongs to none of them counts as one more."""
     kept = reachable(*roots)
     requests = [each for each in kept if isinstance(each, Observation)]
-    parts = {id(each) for each in kept if isinstance(each, ItemList | Text)}
+    parts = {id(each) for each in kept if isinstance(each, History | Toolset | Text)}
     return len(requests) + len(parts.difference(map(id, reachable(*requests))))
 
 

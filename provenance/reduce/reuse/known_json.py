@@ -5,14 +5,14 @@ and weak references, so an entry goes with the request that it is of.
 """
 
 from collections import deque
-from typing import Any
 from weakref import WeakValueDictionary, ref
 
-from ...model.reuse import CachedBlock, JsonSpan
+from ...model.observation import Toolset
+from ...model.reuse import JsonSpan, KnownTools
 
 # By the tag of a span's first bytes, which needs no parsing, and of its first item, as others may share those bytes.
 _starting_with = WeakValueDictionary[int, JsonSpan]()
-_shuffled: deque[ref[CachedBlock[Any]]] = deque(maxlen=16)  # the latest blocks whose items came in a new order
+_shuffled = deque[ref[Toolset]](maxlen=16)  # the latest tools that came in a new order
 
 span_starting_with = _starting_with.get
 
@@ -22,14 +22,18 @@ def remember_span(span: JsonSpan, *tags: int) -> None:
         _starting_with[tag] = span
 
 
-def remember_shuffled(block: CachedBlock[Any]) -> None:
-    _shuffled.append(ref(block))
+def remember_shuffled(tools: Toolset) -> None:
+    _shuffled.append(ref(tools))
 
 
-def shuffled_block_with(*tags: int) -> CachedBlock[Any] | None:
-    """The latest that has one of these items."""
-    for reference in reversed(_shuffled.copy()):  # another thread may add one
-        block: CachedBlock[Any] | None = reference()
-        if block and any(tag in block.item_digests for tag in tags):
-            return block
+def any_shuffled_tools() -> bool:
+    return any(reference() for reference in _shuffled.copy())  # another thread may add one
+
+
+def shuffled_tools_with(numbers: list[int]) -> KnownTools | None:
+    """The latest that have one of these tools."""
+    for reference in reversed(_shuffled.copy()):
+        tools = reference()
+        if tools and not tools.known.by_number.keys().isdisjoint(numbers):
+            return tools.known
     return None

@@ -8,9 +8,10 @@ from marshal import dumps
 from typing import Any
 
 from ...formats.builtin import to_builtins
-from ...safety.fingerprint import digest, tag_of
-from ...safety.limits import MAX_BYTES, Budget, Refused
+from ...safety.fingerprint import digest, numbers_of_bytes, tag_of
+from ...safety.limits import MAX_BYTES, MAX_CHARACTERS, Budget, Refused
 from .json_spans import JsonList, Single
+from .shuffled import ShuffledTools
 
 
 def raw_digest(value: Any) -> tuple[Any, bytes]:
@@ -26,6 +27,23 @@ def each_item(values: Sequence[Any], start: int) -> Iterator[Single]:
     if type(values) is JsonList:
         return values.each_item(start)
     return map(_single, map(values.__getitem__, range(start, len(values))))
+
+
+def item_numbers(values: Sequence[Any]) -> tuple[Sequence[Any], list[int], int]:
+    """The values as built-in data, a short raw digest for each, and the bytes that were read for them."""
+    if type(values) is ShuffledTools:
+        return values, values.numbers, values.size
+    if type(values) is JsonList:
+        contents = [*values.each_content()]
+        return values, numbers_of_bytes(contents), sum(map(len, contents))
+    items, serialised, size = [], [], 0
+    for item, data in map(_serialised, values):
+        items.append(item)
+        serialised.append(data)
+        size += len(data)
+        if size > MAX_CHARACTERS:  # they may all share one long text
+            raise Refused("too_large")
+    return items, numbers_of_bytes(serialised), size
 
 
 def _single(item: Any) -> Single:

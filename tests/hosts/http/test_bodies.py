@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from provenance import Observer
 from provenance.hosts.http import attach
-from provenance.reduce.reuse import json_spans as encoded
+from provenance.reduce.reuse import document as encoded
 from provenance.reduce.reuse import known_json
 from provenance.safety.limits import MAX_MESSAGES
 

@@ -1,0 +1,48 @@
+"""Reduces a list of tools, reading closely only those that an earlier request did not have.
+
+The list seldom changes, so one digest covers it. If that differs, the tools are looked up one by one.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...model.message import Tool
+from ...model.observation import Toolset
+from ...model.reuse import KnownTools
+from ...safety.fingerprint import fingerprint, number_of
+from .json_spans import JsonList, remember
+from .known_json import remember_shuffled
+from .raw_digest import item_numbers, raw_digest
+from .shuffled import ShuffledTools
+
+_AT_ONCE = 64  # tools. It keeps the buffer in the processor's cache
+_TELLING_ORDER = 4  # tools that show whether a list was shuffled
+
+
+def reduce_toolset(values: Sequence[Any], earlier: Toolset | None, reduce: Callable[[Any], Tool]) -> Toolset:
+    raw = _digest_of_all(values) if earlier and earlier.raw else None
+    if earlier and raw and raw == earlier.raw:
+        return earlier
+    values, numbers, bytes_read = item_numbers(values)
+    known = earlier.known if earlier else KnownTools({}, 0)
+    items: list[Any] = [*map(known.by_number.get, numbers)]
+    order = number_of(numbers[:_TELLING_ORDER])
+    is_shuffled = earlier is not None and order != earlier.order and any(items[:_TELLING_ORDER])
+    if len(items) != len(known.by_number) or not all(items):
+        items = [tool or reduce(values[at]) for at, tool in enumerate(items)]
+        known = KnownTools(dict(zip(numbers, items, strict=True)), bytes_read)
+    marked = tuple([at for at, tool in enumerate(items) if tool.marks])
+    tools = Toolset(items, sum([tool.weight for tool in items]), marked, known, order)
+    if is_shuffled:  # they will likely be shuffled again, so a digest of them all would be work in vain
+        remember_shuffled(tools)
+    else:
+        tools.raw, tools.span = raw or _digest_of_all(values), remember(values)
+    return tools
+
+
+def _digest_of_all(values: Sequence[Any]) -> bytes | None:
+    if type(values) is ShuffledTools:
+        return None
+    if type(values) is JsonList or len(values) <= _AT_ONCE:
+        return raw_digest(values)[1]
+    return fingerprint([raw_digest(values[at : at + _AT_ONCE])[1] for at in range(0, len(values), _AT_ONCE)])
