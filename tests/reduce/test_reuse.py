@@ -222,3 +222,12 @@ def test_a_prompts_lines_do_not_depend_on_the_earlier_prompt(parts, data):
     earlier = reduced(data.draw(st.permutations(parts)), None)
     expected = line_numbers(lines._RUN.findall("".join(parts).encode()))
     assert reduced(parts, earlier).lines.runs == expected
+
+
+@pytest.mark.parametrize("format", ALL_FORMATS)
+def test_unchanged_tools_cost_one_digest_from_the_second_request_on(monkeypatch, format):
+    first, *later = conversation(format, "typical", 1)
+    observer = Observer()
+    observer.observe("c", first, format)
+    monkeypatch.setattr(toolset, "item_numbers", lambda _: pytest.fail("the tools were looked up singly"))
+    assert all(observer.observe("c", each, format).observed for each in later)

@@ -43,6 +43,7 @@ def reduce_toolset(values: Sequence[Any], earlier: Toolset | None, reduce: Calla
 def _digest_of_all(values: Sequence[Any]) -> bytes | None:
     if type(values) is ShuffledTools:
         return None
-    if type(values) is JsonList or len(values) <= _AT_ONCE:
-        return raw_digest(values)[1]
-    return fingerprint([raw_digest(values[at : at + _AT_ONCE])[1] for at in range(0, len(values), _AT_ONCE)])
+    if type(values) is JsonList:
+        return values.digest()
+    digests = [raw_digest(values[at : at + _AT_ONCE])[1] for at in range(0, len(values), _AT_ONCE)]
+    return digests[0] if len(digests) == 1 else fingerprint(digests)
