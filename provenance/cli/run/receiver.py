@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...formats import route, unread_api
 from ...hosts.hook.sent import HEADERS, Sent
@@ -30,9 +30,6 @@ _OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__
 OnRequest = Callable[[Call, dict[str, Any], str, Program], object]
 
 
-class _Open(NamedTuple):
-    exchange: Scanned
-    body: bytes  # its fingerprint, by which the request is known again after a redirect
 
 
 class _Peer:
@@ -41,15 +38,16 @@ class _Peer:
     def __init__(self) -> None:
         self.runtime, self.pid, self.folder = "", 0, ""
         self.files: list[str] = []  # of the modules that the process has loaded
-        self.open = Latest[str, _Open](MAX_OPEN)  # by the hook's number
-        self.redirected = deque[_Open](maxlen=MAX_OPEN)
+        self.open = Latest[str, Scanned](MAX_OPEN)  # by the hook's number
+        self.redirected = deque[tuple[bytes, Scanned]](maxlen=MAX_OPEN)  # each with its body's fingerprint
 
-    def take_redirected(self, body: bytes) -> _Open | None:
+    def take_redirected(self, fingerprint: bytes) -> Scanned | None:
         """Node sends a redirected request anew. One that does not come again stays unanswered."""
-        found = next((each for each in self.redirected if each.body == body), None)
-        if found:
-            self.redirected.remove(found)
-        return found
+        for body, exchange in self.redirected:
+            if body == fingerprint:
+                self.redirected.remove((body, exchange))
+                return exchange
+        return None
 
 
 class Receiver(Wire):
@@ -86,8 +84,7 @@ class Receiver(Wire):
             if _sure_format(method, path):
                 self.observer.not_observed(conversation or None, _REFUSALS[refusal])
             return
-        body = digest(message.payload)
-        if redirected := peer.take_redirected(body):
+        if peer.redirected and (redirected := peer.take_redirected(digest(message.payload))):
             peer.open.add(number, redirected)
             return
 
@@ -95,14 +92,14 @@ class Receiver(Wire):
         exchange = self.begin(sent, conversation or None, _wall_time(message))
         if isinstance(exchange, Scanned):
             self._missed.note_caller(message.connection, peer.pid, hostname, sent.port)
-            if oldest := peer.open.add(number, _Open(exchange, body)):
-                oldest.exchange.give_up()
+            if oldest := peer.open.add(number, exchange):
+                oldest.give_up()
 
     def _take_response(self, peer: _Peer, message: HookMessage) -> None:
         number, *fields = message.fields
         if number not in peer.open:  # it was no model's request
             return
-        exchange = peer.open[number].exchange
+        exchange = peer.open[number]
         match message.kind, *fields:
             case "answered", status, encoding:
                 exchange.answered_at = _wall_time(message)
@@ -110,15 +107,15 @@ class Receiver(Wire):
             case ["chunk"]:
                 exchange.write(message.payload)
             case "end", "lost":
-                peer.open.pop(number).exchange.give_up()
+                peer.open.pop(number).give_up()
             case "end", how:
-                peer.open.pop(number).exchange.end(complete=how == "complete")
+                peer.open.pop(number).end(complete=how == "complete")
             case "whole", status:
                 exchange.answered_at = _wall_time(message)
                 exchange.take_whole(int(status), message.payload)
                 del peer.open[number]
             case ["redirected"]:
-                peer.redirected.append(peer.open.pop(number))
+                peer.redirected.append((digest(message.payload), peer.open.pop(number)))
             case _:
                 self._note_loss("garbled")
 
@@ -130,7 +127,7 @@ class Receiver(Wire):
             case ["closed"]:
                 self._missed.callers.pop(message.connection, None)
                 for each in self._peers.pop(message.connection).open.values():
-                    each.exchange.end(complete=False)
+                    each.end(complete=False)
             case "unseen", method, path:
                 if format := _sure_format(method, path):
                     self._missed.note("client", format)

@@ -47,6 +47,16 @@ def test_a_redirect_is_the_same_request(run):
     assert run.summary()["account"]["promptTokens"]["value"] == 300
 
 
+def test_a_redirect_that_is_not_followed_hides_no_other_request(run):
+    code = """
+        const [url] = await serve(http)
+        await (await fetch(`${url}/old${path}`, { ...post('a'), redirect: 'manual' })).text()
+        await (await fetch(url + path, post('b'))).text()
+    """
+    _, requests, _ = node(run, code)
+    assert requests == 2 and run.summary()["models"]["value"] == {"a": 1, "b": 1}
+
+
 def test_fetch_over_http2_counts_once(run):
     code = """
         const [url] = await serve(http2)

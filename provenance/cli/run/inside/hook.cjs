@@ -141,6 +141,7 @@ function exchange(method, origin, target, header, frames) {
     return all.length === 1 ? all[0] : Buffer.concat(all)
   }
   let isSent = false
+  let body // until the answer begins: after a redirect, the command knows the request by it
   const steps = {
     body: (chunk, encoding) => isSent || hold(typeof chunk === 'string' ? Buffer.from(chunk, encoding) : chunk),
     sent() {
@@ -150,7 +151,7 @@ function exchange(method, origin, target, header, frames) {
       const refusal = size > rules.largest ? 'too_large' : ''
       const address = [method, url.hostname.replace(/[[\]]/g, ''), url.port, path]
       const calls = frames.map(frame => frame.join(':')).join('\n')
-      const body = held()
+      body = held()
       quietly(introduce)(frames)
       open = links
       send('request', [...address, '', calls, refusal, ...rules.headers.map(name => header(name) ?? '')], refusal ? NOTHING : body)
@@ -158,9 +159,10 @@ function exchange(method, origin, target, header, frames) {
     answered(status, encoding = '') {
       steps.sent()
       if (SENT_AGAIN.includes(status)) {
-        send('redirected', [])
+        send('redirected', [], body)
         open = []
       }
+      body = undefined
       // The command may lack the library for these two, so they are decoded here, at the end.
       decode = { br: 'brotliDecompressSync', zstd: 'zstdDecompressSync' }[encoding]
       send('answered', [status, decode ? '' : encoding])
@@ -175,6 +177,7 @@ function exchange(method, origin, target, header, frames) {
       }
       send('end', [how])
       open = []
+      body = undefined
       held()
     },
   }

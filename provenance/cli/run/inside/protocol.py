@@ -10,7 +10,7 @@ is text fields with a NUL between them: the kind, a time in nanoseconds on the s
     chunk      number                                                                          part of the response
     end        number, one of "complete", "left" and "lost"
     whole      number, status. For a response that the client has read already                 all of it
-    redirected number. Only from Node, where the request then comes again
+    redirected number. Only from Node, where the request then comes again                      its body
     missed     a key of `missed.SENTENCES`, what it is about
     unseen     method and path of a request that went past the hooks
     dropped    how many messages
