@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from gzip import BadGzipFile, GzipFile
 from io import BufferedReader
@@ -39,9 +39,9 @@ def items_in(source: Source, parse: Parse = parse_lazily, progress: Progress | N
             with source.open() as file:
                 for record in _records(file, source, parse):
                     if isinstance(record.value, dict) and transcript.fits(record.value):
-                        yield from _items(transcript.take(record.place, record.value))
+                        yield from map(_item, transcript.take(record.place, record.value))
                     else:
-                        yield from _items(_split(record, source.bodies))
+                        yield from (_item(_completed(each, source.bodies)) for each in _split(record))
                     if progress:
                         progress.show(file.tell())
     except (BadGzipFile, EOFError, zlib.error):
@@ -50,19 +50,18 @@ def items_in(source: Source, parse: Parse = parse_lazily, progress: Progress | N
         problem = error.strerror or "cannot be read"
     if problem:
         yield Record(source.place, problem), Unreadable(problem)
-    yield from _items(transcript.finish())
+    yield from map(_item, transcript.finish())
     if progress:
         progress.finish_part(source.size)
 
 
-def _items(records: Iterator[Record]) -> Iterator[Item]:
-    for record in records:
-        outcome = read(record.value)
-        if isinstance(outcome, Unreadable) and record.in_log and _is_other_output(record.content):
-            record.value = outcome = PassedOver("the program's other output")
-        elif isinstance(record.value, str) and _PYTHON_DICT.match(record.content):
-            record.value = outcome = Unreadable("a Python dict, not JSON; log json.dumps() of it")
-        yield record, outcome
+def _item(record: Record) -> Item:
+    outcome = read(record.value)
+    if isinstance(outcome, Unreadable) and record.in_log and _is_other_output(record.content):
+        record.value = outcome = PassedOver("the program's other output")
+    elif isinstance(record.value, str) and _PYTHON_DICT.match(record.content):
+        record.value = outcome = Unreadable("a Python dict, not JSON; log json.dumps() of it")
+    return record, outcome
 
 
 def _is_other_output(line: bytes) -> bool:
@@ -87,14 +86,13 @@ def _records(file: BufferedReader, source: Source, parse: Parse) -> Iterator[Rec
         yield from Records(stream, whole, parse, is_log, is_file=stream is file)
 
 
-def _split(record: Record, bodies: Mapping[str, str]) -> Iterator[Record]:
+def _split(record: Record) -> Iterable[Record]:
     """The record itself, or its entries if it is a whole log."""
     entries = entries_in(record.value) if isinstance(record.value, dict) else None
     if entries is None:
-        yield _completed(record, bodies)
-    for number, entry in enumerate(entries or (), 1):
-        value = entry if isinstance(entry, dict) else "not a JSON object"
-        yield _completed(Record(record.place._replace(entry=number), value), bodies)
+        return [record]
+    values = (entry if isinstance(entry, dict) else "not a JSON object" for entry in entries)
+    return (Record(record.place._replace(entry=number), value) for number, value in enumerate(values, 1))
 
 
 def _completed(record: Record, bodies: Mapping[str, str]) -> Record:

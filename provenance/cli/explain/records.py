@@ -135,7 +135,7 @@ class Records:
         yield record
 
     def _record(self, line: int, value: Any, content: bytes = b"", start: int | None = None) -> Record:
-        place = self._place._replace(line=line)
+        place = LogPlace(self._place.source, line, 0, self._place.file)
         return Record(place, value, content, start if self._is_file else None, self._is_log)
 
     def _hold(self, more: bytes) -> bool:

@@ -12,8 +12,8 @@ from ...report.hints import Hints, Subject
 from ...report.schema import Finding, PaidAgain, Report, Summary
 from ...report.wording import sentence
 from ...safety.limits import MAX_MESSAGES
-from ..page.recorder import Recorder
-from ..source import Finder, Program, RecordFinder
+from .. import page
+from ..source.records import RecordFinder
 from .duplicates import Duplicates, NestedSpans
 from .files import Item, items_in
 from .output import Output
@@ -37,7 +37,7 @@ class Replay:
     ) -> None:
         self._options, self._in_turn = options, _one_body_each(sources)
         self.requests, self.remarks = 0, Remarks()
-        self.recorder = None if options.html is None else Recorder()
+        self.recorder = page.recorder_for(options.html)
         self._forgotten: list[Report] = []
         self.observer = Observer(
             names=not options.no_names,
@@ -50,8 +50,12 @@ class Replay:
         self._duplicates, self._spans = Duplicates(), NestedSpans()
         self._output = Output(options, reports, Hints(cure=self._cure))
         # These say under a cause where it is in the log, and in the source if `--source` gave any.
-        self._records = RecordFinder[LogPlace](str)
-        self._program, self._finder = Program.in_folders(options.source), Finder(each.name for each in sources)
+        self._records, self._finder = RecordFinder(), None
+        if options.source:
+            from ..source.files import Program
+            from ..source.finder import Finder
+
+            self._program, self._finder = Program.in_folders(options.source), Finder(each.name for each in sources)
         self._starts: dict[int | None, LogPlace] = {}  # by a conversation's number, as its id is not kept
         self._place: LogPlace | None = None  # of the call that is being observed
 
@@ -95,7 +99,8 @@ class Replay:
             self._observe(record.place, recorded, body)
 
     def _observe(self, place: LogPlace, recorded: RecordedCall, body: dict[str, object]) -> None:
-        self.remarks.limits.update(recorded.notes)
+        for note in recorded.notes:
+            self.remarks.limits[note] += 1
         for problem in recorded.problems or problems_in(recorded.usage):
             self.remarks.complain(place, problem)
         conversation = "in turn" if self._in_turn else recorded.conversation
@@ -107,7 +112,7 @@ class Replay:
         call = self.observer.observe(conversation, body, format, at=recorded.at, host=recorded.host)
         if not self._options.json:
             self._records.see(call, body, format, place)
-        if not self._options.json and self._program.folders:
+        if not self._options.json and self._finder:
             self._finder.see(call, body, format, self._program)
         if recorded.failure:
             call.no_usage(recorded.failure)
@@ -138,7 +143,7 @@ class Replay:
             self._output.add(report, start)
 
     def _addresses(self, subject: Subject) -> list[str]:
-        return self._finder.lines(subject) + self._records.lines(subject)
+        return (self._finder.lines(subject) if self._finder else []) + self._records.lines(subject)
 
     def _cure(self, subject: Subject) -> str | None:
         is_unexplained = isinstance(subject, PaidAgain) and subject.cause == "unexplained"

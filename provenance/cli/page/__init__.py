@@ -37,6 +37,15 @@ def check(path: str) -> None:
         raise _not_written(path, error) from None
 
 
+def recorder_for(path: str | None) -> "Recorder | None":
+    """For the observer's `on_request`. None without the option."""
+    if path is None:
+        return None
+    from .recorder import Recorder
+
+    return Recorder()
+
+
 def write_page(path: str, summary: "Summary", recorder: "Recorder", *, baseline: "Summary | None" = None) -> None:
     from .document import document
 

@@ -15,8 +15,8 @@ from ...report.schema import RequestEntry, Summary
 from ...report.summary_text import summary_text
 from .. import CommandError, baseline, money, page, printable, say
 from ..cures import Cures
-from ..page.recorder import Recorder
-from ..source import Finder, Program
+from ..source.files import Program
+from ..source.finder import Finder
 from .missed import Missed
 from .receiver import Receiver
 
@@ -34,7 +34,7 @@ class Answer:
     ) -> None:
         self._options, self._earlier, self._missed, self._is_behind = options, earlier, missed, is_behind
         self._finder, self._cures = Finder(started=started), Cures()
-        self._recorder = None if options.html is None else Recorder()
+        self._recorder = page.recorder_for(options.html)
         price = money.price_function(options.prices)
         self._observer = Observer(
             names=not options.no_names, price=price, on_request=self._count, every_request=self._recorder is not None

@@ -18,7 +18,7 @@ from ...observer import Call, Observer
 from ...safety.fingerprint import digest
 from ...safety.guard import contained
 from ...safety.limits import Reason
-from ..source import Program
+from ..source.files import Program
 from .listener import HookMessage, steady_time
 from .missed import Missed
 
@@ -28,8 +28,6 @@ _REFUSALS: dict[str, Reason] = {"too_large": "too_large", "unsupported_value": "
 _OURS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 
 OnRequest = Callable[[Call, dict[str, Any], str, Program], object]
-
-
 
 
 class _Peer:

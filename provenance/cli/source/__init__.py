@@ -7,9 +7,3 @@ While the command has a request, `clues` takes the text around each change, `sea
 of its words, and `templates` looks in those for fixed text with a hole at the change. `finder` keeps only paths and
 line numbers, and gives the places on which a cause's occurrences agree. `records` needs no source.
 """
-
-from .files import Program
-from .finder import Finder
-from .records import RecordFinder
-
-__all__ = ["Finder", "Program", "RecordFinder"]

@@ -1,7 +1,7 @@
 """Where a change is in a log: the two records that were compared, and the JSON path in the later one's body."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ...call import Call
 from ...formats import FORMATS, read_body
@@ -12,7 +12,6 @@ from ...report.schema import FindingValue, PaidAgain
 from ...safety.guard import contained
 from .changes import new_index, topic_of
 
-Place = TypeVar("Place")
 Number = tuple[int | None, int | None]  # a conversation's, and a request's in it
 
 _MAX_REQUESTS = 50_000  # the latest, whose places are kept: about 15 MB
@@ -31,20 +30,21 @@ _TOOL_KEYS = (
 _BLOCK_KEYS = ("content", "parts")
 
 
-class _Record(NamedTuple, Generic[Place]):
-    place: Place
-    earlier: Place | None
+class _Record(NamedTuple):
+    place: object
+    earlier: object
     number: Number  # as its own conversation has it, which findings go by
     paths: Mapping[object, str]  # by topic
 
 
-class RecordFinder(Generic[Place]):
-    def __init__(self, describe: Callable[[Place], str]) -> None:
-        self._describe = describe
-        self._latest = Latest[Number | None, _Record[Place]](_MAX_REQUESTS)  # by the summary's numbers
-        self._first: dict[object, _Record[Place]] = {}  # of each topic, for when its dearest is long gone
+class RecordFinder:
+    """A place is anything that prints as one."""
 
-    def see(self, call: Call, body: Mapping[str, Any], format: str, place: Place) -> None:
+    def __init__(self) -> None:
+        self._latest = Latest[Number | None, _Record](_MAX_REQUESTS)  # by the summary's numbers
+        self._first: dict[object, _Record] = {}  # of each topic, for when its dearest is long gone
+
+    def see(self, call: Call, body: Mapping[str, Any], format: str, place: object) -> None:
         """Takes a request that has just been observed."""
         if not call.observed:
             return
@@ -70,10 +70,9 @@ class RecordFinder(Generic[Place]):
             record = self._first.get(topic, record)
         if record is None:
             return []
-        later, path = self._describe(record.place), record.paths.get(topic)
-        if record.earlier is None:
+        earlier, later, path = record.earlier, record.place, record.paths.get(topic)
+        if earlier is None:
             return [tr("Record: {place}", place=later)]
-        earlier = self._describe(record.earlier)
         if path:
             return [tr("Records: {earlier}, then {later}, at {path}", earlier=earlier, later=later, path=path)]
         return [tr("Records: {earlier}, then {later}", earlier=earlier, later=later)]

@@ -1,7 +1,8 @@
 import pytest
 
 from provenance import Observer
-from provenance.cli.source import Finder, Program
+from provenance.cli.source.files import Program
+from provenance.cli.source.finder import Finder
 from provenance.report.account_text import costly_rows
 
 from ...simulator import PrefixCache

@@ -16,14 +16,19 @@ Outcome = RecordedCall | BatchResult | PassedOver | Unreadable
 
 # The first that fits reads the record, so the loosest shapes come last.
 _READERS = (litellm, otel, bedrock, batch, har, vcr, pairs, plain)
-_CONTAINERS = (har, vcr, otel, bedrock, batch)
+# A record that is a whole log has one of these keys.
+_CONTAINERS = {"log": har, "interactions": vcr, "resourceSpans": otel, "requests": batch}
+_CONTAINERS |= dict.fromkeys(("events", "logEvents"), bedrock)
 _UNKNOWN = "not a request, and not a record of a known kind of log"
 
 
 def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
     """What a record holds if it is a whole log, as a HAR file's is."""
-    found = (reader.entries_in(record) for reader in _CONTAINERS)
-    return next((entries for entries in found if entries is not None), None)
+    for key, reader in _CONTAINERS.items():
+        entries: Iterable[object] | None = reader.entries_in(record) if key in record else None
+        if entries is not None:
+            return entries
+    return None
 
 
 def read(record: dict[str, Any] | str | Outcome) -> Outcome:
@@ -31,7 +36,7 @@ def read(record: dict[str, Any] | str | Outcome) -> Outcome:
     if not isinstance(record, dict):
         return Unreadable(record) if isinstance(record, str) else record
     try:
-        reader = next((each for each in _READERS if each.fits(record)), None)
+        reader = plain if plain.is_own(record) else next((each for each in _READERS if each.fits(record)), None)
         outcome: Outcome = reader.read(record) if reader else Unreadable(_UNKNOWN)
     except (PassedOver, Unreadable) as reason:
         outcome = reason.with_traceback(None)

@@ -29,10 +29,8 @@ _CUT = "the span has only part of its messages; raise ANTHROPIC_OPEN_TELEMETRY_T
 _NO_CONTENT = "the span has no gen_ai.input.messages with content; turn on the instrumentation's content capture"
 
 
-def entries_in(record: dict[str, Any]) -> Iterable[object] | None:
-    return (
-        _under(_under(_under([record], "resourceSpans"), "scopeSpans"), "spans") if "resourceSpans" in record else None
-    )
+def entries_in(record: dict[str, Any]) -> Iterable[object]:
+    return _under(_under(_under([record], "resourceSpans"), "scopeSpans"), "spans")
 
 
 def _under(holders: Iterable[object], key: str) -> Iterable[object]:

@@ -9,6 +9,7 @@ from .exchange import LoggedExchange, is_request, to_call
 from .values import mapping, seconds, text
 
 _BESIDE = ("usage", "at", "timestamp", "conversation", "url", "headers", "response")
+_WRAPPER = frozenset(("request", *_BESIDE))
 # No provider takes these in a request, and many logs have them. Read as settings, they would change on every call.
 _FOREIGN = frozenset(
     """id object choices output outputs result completion status level event type name time ts date datetime created
@@ -16,6 +17,11 @@ _FOREIGN = frozenset(
     trace_id traceId span_id kwargs params parameters attributes error prompt_tokens input_tokens total_tokens
     """.split()
 )
+
+
+def is_own(record: dict[str, Any]) -> bool:
+    """Whether it is this command's own wrapper, with nothing else. No other reader need then be asked."""
+    return _WRAPPER.issuperset(record) and is_request(record.get("request"))
 
 
 def fits(record: dict[str, Any]) -> bool:
