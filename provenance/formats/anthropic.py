@@ -66,23 +66,28 @@ def _read_usage(given: Body) -> Usage | None:
     rounds = [each for each in iterations if each.get("type") == "message"]
     compactions = [each for each in iterations if each.get("type") == "compaction"]
     if not compactions and not (rounds and len(iterations) > 1):
-        usage = _counts([given])
+        usage = _counts(given)
         if usage:
             usage.sums_rounds = not rounds and ran_server_tools(given)
         return usage
-    usage = _counts([*compactions, *rounds[:1]])
+    usage = _counts(_together([*compactions, *rounds[:1]]))
     if usage:
         usage.edited_by_server = bool(compactions)  # the model got a summary in place of the history
-        usage.also_billed = tuple(filter(None, (_counts([each]) for each in rounds[1:])))
+        usage.also_billed = tuple(filter(None, map(_counts, rounds[1:])))
         usage.output = max(0, _sum([given, *compactions], "output_tokens") or 0)
     return usage
 
 
-def _counts(parts: list[Body]) -> Usage | None:
+def _counts(given: Body) -> Usage | None:
+    cached, written = given.get("cache_read_input_tokens"), given.get("cache_creation_input_tokens")
+    usage = excluding_cached(given.get("input_tokens"), cached, written)
+    return with_hour_writes(usage, usage_fields(given.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+
+
+def _together(parts: list[Body]) -> Body:
     keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
-    usage = excluding_cached(*(_sum(parts, key) for key in keys))
-    by_lifetime = [usage_fields(each.get("cache_creation")) for each in parts]
-    return with_hour_writes(usage, _sum(by_lifetime, "ephemeral_1h_input_tokens"))
+    for_an_hour = _sum([usage_fields(each.get("cache_creation")) for each in parts], "ephemeral_1h_input_tokens")
+    return {key: _sum(parts, key) for key in keys} | {"cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}}
 
 
 def _sum(parts: list[Body], key: str) -> int | None:

@@ -12,6 +12,8 @@ JUNK = -1
 def usage_fields(value: object) -> Body:
     if type(value) is dict:
         return value
+    if value is None:
+        return {}
     return members(value) or getattr(value, "__dict__", {})
 
 

@@ -17,7 +17,7 @@ from ..safety.fingerprint import Sealed, fingerprint
 from ..safety.limits import MAX_MESSAGES, MAX_NUMBER, Budget, Refused
 from . import dsh
 from .messages import lines_of_message, reduce_message
-from .reuse.blocks import continues, reduce_history
+from .reuse.blocks import continues, have_one_history, reduce_history
 from .reuse.names import NameFilter
 from .reuse.recent import RecentRequests
 from .settings import reduce_settings
@@ -103,6 +103,8 @@ class Reader(Sealed):
 
     def _followed(self, request: Request, kept: list[Observation], sure: bool) -> Observation | None:
         """The request from which most can be reused. Unless `sure`, it may be another conversation's."""
+        if sure and have_one_history(kept):
+            return kept[0]
         for each in kept:
             if continues(request.messages, each.messages):
                 return each

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ...model.message import Message
-from ...model.observation import History
+from ...model.observation import History, Observation
 from ...model.reuse import CachedBlock
 from ...safety.fingerprint import array_of
 from .json_spans import Single, remember
@@ -18,6 +18,7 @@ _MAX_ITEMS = 64  # in a block. An edit of one has all the others found singly
 _MAX_BYTES = 100_000  # keeps the buffer in the processor's cache
 _MOVED_ITEMS = 10  # in a block of messages that have moved
 _SMALL_BYTES = 16_000  # up to which it is cheaper to read a block again than to check one more
+_LOOK_BACK = 16  # messages that a step may add
 
 Blocks = list[CachedBlock]
 Reduce = Callable[[Any], Message]
@@ -52,6 +53,14 @@ def continues(values: Sequence[Any], earlier: History) -> bool:
     """Whether the last message but one is still in its place. The last often has a marker that has moved on."""
     index = len(earlier.items) - 2
     return 0 <= index < len(values) and digest_at(values, index) == last_but_one_digest(earlier)
+
+
+def have_one_history(kept: list[Observation]) -> bool:
+    """Whether the latest of one or two requests has gone on from the other, so that there is nothing to choose."""
+    if len(kept) != 2:
+        return len(kept) == 1
+    latest, before = kept[0].messages.items, kept[1].messages.items
+    return len(before) > 1 and before[-2] in latest[-_LOOK_BACK:]
 
 
 def _whole_blocks(values: Sequence[Any], start: int, expected: Blocks) -> tuple[Blocks, int]:
