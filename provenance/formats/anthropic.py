@@ -14,7 +14,7 @@ from .format import (
     required_list,
     take_apart,
 )
-from .request import Request
+from .request import LazyList, Request
 
 _NOT_SETTINGS = NOT_SETTINGS | {"messages", "system", "thread", "fallback_credit_token"}
 _BILLING_BLOCK = "x-anthropic-billing-header:"
@@ -39,6 +39,8 @@ def drop_billing_block(request: Request) -> None:
     """
     model = request.settings.get("model")
     if not (request.system and type(model) is str and model.startswith("claude")):
+        return
+    if isinstance(request.system, LazyList) and not request.system.may_open_with(_BILLING_BLOCK):
         return
     blocks = fields_of(request.system[0]).get("content", [])
     text = fields_of(blocks[0]).get("text") if type(blocks) is list and blocks else None

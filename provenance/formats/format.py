@@ -120,7 +120,7 @@ def take_apart(
         count = _leading_system_count(history)
     system = _as_messages(prompt)
     if count:
-        system = [*system, *history[:count]]
+        system = [*system, *history[:count]] if system else history[:count]
         history = history[count:]
     tools = optional_list(body.get("tools"))
     if "functions" in body:
@@ -139,9 +139,14 @@ def _as_messages(prompt: object) -> Sequence[Any]:
 
 def _leading_system_count(history: Sequence[Any]) -> int:
     count = 0
-    while count < len(history) and fields_of(history[count]).get("role") in ("system", "developer"):
+    while count < len(history) and _role_at(history, count) in ("system", "developer"):
         count += 1
     return count
+
+
+def _role_at(history: Sequence[Any], index: int) -> object:
+    known = history.known_role(index) if isinstance(history, LazyList) else None
+    return known or fields_of(history[index]).get("role")
 
 
 def first_objects(value: object, count: int = 16) -> list[Json]:

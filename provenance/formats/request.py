@@ -44,6 +44,14 @@ class LazyList(Sequence[Any]):
 
     __slots__ = ()
 
+    def known_role(self, index: int) -> str | None:
+        """If it can be told without parsing the item, which may be large."""
+        return None
+
+    def may_open_with(self, text: str) -> bool:
+        """False if that is known not to stand near the start of the first item."""
+        return True
+
 
 @dataclass(slots=True, repr=False)
 class Request:

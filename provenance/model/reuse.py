@@ -13,6 +13,7 @@ class JsonSpan(Sealed):
 
     digest: bytes
     bounds: "array[int]"  # where each started and ended
+    role: str | None  # of the first, if it is a message
 
     @property
     def size(self) -> int:

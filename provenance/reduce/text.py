@@ -73,7 +73,7 @@ def reduce_text(
         blocks=blocks.fingerprints,
         block_ends=blocks.ends,
         sections=_sections_of(spaceless, sections, names),
-        reuse=TextReuse(raw, passages, remember(messages)),
+        reuse=TextReuse(raw, passages, remember(messages, "system")),
     )
 
 

@@ -22,7 +22,7 @@ from provenance.safety.limits import Budget
 
 from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool, tool_step, usage, user
 from ..builders.bodies import text as block
-from ..builders.workloads import ALL_FORMATS, conversation
+from ..builders.workloads import ALL_FORMATS, conversation, question
 
 EDITS = "append call many window edit first clock footer shuffle marker setting again".split()
 PROMPT = SYSTEM * 3  # several stretches
@@ -175,6 +175,29 @@ def test_tools_on_the_wire_are_cut_rightly_whatever_stands_between_and_in_them(l
         report = on_the_wire.observe("c", request, "anthropic").report()
         assert list(request["tools"]) == given_tools
         assert report == in_place.observe("c", json.loads(content), "anthropic").report()
+
+
+PICTURE = "iVBOR+/w" * 5_000
+JSON_VALUES = st.recursive(
+    st.sampled_from([PICTURE, f"data:,{PICTURE}é", f'{PICTURE}"', f"\n{PICTURE}", "a]}", "é", 1.5, None]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "}", PICTURE]), inner),
+    max_leaves=6,
+)
+
+
+@given(st.lists(JSON_VALUES, max_size=3), st.sampled_from([None, 1]), st.booleans())
+def test_what_stands_around_base64_is_parsed_as_json_would(values, indent, escaped):
+    content = json.dumps({"messages": values, "other": values}, indent=indent, ensure_ascii=escaped).encode()
+    request = read_request(content, READERS["anthropic"])
+    assert list(request["messages"]) == request["other"] == values
+
+
+def test_a_new_image_does_not_go_through_the_parser(monkeypatch):
+    parsed, decode = [], document._decode
+    monkeypatch.setattr(document, "_decode", lambda *given: parsed.append(decode(*given)) or parsed[-1])
+    message = question("openai-chat", "What is this?", bytes(75_000))
+    request = read_request(json.dumps({"messages": [message]}).encode(), READERS["openai-chat"])
+    assert request["messages"][0] == message and len(str(parsed)) < 1_000
 
 
 @pytest.mark.parametrize("markers", [0, 2])

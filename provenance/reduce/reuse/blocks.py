@@ -111,7 +111,8 @@ def _stretches(values: Sequence[Any], start: int, moved: Blocks) -> Iterator[tup
 
 def _add_moved(blocks: Blocks, message: Message, digest: int, bytes_read: int) -> None:
     """What has moved will likely move again, as at the start of a sliding window, and a short block spoils less."""
-    if not blocks or blocks[-1].digest or len(blocks[-1].items) >= _MOVED_ITEMS or message.marks:
+    last = blocks[-1] if blocks and not message.marks else None
+    if last is None or last.digest or len(last.items) >= _MOVED_ITEMS or last.bytes_read + bytes_read > _MAX_BYTES:
         blocks.append(CachedBlock([], array_of(), 0, 0))
     _add(blocks[-1], message, digest, bytes_read)
 
@@ -161,5 +162,10 @@ def _finished(blocks: Blocks, values: Sequence[Any]) -> History:
             marked.append(start)
         if block.digest is None:
             its_values, block.digest = raw_digest(values[start : len(items)])
-            block.span = remember(its_values)
+            block.span = remember(its_values, _sure_role(block.items[0]))
     return History(items, weight, tuple(marked), blocks)
+
+
+def _sure_role(message: Message) -> str | None:
+    """A system message is read again, since this word may have come from its `type`."""
+    return None if message.role in ("system", "developer") else message.role

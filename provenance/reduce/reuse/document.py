@@ -7,9 +7,10 @@ from typing import Any
 
 from ...formats.builtin import parse_json
 from ...safety.fingerprint import digest, tag_of
-from ...safety.limits import Refused
+from ...safety.limits import Budget, Refused
 
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
+_NEARBY, _BASE64 = 4_096, 32_768  # bytes. So many without a quote or a comma are taken for base64
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -19,6 +20,8 @@ class Document:
         self.content = memoryview(content)
         # As Latin-1, each byte is one character, and JSON's punctuation stands where it does in UTF-8.
         self.text = content.decode("latin-1")
+        self.roles: dict[int, str | None] = {}  # of some messages that were passed over, by where they start
+        self._budget = Budget()
         self._values: dict[int, tuple[Any, int]] = {}
         self._tags: dict[tuple[int, int], int] = {}
         self._digests: dict[tuple[int, int], bytes] = {}
@@ -27,13 +30,53 @@ class Document:
         """The value that starts here, and where it ends."""
         if start not in self._values:
             try:
-                value, end = _decode(self.text, start)
-                if not (self.text.isascii() or self.text[start:end].isascii()):  # the first copies nothing
-                    value = parse_json(bytes(self.content[start:end]))
+                self._values[start] = self._around_base64(start) or self._parsed(start)
             except ValueError:
                 raise Refused("malformed") from None
-            self._values[start] = value, end
         return self._values[start]
+
+    def _parsed(self, start: int) -> tuple[Any, int]:
+        value, end = _decode(self.text, start)
+        if not (self.text.isascii() or self.text[start:end].isascii()):  # the first copies nothing
+            value = parse_json(bytes(self.content[start:end]))
+        return value, end
+
+    def _around_base64(self, start: int) -> tuple[Any, int] | None:
+        """Finds the end of an image by a search, in a tenth of the parser's time. None unless one starts nearby."""
+        text, probe = self.text, start + _NEARBY
+        if text.find('"', probe, probe + _BASE64) >= 0 or text.find(",", probe, probe + _BASE64) >= 0:
+            return None
+        if probe + _BASE64 > len(text):
+            return None
+        if text[start] in "[{":
+            return self._container(start)
+        end = text.find('"', start + 1)
+        if text[start] != '"' or end < probe or text.find("\\", start, end) >= 0:
+            return None
+        return str(self.content[start + 1 : end], "utf-8", "surrogatepass"), end + 1
+
+    def _container(self, start: int) -> tuple[Any, int]:
+        is_object = self.text[start] == "{"
+        closing = "}" if is_object else "]"
+        keys, values, end = [], [], start
+        sign, at = self.enter(start, self.text[start] + closing)
+        while sign != closing:
+            self._budget.spend(1, 0)
+            if is_object:
+                key, at = self.key(at)
+                keys.append(key)
+            value, end = self.value(at)
+            values.append(value)
+            sign, at = self.sign(end, "," + closing)
+        found = dict(zip(keys, values, strict=True)) if is_object else values
+        return found, self.text.index(closing, end) + 1
+
+    def key(self, at: int) -> tuple[str, int]:
+        """An object's key, and where its value starts."""
+        key, at = self.value(at)
+        if type(key) is not str:
+            raise Refused("malformed")
+        return key, self.sign(at, ":")[1]
 
     def digest(self, start: int, end: int) -> bytes:
         if (found := self._digests.get((start, end))) is None:

@@ -8,7 +8,7 @@ from ...formats.format import Format
 from ...formats.request import LazyList
 from ...model.reuse import JsonSpan
 from ...safety.fingerprint import digest
-from ...safety.limits import MAX_MESSAGES, Budget, Refused
+from ...safety.limits import MAX_MESSAGES, Refused
 from .document import Document
 from .known_json import remember_span, span_starting_with
 from .shuffled import read_if_shuffled
@@ -17,6 +17,7 @@ from .shuffled import read_if_shuffled
 # is still JSON has None there.
 Single = tuple[int, int, Any]
 _FIRST_BYTES = 256  # past a role and a type, so that few items begin alike
+_NEAR_THE_START = 1_024  # bytes, with room for a block's other keys and for indentation
 
 
 def read_json(content: bytes, lists: Collection[str], inside: Collection[str] = ()) -> dict[str, Any]:
@@ -56,6 +57,12 @@ class JsonList(LazyList):
         value = self.document.value(self.bounds[2 * index])[0]
         return {"content": value} if self.is_prompt else value
 
+    def known_role(self, index: int) -> str | None:
+        return self.document.roles.get(self.bounds[2 * index])
+
+    def may_open_with(self, text: str) -> bool:
+        return text in self.document.text[self.bounds[0] : self.bounds[0] + _NEAR_THE_START]
+
     def digest(self) -> bytes:
         """Of these items' bytes."""
         return self.document.digest(self.bounds[0], self.bounds[-1]) if self.bounds else digest(b"")
@@ -69,11 +76,11 @@ class JsonList(LazyList):
         return (content[at:end] for at, end in zip(bounds, bounds, strict=True))
 
 
-def remember(items: Sequence[Any]) -> JsonSpan | None:
+def remember(items: Sequence[Any], role: str | None = None) -> JsonSpan | None:
     """If they came as JSON, lets later requests pass over these items for as long as the result is kept."""
     if type(items) is not JsonList or not items:
         return None
-    span = JsonSpan(items.digest(), items.bounds)
+    span = JsonSpan(items.digest(), items.bounds, None if items.is_prompt else role)
     start, end = items.bounds[:2]
     remember_span(span, items.document.tag(start, start + _FIRST_BYTES), items.document.tag(start, end))
     return span
@@ -89,24 +96,21 @@ class _BodyReader(Document):
         self._lists, self._inside, self._prompts = lists, inside, prompts
 
     def read(self) -> dict[str, Any]:
-        found, end = self._members(0, Budget(), 0)
+        found, end = self._members(0, 0)
         if end < len(self.text):
             raise Refused("malformed")
         return found
 
-    def _members(self, at: int, budget: Budget, depth: int) -> tuple[dict[str, Any], int]:
+    def _members(self, at: int, depth: int) -> tuple[dict[str, Any], int]:
         found: dict[str, Any] = {}
         sign, at = self.enter(at, "{}")
         while sign != "}":
-            budget.spend(1, depth)
-            key, at = self.value(at)
-            if type(key) is not str:
-                raise Refused("malformed")
-            _, at = self.sign(at, ":")
+            self._budget.spend(1, depth)
+            key, at = self.key(at)
             if key in self._lists and key not in found and self.text.startswith("[", at):
                 found[key], at = self._items(at, are_tools=key == "tools")
             elif key in self._inside and self.text.startswith("{", at):
-                found[key], at = self._members(at, budget, depth + 1)
+                found[key], at = self._members(at, depth + 1)
             elif key in self._prompts and self.text.startswith(('"', "["), at):
                 found[key], at = self._prompt(at)
             else:
@@ -145,6 +149,7 @@ class _BodyReader(Document):
         if guess is None or guess in missed:
             return None
         if self.digest(at, at + guess.size) == guess.digest:
+            self.roles[at] = guess.role
             return guess
         missed.add(guess)
         return None

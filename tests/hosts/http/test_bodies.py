@@ -140,6 +140,17 @@ def test_only_new_messages_are_parsed_and_what_allows_it_goes_with_the_conversat
     assert remembered() == before
 
 
+@pytest.mark.parametrize("format", ["anthropic", "openai-chat", "openai-responses"])
+def test_neither_the_first_message_nor_the_prompt_is_parsed_again_on_an_append(monkeypatch, format):
+    send, parsed, decode = sender(Observer(), format), [], encoded._decode
+    monkeypatch.setattr(encoded, "_decode", lambda *given: parsed.append(decode(*given)) or parsed[-1])
+    for count in (3, 5, 7):
+        parsed.clear()
+        request = body(format, [user("A long document. " * 9_000), *chat(count)[1:]], SYSTEM) | {"model": "claude-x"}
+        report = send(json.dumps(request).encode())
+    assert 0 < sum(len(str(value)) for value, _ in parsed) < len(SYSTEM) and report.findings == []
+
+
 @pytest.mark.parametrize(
     ("format", "in_a_block"), [("anthropic", False), ("anthropic", True), ("openai-responses", False)]
 )
