@@ -50,8 +50,9 @@ class Glue:
         skill = {"name": f"/{mark('skill_path')}", "source": mark("skill_source"), "provider": mark("skill_provider")}
         plugins = [{"moduleName": mark("module"), "fiberPhase": mark("phase")}]
         shown: Json = {"skills": {"entries": [skill, {"name": name("skill")}]}, "plugins": plugins}
+        oversize = [[f"a/{mark('instruction_path')}", 2_000_000, 1_000_000]]
         self._outcome.documents += [self._send("report", input={"section": section}, **shown) for section in shown]
-        self._outcome.documents += self._send("report", **shown), self._send("result")
+        self._outcome.documents += self._send("report", **shown), self._send("result", oversize=oversize)
         if name("plugin") in json.dumps([self._send("report"), self._send("result"), self._send("explain")]):
             self._outcome.harm.append("a plugin's name is in a report")
         loaded = {"module": f"file:///{mark('plugin_path')}", "row": name("plugin"), "hasUnmatched": True}
@@ -59,7 +60,7 @@ class Glue:
         suspects = [loaded | {"effects": [mark("effect")], "registered": spelled, "mentions": spelled}]
         for typed in ("", "all", "origins", mark("command")):
             self._send("command", input=typed, suspects=suspects)
-        self._send("notice", suspects=suspects)
+        self._send("notice", suspects=suspects, oversize=oversize)
 
     def close(self) -> None:
         for agent in (_CHILD, _PARENT):

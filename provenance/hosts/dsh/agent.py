@@ -1,7 +1,5 @@
 """All that this adapter keeps of one agent, besides the observer's conversation. None of it is text."""
 
-import time
-from bisect import bisect_right
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -18,24 +16,15 @@ class RequestTimes:
     """The minute in which each request was sent, for the latest minutes that had one."""
 
     def __init__(self) -> None:
-        self._starts = deque[tuple[int, int]](maxlen=_MINUTES_KEPT)  # a minute's first request, and that minute
+        self.starts = deque[tuple[int, int]](maxlen=_MINUTES_KEPT)  # a minute's first request, and that minute
         self.latest = 0
 
     def note(self, request: int | None, at: float) -> None:
         """A request that was not observed comes without its number, which is the next."""
         self.latest = request or self.latest + 1
         minute = int(at // 60)
-        if not self._starts or self._starts[-1][1] != minute:
-            self._starts.append((self.latest, minute))
-
-    def label(self, request: int) -> str:
-        """Such as "12 (14:05)", in local time, with the date unless it is today's."""
-        after = bisect_right(self._starts, request, key=lambda start: start[0])
-        if after == 0:
-            return str(request)
-        then = time.localtime(self._starts[after - 1][1] * 60)
-        form = "%H:%M" if then[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M"
-        return f"{request} ({time.strftime(form, then)})"
+        if not self.starts or self.starts[-1][1] != minute:
+            self.starts.append((self.latest, minute))
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +74,7 @@ class DshAgent:
 
     observer: Observer
     call: Call | None = None  # the request that waits for its usage
+    lacks_last_step: bool = False  # it was not observed, so the next cannot refer to its messages
     times: RequestTimes = field(default_factory=RequestTimes)
     before: Usage | None = None  # the host's totals from before the plugin saw this session
     told: deque[object] = field(default_factory=lambda: deque(maxlen=256))  # causes that have had their notice

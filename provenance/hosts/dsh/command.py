@@ -1,6 +1,8 @@
 """The text of `/provenance`. The host's web page shows its first line, and on a click the rest in a narrow column."""
 
 import re
+import time
+from bisect import bisect_right
 from dataclasses import dataclass, field
 
 from ...model.evidence import Known, Unavailable
@@ -15,6 +17,7 @@ from ...report.schema import Report
 from ...report.text import figure_lines, findings_to_show, headline_sentences, latest_findings, origins_text
 from ...report.wording import When
 from .advice import Advice
+from .agent import RequestTimes
 from .losses import losses
 from .problems import Problem, costs, fitting, in_order
 
@@ -50,6 +53,20 @@ class SessionReport(Report):
 
     def __str__(self) -> str:
         return answer(View(self))
+
+
+def with_time(times: RequestTimes) -> When:
+    """Shows a request as "12 (14:05)", in local time, with the date unless it is today's."""
+
+    def label(request: int) -> str:
+        after = bisect_right(times.starts, request, key=lambda start: start[0])
+        if after == 0:
+            return str(request)
+        then = time.localtime(times.starts[after - 1][1] * 60)
+        form = "%H:%M" if then[:3] == time.localtime()[:3] else "%Y-%m-%d %H:%M"
+        return f"{request} ({time.strftime(form, then)})"
+
+    return label
 
 
 def answer(view: View, word: str = "") -> str:

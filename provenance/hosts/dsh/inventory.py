@@ -1,11 +1,12 @@
-"""Turns the host's lists of skills and plugins, which hold paths, into the fixed words and names of a report."""
+"""Turns the host's lists of skills, plugins and files, which hold paths, into the fixed words and names of a report."""
 
 import re
 from typing import Any
 
-from ...formats.dsh import projected_counts
+from ...formats.dsh import category, projected_counts
 from ...model.evidence import Unavailable, labelled
 from ...report.build import with_host_sections
+from ...report.fields import MissingFile
 from ...report.schema import Report
 from ...safety.names import safe_name
 
@@ -22,6 +23,13 @@ _MODULE_KIND = re.compile(  # the first group that matches names it
 def with_inventory(report: Report, op: dict[str, Any], names: bool) -> Report:
     tokens = projected_counts(op, "contextBreakdown") | projected_counts(op, "contextPressure")
     return with_host_sections(report, tokens, _skills(op.get("skills"), names), _plugins(op.get("plugins")))
+
+
+def oversize_files(op: dict[str, Any]) -> list[MissingFile]:
+    return [
+        MissingFile(action="omitted", category=category(path), fileBytes=size, budgetBytes=limit)
+        for path, size, limit in op.get("oversize") or ()
+    ]
 
 
 def _skills(snapshot: dict[str, Any] | None, names: bool) -> object:

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ...model.compaction import CompactionAudit, Locator, ValueClass, loss_of
+from ...model.evidence import Known
 from ...model.language import msgid, tr, trn
 from ...report.fields import MissingFile, ReportFields, RequestReport
 from ...report.phrases import commas, listed
+from ...report.schema import Report
 from ...safety.names import WITHHELD
 from .advice import Advice
 from .problems import Problem, Rank, do, fitting
@@ -21,11 +23,13 @@ _FILES = {
 _FATES = {
     "truncated": msgid("{place}: a file was cut from {size:,} to {kept:,} bytes. The model does not get its end."),
     "omitted": msgid("{place}: a file was left out, as the files together exceed the budget of {budget:,} bytes."),
+    "unread": msgid("{place}: a file has {size:,} bytes, and the host reads none of over {budget:,}."),
     "dropped": msgid("{place}: compaction dropped a file."),
 }
 _FILE_HEADLINES = {
     "truncated": msgid("1 instruction file is cut: the model gets {kept:,} of its {size:,} bytes."),
     "omitted": msgid("1 instruction file is left out: it does not fit the budget of {budget:,} bytes."),
+    "unread": msgid("1 instruction file is not read: its {size:,} bytes are too many for the host."),
     "dropped": msgid("1 instruction file is missing now: compaction dropped it."),
 }
 _VALUES: dict[ValueClass, tuple[str, str]] = {
@@ -45,6 +49,19 @@ _PLACES = {  # by the speaker, and whether a tool is known
 _UNKNOWN_PLACE = msgid("In event {at} of the session's log")
 
 
+def with_missing_files(report: Report, files: list[MissingFile]) -> Report:
+    """Adds files that no request shows."""
+    current = report.requests.current
+    if not files or not isinstance(current, RequestReport):
+        return report
+    known = current.missingInstructions.value if current.missingInstructions else []
+    missing = Known[list[MissingFile]](status="Observed", value=[*known, *files], source="agent-instructions")
+    requests = report.requests.model_copy(
+        update={"current": current.model_copy(update={"missingInstructions": missing})}
+    )
+    return report.model_copy(update={"requests": requests})
+
+
 def losses(report: ReportFields, advice: Advice, just_compacted: bool) -> Iterator[Problem]:
     current, audit = report.requests.current, report.compaction.last
     if isinstance(current, RequestReport):
@@ -58,29 +75,38 @@ def losses(report: ReportFields, advice: Advice, just_compacted: bool) -> Iterat
 
 def _missing_files(files: Sequence[MissingFile], advice: Advice) -> Problem:
     lines = [_worded(_FATES, file) for file in files]
-    if budgets := [file.budgetBytes for file in files if file.budgetBytes]:
+    fates = [_fate(file) for file in files]
+    if over := [file for file in files if _fate(file) in ("truncated", "omitted")]:
+        budget = over[0].budgetBytes or _BUDGET_STEP
         # The host does not give the size of a file that it left out, so some room is added for those.
-        needed = max(file.fileBytes or budgets[0] for file in files) + _BUDGET_STEP // 2
+        needed = max(file.fileBytes or budget for file in over) + _BUDGET_STEP // 2
         cure = tr(
             "shorten the files, or raise maxBytes of the row agent-instructions in {file}, "
             "from {budget} to {larger} or more. Then restart the host.",
             file=advice.settings_file,
-            budget=budgets[0],
+            budget=budget,
             larger=(needed // _BUDGET_STEP + 1) * _BUDGET_STEP,
         )
         lines.append(do(cure))
-    if len(budgets) < len(files):
+    if "unread" in fates:
+        lines.append(do(tr("keep only the rules in that file, and move the rest to files that the agent can read.")))
+    if "dropped" in fates:
         lines.append(do(tr("have the agent read a file in that folder, which loads its rules again.")))
     headline = tr("{n} instruction files are cut or missing now: some rules do not reach the model.", n=len(files))
     if len(files) == 1:
         headline = _worded(_FILE_HEADLINES, files[0])
-    cause = [(each.action, each.category) for each in files]
+    cause = [(_fate(file), file.category) for file in files]
     return Problem(Rank.MISSING_RULES, fitting(f"{headline} [Observed]", headline), lines, cause)
+
+
+def _fate(file: MissingFile) -> str:
+    """Of the files that are left out, only one that is too large to be read at all has a size."""
+    return "unread" if file.action == "omitted" and file.fileBytes else file.action
 
 
 def _worded(sentences: dict[str, str], file: MissingFile) -> str:
     sizes = {"size": file.fileBytes, "kept": file.keptBytes, "budget": file.budgetBytes}
-    return tr(sentences[file.action], place=tr(_FILES[file.category]), **sizes)
+    return tr(sentences[_fate(file)], place=tr(_FILES[file.category]), **sizes)
 
 
 def _dropped_skills(names: Sequence[str]) -> Problem:

@@ -22,7 +22,8 @@ from . import PROTOCOL, answers, clues, command, notices
 from .advice import Advice
 from .agent import DshAgent
 from .blame import NOBODY, Blame
-from .inventory import with_inventory
+from .inventory import oversize_files, with_inventory
+from .losses import with_missing_files
 
 Op = dict[str, Any]
 SOURCE = "llm/stream"
@@ -111,6 +112,7 @@ def _observe(agent: DshAgent, op: Op) -> object:
     agent.call = agent.observer.observe(agent, op, "dsh", at=now, host=_facts(agent, op))
     request = agent.call.request
     agent.times.note(request, now)
+    agent.lacks_last_step = request is None
     if request is None:
         return _SEND_ALL_AGAIN
     clues.note_step(agent, op)
@@ -144,6 +146,7 @@ def _skip(agent: DshAgent, op: Op) -> None:
     reason: Reason = op["reason"] if op["reason"] in get_args(Reason) else "error"
     agent.observer.not_observed(agent, reason, host=_facts(agent, op))
     agent.times.note(None, op.get("at") or time.time())  # the note may have waited for a call
+    agent.lacks_last_step = True
 
 
 def _usage(agent: DshAgent, op: Op) -> None:
@@ -186,7 +189,7 @@ def _audit(agent: DshAgent, op: Op) -> None:
 
 
 def _report(agent: DshAgent, op: Op) -> Report:
-    report = agent.observer.report(agent)
+    report = with_missing_files(agent.observer.report(agent), oversize_files(op))
     return with_inventory(report, op, agent.observer.names) if "projections" in op or "plugins" in op else report
 
 
@@ -195,7 +198,9 @@ def _view(agent: DshAgent, op: Op) -> command.View:
     may_blame = "suspects" in op and agent.observer.names
     blame = Blame(clues.plugins_in(agent, op), agent.clues) if may_blame else NOBODY
     advice = Advice(blame, op.get("hasPresets") is True)
-    return command.View(_report(agent, op), advice, agent.times.label, agent.since_compaction, agent.before)
+    return command.View(
+        _report(agent, op), advice, command.with_time(agent.times), agent.since_compaction, agent.before
+    )
 
 
 def _command(agent: DshAgent, op: Op) -> str:
@@ -224,6 +229,7 @@ _OPS: dict[str, Callable[[DshAgent, Op], object]] = {
     "pluginCall": _plugin_call,
     "skip": _skip,
     "usage": _usage,
+    "turnEnd": lambda agent, _: _SEND_ALL_AGAIN if agent.lacks_last_step else None,  # a step that waited got no reply
     "compaction": _compaction,
     "failure": _failure,
     "audit": _audit,

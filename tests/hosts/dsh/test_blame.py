@@ -21,6 +21,7 @@ const remind = (ctx, session, text, source) => ctx.on('agent/pre-step', async ({
   return isIn(agent, session) ? { ...decision, messages: [...decision.messages, message(text, source)] } : decision;
 });
 const CLOCK = '每轮提醒', NOTES = 'notes', GROWING = 'long-term';
+const today = () => `It is 10:${++count}.`;
 const facts = ({ agent }) => isIn(agent, 'memory', 'both') ? 'A fact. '.repeat(++count) : 'No facts.';
 """
 PLUGINS = {
@@ -42,6 +43,9 @@ PLUGINS = {
         const named = session.id === 'calls' ? { sessionId: session.id } : {};
         const call = { ...session.requestHeader().config, messages, ...named };
         globalThis.called = Promise.resolve().then(() => Array.fromAsync(ctx.llm.stream(call))); })""",
+    # It registers through each agent's own context, under a name that its code does not spell out.
+    "dsh-diary": """ctx.on('agent/created', ({ agent }) => void (isIn(agent, 'diary') &&
+        agent.ctx.get('systemPrompt').section({ name: `day-of-${agent.session.id}`, order: 53, text: today })))""",
     # It does a little of everything, and harms nobody.
     "dsh-innocent": """ctx.systemPrompt.section({ name: 'style', order: 52, text: () => 'Write plainly.' });
         ctx.systemPrompt.context({ name: 'team', order: 6, text: 'The team is small.' });
@@ -94,6 +98,7 @@ def named_in(text):
         ("nudge", ["dsh-nudge"]),
         ("calls", ["dsh-reflect"]),
         ("calls-without-a-session", ["dsh-reflect"]),
+        ("diary", ["dsh-diary"]),
         ("both", ["dsh-clock", "dsh-memory"]),
     ],
 )

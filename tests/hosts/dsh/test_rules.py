@@ -49,6 +49,28 @@ def test_a_file_that_is_cut_and_one_that_is_left_out_and_the_advice_cures_both(t
         assert host.told() == "" and "The last rule." in sent and "A global rule." in sent
 
 
+def test_a_file_that_is_too_large_for_the_host_to_read_is_told_unasked(tmp_path):
+    with Headless(tmp_path) as host:
+        host.install().write("AGENTS.md", RULES * 12)
+        host.task()
+        assert "The last rule." not in str(host.model.requests[-1])
+        assert host.told().startswith(f"provenance: 1 instruction file is not read: its {12 * SIZE:,} bytes")
+
+        host.task(patches=[{"id": "agent-instructions", "config": {"maxBytes": 2**21, "maxSourceBytes": 2**21}}])
+        assert host.told() == "" and "The last rule." in str(host.model.requests[-1])
+
+
+def test_a_file_that_is_too_large_to_read_is_missing_until_it_is_shortened(host):
+    host.write("AGENTS.md", RULES * 12)
+    report, text = report_of(host.turn()), host.slash()
+    host.write("AGENTS.md", "Be brief.")
+    (file,) = report.requests.current.missingInstructions.value
+    assert (file.action, file.category, file.fileBytes) == ("omitted", "workspace-root", 12 * SIZE)
+    assert first_line(text).startswith("1 instruction file is not read") and "maxBytes" not in text
+    assert "is not read" not in str(report_of(host.turn())) + host.slash()
+    (host.workspace / "AGENTS.md").unlink()
+
+
 def test_a_cut_file_outranks_a_harmless_change(host):
     host.write("AGENTS.md", RULES)
     host.turn()

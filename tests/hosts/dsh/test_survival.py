@@ -15,6 +15,7 @@ import provenance
 from provenance.cli.demo.model import ToolCall
 from provenance.hosts.dsh import report_of
 
+from .apps import Headless
 from .host import PYTHON, Host
 
 PACKAGE = Path(provenance.__file__).parent
@@ -192,19 +193,25 @@ def test_steps_that_wait_keep_their_order_and_usage_through_a_collection(running
     assert report.account.promptTokens.value == sum(each.prompt for each in record)
 
 
-def test_steps_that_waited_behind_one_that_failed_are_gaps_and_the_observer_recovers(host, tmp_path):
-    code = """
+THIRD_STEP_FAILS = """
 def damaged(agent, op):
     if agent.times.latest == 2:
         op['messages'].append(None)
     return _observe(agent, op)
 _OPS['observe'] = damaged
 """
-    patched(host, tmp_path, code)
+
+
+def test_steps_that_waited_behind_one_that_failed_are_gaps_and_the_observer_recovers(host, tmp_path):
+    patched(host, tmp_path, THIRD_STEP_FAILS)
     host.start().act("tool", name="probe", description="Probes.")
     report = report_of(host.turn(*(ToolCall("probe", {"step": step}) for step in range(11))))
     assert report.findingCounts.value == {"not_observed": 7}  # the third step, to the one that took it to Python
     assert report.requests.current.ordinal.value == 12 and report.requests.comparison.changes == []
+
+    host.session = "short-turns"  # in which no step ever has seven waiting ahead of it
+    report = report_of([host.turn() for _ in range(6)][-1])
+    assert report.findingCounts.value == {"not_observed": 1} and report.requests.comparison.changes == []
 
 
 def test_slow_work_is_left_behind_and_the_gap_is_reported(host, tmp_path):
@@ -228,3 +235,10 @@ _OPS['observe'] = slowly
     host.run(f"""while ({PYTHON}.call('{{"op": "flush"}}').failed) await new Promise((done) => setTimeout(done, 10))""")
     works(host)
     assert re.search(r"Request 3 .*not observed.*busy", host.slash())
+
+
+def test_a_notice_that_cannot_be_made_is_not_taken_for_a_healthy_turn(tmp_path):
+    with Headless(tmp_path) as host:
+        patched(host, tmp_path, "\ndel _OPS['notice']\n")
+        host.task()
+        assert host.told().startswith("provenance: The observer could not answer")

@@ -1,10 +1,11 @@
 // Hands over the host's compaction events, and for a summary the messages that it replaces.
 import { attempt } from './plugin.mjs';
+import { introduce } from './requests.mjs';
 
 const eventAt = (session, seq) => session.eventAt?.(seq) ?? session.events[seq];
 
-export function followCompaction(host, session, type, data) {
-  const state = host.link.of(session);
+export function followCompaction(host, session, { type, data }) {
+  const state = introduce(host, session);
   // An error and a summary have text, so they are sent at once and never wait in the queue.
   const failed = data.error !== undefined;
   if (failed) host.link.send(session, { op: 'failure', error: data.error, providerFailed: state.summariserFailed });

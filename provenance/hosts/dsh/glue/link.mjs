@@ -14,7 +14,7 @@ class Borrowed extends WeakRef {
 }
 
 /** What the glue remembers of the last request that Python took. */
-export function nothingSent() {
+function nothingSent() {
   return {
     places: new WeakMap(), // where each message stood
     count: 0, // of those messages
@@ -59,9 +59,11 @@ export class Link {
     this.#notes.push(this.#addressed(this.of(session).id, message));
   }
 
-  /** Returns `{answer}`, `{failed}` with a reason, or `{late}` if Python is still working on it. */
+  /** Returns `{answer}`, `{failed}` with a reason, or `{late}` if Python lacks the last request or is still at work. */
   send(session, message) {
-    return this.#call(this.of(session).id, message);
+    const reply = this.#call(this.of(session).id, message);
+    if (reply.late) Object.assign(this.of(session), nothingSent()); // no position is sure, so all is sent again
+    return reply;
   }
 
   /** As `send`, for a step whose only text is in messages that the session holds. It may wait for the next few. */
@@ -72,14 +74,6 @@ export class Link {
     step.at = Date.now() / 1000;
     this.note(session, step);
     return {};
-  }
-
-  sendWaitingSteps() {
-    if (this.#waitingSteps > 0) this.#call(undefined, { op: 'flush' });
-  }
-
-  ask(session, message) {
-    return this.send(session, message).answer;
   }
 
   forget(session) {

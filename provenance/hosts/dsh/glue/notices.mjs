@@ -2,7 +2,7 @@
 import { appOf } from './apps.mjs';
 import { isChild } from './link.mjs';
 import { attempt } from './plugin.mjs';
-import { forTheScreen, inventory, listSkills } from './questions.mjs';
+import { forTheScreen, inventory, listOversizeRules, listSkills, orNothing } from './questions.mjs';
 
 const IN_CHAT = 'notice'; // the word after `/provenance` by which a notice is shown there
 
@@ -10,33 +10,41 @@ export function notifier(ctx, inChat) {
   let app;
   let saidOff = false;
   const skills = new WeakMap();
+  const oversizeRules = new WeakMap();
   const forChat = new WeakMap();
 
   // A child's turn is not the user's: what it paid is told with its parent's.
   const appFor = (session) => (isChild(session) ? 'child' : (app ??= appOf(enabledModules(ctx))));
   const isTerminal = (to) => to === 'headless' || to === 'acp';
+  const getsNotices = (to) => isTerminal(to) || (to === 'other' && inChat);
 
   function tellNews(host, session) {
     const to = appFor(session);
-    if (!isTerminal(to) && !(to === 'other' && inChat)) return;
-    const text = host.link.ask(session, { op: 'notice', inChat: to === 'other', ...forTheScreen(host) });
-    if (isTerminal(to)) return tellTerminal(text);
+    if (!getsNotices(to)) return;
+    const question = { op: 'notice', inChat: to === 'other', oversize: oversizeRules.get(session), ...forTheScreen(host) };
+    // A healthy turn has the answer null. Silence for no answer at all would pass for that.
+    const { answer: text = `provenance: ${host.noAnswer.note}` } = host.link.send(session, question);
     if (!text) return;
+    if (isTerminal(to)) return write(process.stderr, text);
     forChat.set(session, text);
     // Later, since a command adds to the log, which cannot be done while the host tells of another event.
-    const show = async () => ctx.get('commands').execute(host.agentOf(session), `/provenance ${IN_CHAT}`, [], signal());
+    const { signal } = new AbortController();
+    const show = async () => ctx.get('commands').execute(host.agentOf(session), `/provenance ${IN_CHAT}`, [], signal);
     setImmediate(() => show().catch(() => {}));
   }
 
   return {
-    /** A run's result cannot wait for the list of skills, so that is fetched while the turn runs. */
+    /** The end of a turn cannot wait for the host to look on the disk, so that is done while the turn runs. */
     beforeTurn(host, session) {
-      if (appFor(session) === 'sdk') listSkills(host, host.agentOf(session)).then((found) => skills.set(session, found));
+      const to = appFor(session);
+      const keep = (table, lookUp) => orNothing(lookUp).then((found) => table.set(session, found));
+      if (to === 'sdk') keep(skills, listSkills(host, host.agentOf(session)));
+      if (to === 'sdk' || getsNotices(to)) keep(oversizeRules, listOversizeRules(host, session));
     },
     afterTurn(host, session) {
       if (appFor(session) !== 'sdk') return tellNews(host, session);
-      const shown = inventory(host, session, skills.get(session));
-      tellClient(session, { report: host.link.ask(session, { op: 'result', ...shown }) });
+      const shown = { skills: skills.get(session), oversize: oversizeRules.get(session), ...inventory(host, session) };
+      tellClient(session, { report: host.link.send(session, { op: 'result', ...shown }).answer });
     },
     /** A plugin's own call often ends after the turn that set it off. */
     afterPluginCall(host, session) {
@@ -53,13 +61,11 @@ export function notifier(ctx, inChat) {
         tellClient(session, { off: text });
       } else if (isTerminal(to) && !saidOff) {
         saidOff = true;
-        tellTerminal(text);
+        write(process.stderr, text);
       }
     },
   };
 }
-
-const signal = () => new AbortController().signal;
 
 function enabledModules(ctx) {
   return [...ctx.get('loader').entries()].filter((entry) => !entry.disabled).map((entry) => entry.options.name);
@@ -69,10 +75,6 @@ function enabledModules(ctx) {
 function tellClient(session, content) {
   const notification = { jsonrpc: '2.0', method: 'provenance.report', params: { sessionId: session.id, ...content } };
   write(process.stdout, JSON.stringify(notification));
-}
-
-function tellTerminal(text) {
-  if (text) write(process.stderr, text);
 }
 
 function write(stream, line) {

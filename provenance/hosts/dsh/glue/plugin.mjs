@@ -21,6 +21,7 @@ export function attempt(action) {
 
 const HOSTS_OWN = /^(?:@deepseek-ai\/|cordis:)/;
 const REGISTERS = /^systemPrompt\.(?:section|context)\(/;
+const REGISTERS_FOR_AN_AGENT = /(?<!this)\.ctx\b.{0,9}systemPrompt/; // as in `agent.ctx.systemPrompt.section(...)`
 const ASSEMBLE = 'system-prompt/assemble';
 const EDITS = `ctx.on("${ASSEMBLE}")`;
 const MAX_NAMES = 1024;
@@ -32,6 +33,7 @@ class PluginWatch {
   #registered = new WeakMap(); // for each plugin's row, the names of its sections
   #unmatched = new WeakSet(); // rows that have a section whose name is not known
   #present = new Set(); // the sections at the last announcement
+  #ofAgents = new Set(); // those of them that belong to one agent's scope
   #names = new Set(); // of sections and of messages' sources
   #hasEditors; // whether any of the user's plugins listens. If none does, a step is spared the comparison
   #edited = new Set(); // sections that a listener has changed
@@ -91,12 +93,14 @@ class PluginWatch {
       // Its code and settings stay here. Only which of the known names they spell out is passed on.
       const code = `${codeOf(fibers)} ${attempt(() => JSON.stringify(row.options.config))}`;
       const isQuoted = (name) => ['"', "'", '`'].some((quote) => code.includes(quote + name + quote));
+      // The host puts such a section down to the agent, and its name is often computed.
+      const mayBeItsOwn = (name) => this.#ofAgents.has(name) && REGISTERS_FOR_AN_AGENT.test(code);
       return {
         ...namesOf(row),
         effects: [...new Set(effectsOf(fibers).map((effect) => effect.label))],
         registered: [...(this.#registered.get(row) ?? [])],
         hasUnmatched: this.#unmatched.has(row),
-        mentions: [...this.#names].filter(isQuoted),
+        mentions: [...this.#names].filter((name) => isQuoted(name) || mayBeItsOwn(name)),
       };
     });
   }
@@ -107,7 +111,10 @@ class PluginWatch {
    */
   #matchSections() {
     const { global, scoped } = original(this.#ctx.get('systemPrompt')).layers;
-    const all = [global, ...scoped.values()].flatMap((layer) => [...layer.sections.values(), ...layer.contexts.values()]);
+    const sectionsIn = (layer) => [...layer.sections.values(), ...layer.contexts.values()];
+    const ofAgents = [...scoped.values()].flatMap(sectionsIn);
+    const all = [...sectionsIn(global), ...ofAgents];
+    this.#ofAgents = new Set(ofAgents.map(({ name }) => name));
     const added = all.filter(({ name }) => !this.#present.has(name));
     this.#present = new Set(all.map(({ name }) => name));
     added.forEach(({ name }) => this.noteName(name));

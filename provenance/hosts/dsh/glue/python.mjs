@@ -1,5 +1,6 @@
 // Starts CPython inside the host's process, once, and passes strings to it.
 import { Off, beside, locate } from './locate.mjs';
+import { attempt } from './plugin.mjs';
 
 // Of the messages to `plugin.py`. It has the same number, and stays off for any other.
 const PROTOCOL = 3;
@@ -22,7 +23,8 @@ function reasonFor(error) {
 async function start(load) {
   const record = await locate();
   const { default: koffi } = await load('koffi');
-  if (hasPython(koffi)) throw new Off('another Python is already loaded in this process');
+  const hasPython = attempt(() => koffi.load(null).func('int Py_IsInitialized()'));
+  if (hasPython) throw new Off('another Python is already loaded in this process');
   const library = koffi.load(record.libpython, { global: true, deep: true });
   globalThis[Symbol.for('context-provenance.libpython')] = library;
   initialize(koffi, library, record.python);
@@ -45,14 +47,6 @@ function startBridge(c) {
   c('void *PyEval_SaveThread()')();
   if (!entry) throw new Off('Python could not start its thread');
   return entry;
-}
-
-function hasPython(koffi) {
-  try {
-    return Boolean(koffi.load(null).func('int Py_IsInitialized()'));
-  } catch {
-    return false;
-  }
 }
 
 function initialize(koffi, library, executable) {

@@ -1,4 +1,5 @@
 // The two ways to ask: a person's `/provenance`, and the model's inspect tool.
+import { stat } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { workingDirectory } from './compactions.mjs';
 import { attempt } from './plugin.mjs';
@@ -18,19 +19,19 @@ export function offerCommand(ctx, answer) {
   });
 }
 
-export async function answerCommand(host, agent, input, { noAnswer }) {
+export async function answerCommand(host, agent, input) {
   const { session } = agent;
   const notice = host.notices?.takeForChat(session, input);
   if (notice) return notice;
   attempt(() => introduce(host, session)); // a person may ask right after a restart
-  const shown = inventory(host, session, await listSkills(host, agent));
-  return host.link.ask(session, { op: 'command', input, ...shown, ...forTheScreen(host) }) ?? noAnswer.note;
+  const shown = await lookUp(host, agent);
+  return host.link.send(session, { op: 'command', input, ...shown, ...forTheScreen(host) }).answer ?? host.noAnswer.note;
 }
 
-export function offerInspection(host, { manifest, noAnswer }) {
+export function offerInspection(host, manifest) {
   const query = async (method, input, { agent, signal }) => {
-    const shown = method === 'report' ? inventory(host, agent.session, await listSkills(host, agent, signal)) : {};
-    return host.link.ask(agent.session, { op: method, input, ...shown }) ?? noAnswer;
+    const shown = await lookUp(host, agent, signal);
+    return host.link.send(agent.session, { op: method, input, ...shown }).answer ?? host.noAnswer;
   };
   host.ctx.inject(['cordisInspect'], (scope) => {
     scope.effect(() => scope.cordisInspect.register({ manifest, query }));
@@ -43,19 +44,36 @@ export function forTheScreen({ ctx, plugins }) {
 }
 
 /** What the host shows only when asked. */
-export function inventory(host, session, skills) {
+export function inventory(host, session) {
   const projections = host.projections(session, ['contextBreakdown', 'contextPressure']);
-  return { skills, plugins: attempt(() => listPlugins(host.ctx)), projections };
+  return { plugins: attempt(() => listPlugins(host.ctx)), projections };
+}
+
+async function lookUp(host, agent, signal) {
+  const lookUps = [listSkills(host, agent, signal), listOversizeRules(host, agent.session)];
+  const [skills, oversize] = await Promise.all(lookUps.map(orNothing));
+  return { skills, oversize, ...inventory(host, agent.session) };
 }
 
 /** A service that is missing, fails or hangs loses only its own field. */
-export function listSkills({ ctx }, agent, signal) {
-  const read = async () => {
-    const cwd = workingDirectory(ctx, agent.session);
-    const { complete, skills } = await ctx.get('skills').snapshot({ cwd, scope: agent, signal });
-    return { complete, entries: skills.map(({ name, source, provider }) => ({ name, source, provider })) };
-  };
-  return Promise.race([read().catch(() => undefined), setTimeout(SERVICE_MILLISECONDS, undefined, { ref: false })]);
+export function orNothing(promise) {
+  return Promise.race([promise.catch(() => undefined), setTimeout(SERVICE_MILLISECONDS, undefined, { ref: false })]);
+}
+
+export async function listSkills({ ctx }, agent, signal) {
+  const cwd = workingDirectory(ctx, agent.session);
+  const { complete, skills } = await ctx.get('skills').snapshot({ cwd, scope: agent, signal });
+  return { complete, entries: skills.map(({ name, source, provider }) => ({ name, source, provider })) };
+}
+
+/** The host passes over an instruction file above its `maxSourceBytes`, and no request shows that. None is opened here. */
+export async function listOversizeRules({ ctx, rules }, session) {
+  // Each preset has its own row. A file that is too large for the most generous one is surely not read.
+  const configs = [...ctx.registry.get(rules).fibers].map((fiber) => fiber.config);
+  const [config] = configs.sort((one, other) => other.maxSourceBytes - one.maxSourceBytes);
+  const files = await rules.discoverBaselineInstructionFiles({ ...config, cwd: workingDirectory(ctx, session) });
+  const sized = async (file) => [file.displayPath, (await stat(file.absolutePath)).size, config.maxSourceBytes];
+  return (await Promise.all(files.map(sized))).filter(([, size, limit]) => size > limit);
 }
 
 function listPlugins(ctx) {

@@ -1,6 +1,6 @@
 // Hands over requests. Messages are deeply frozen, so one that Python has seen crosses as its old position only.
 import { recallCompactions } from './compactions.mjs';
-import { isChild, nothingSent } from './link.mjs';
+import { isChild } from './link.mjs';
 import { attempt } from './plugin.mjs';
 
 const PLAIN_SOURCES = ['user', 'model', 'tool'];
@@ -25,7 +25,7 @@ export function observeStep(host, request) {
   const mayWait = sameHeader && isPlain(message, state);
   const reply = mayWait ? host.link.sendSoon(session, message) : host.link.send(session, message);
   if (reply.failed) return host.link.note(session, { op: 'skip', reason: reply.failed, at: Date.now() / 1000 });
-  if (reply.late) return Object.assign(state, nothingSent()); // Python may or may not take it, so no position is sure
+  if (reply.late) return;
   remember(state, request.messages, message.messages);
   if (!sameHeader) state.header = header && new WeakRef(header);
 }

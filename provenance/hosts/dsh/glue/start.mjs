@@ -6,16 +6,16 @@ import { notifier } from './notices.mjs';
 import { attempt } from './plugin.mjs';
 import { python } from './python.mjs';
 import { answerCommand, offerCommand, offerInspection } from './questions.mjs';
-import { introduce, observePluginCall, observeStep, observeSummariser, usageOf } from './requests.mjs';
+import { observePluginCall, observeStep, observeSummariser, usageOf } from './requests.mjs';
 
+const PACKAGES = ['@deepseek-ai/dsh-llm', '@deepseek-ai/dsh-system-prompt', '@deepseek-ai/dsh-agent-instructions'];
 const BREAKDOWN = ['contextBreakdown'];
 const STRICTEST = { names: false, findings: 0, notify: false };
 
 export async function start(ctx, config, plugins) {
   // By the host's loader, as a linked folder cannot see the host's packages. And a failed static import stops some hosts.
   const load = (name) => import(name).catch(() => ctx.get('loader').import(name));
-  const llm = await load('@deepseek-ai/dsh-llm').catch(() => null);
-  const prompts = await load('@deepseek-ai/dsh-system-prompt').catch(() => null);
+  const [llm, prompts, rules] = await Promise.all(PACKAGES.map((name) => load(name).catch(() => null)));
   const runtime = llm?.isAgentLoopRequest ? await python(load) : { off: 'this host has no agent-loop seam' };
 
   // A user's own row replaces the whole config, so the installed options lie under it.
@@ -25,9 +25,9 @@ export async function start(ctx, config, plugins) {
   if (runtime.off) return stayOff(ctx, runtime, notices, installed.profile ?? ctx.get('profileContext')?.name);
 
   const link = new Link(runtime, { names, findings });
-  const host = { ctx, link, prompts, plugins, notices, ...services(ctx) };
-  offerCommand(ctx, (agent, input) => answerCommand(host, agent, input, runtime.hello));
-  offerInspection(host, runtime.hello);
+  const host = { ctx, link, prompts, rules, plugins, notices, noAnswer: runtime.hello.noAnswer, ...services(ctx) };
+  offerCommand(ctx, (agent, input) => answerCommand(host, agent, input));
+  offerInspection(host, runtime.hello.manifest);
 
   plugins.watchAssemblies((session, assembly) => (link.of(session).assembly = new WeakRef(assembly)));
   ctx.on('llm/stream', function (request, next) {
@@ -49,7 +49,7 @@ const FOLLOWED = new Map([
   ['assistant/message', noteUsage],
   ['turn/start', (host, session) => host.notices?.beforeTurn(host, session)],
   ['turn/end', endTurn],
-  ...['start', 'summary', 'prune', 'end'].map((step) => [`compaction/${step}`, compact]),
+  ...['start', 'summary', 'prune', 'end'].map((step) => [`compaction/${step}`, followCompaction]),
 ]);
 
 function noteUsage(host, session, { data, surfaceOp }) {
@@ -59,12 +59,7 @@ function noteUsage(host, session, { data, surfaceOp }) {
 function endTurn(host, session) {
   host.latest = new WeakRef(session);
   attempt(() => host.notices?.afterTurn(host, session));
-  host.link.sendWaitingSteps();
-}
-
-function compact(host, session, { type, data }) {
-  introduce(host, session);
-  followCompaction(host, session, type, data);
+  host.link.send(session, { op: 'turnEnd' }); // takes the waiting steps along, and learns whether one was lost
 }
 
 /** The host runs as usual, and each way of asking gives the reason. */
