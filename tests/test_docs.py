@@ -79,7 +79,7 @@ def test_examples_print_what_they_say(name, capsys):
 
 @pytest.mark.parametrize(
     ("command", "name"),
-    [("run", "python-hosts"), ("explain", "logs"), ("dsh install", "dsh"), ("dsh history", "dsh")],
+    [("run", "run"), ("explain", "logs"), ("dsh install", "dsh"), ("dsh history", "dsh")],
 )
 def test_every_option_is_in_the_reference(command, name, capsys):
     with pytest.raises(SystemExit):
