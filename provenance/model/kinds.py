@@ -105,7 +105,7 @@ KINDS: dict[Kind, KindRow] = {
     ),
     "large_addition": KindRow(
         "One step added {tokens:,} tokens, mostly {origin}.",
-        "cap or page it: every later request carries it.",
+        "limit its size, or return it in pages: every later request carries it.",
         advisory=True,
     ),
     "prompt_truncated": KindRow(
@@ -148,7 +148,10 @@ DETAILS: dict[Detail, Words] = {
     "whitespace": Words("Only whitespace differs.", "build it once, and send the same string each time."),
     "digits": Words("Only digits differ, so it is probably a clock or counter.", _CLOCK),
     "date": Words("Only a date differs.", _CLOCK),
-    "tag": Words("Only a UUID or a hex id differs.", "leave the id out, or put it in the latest message for good."),
+    "tag": Words(
+        "Only a UUID or a hex id differs.",
+        "leave the id out, or put it in the latest message and leave it there in later requests.",
+    ),
     "text": Words(""),
     "description": Words("The description differs."),
     "schema": Words("The schema differs."),

@@ -19,7 +19,8 @@ class Glue:
     def request(self, step: Sample) -> None:
         if step.fault:
             garbled = step.text("garbled").replace("\n", " ")
-            self._outcome.returned.append(plugin.handle(garbled))
+            waiting = f'{{"op":"observe",{garbled},"agent":{_PARENT}}}'  # a step that rides along with a later call
+            self._outcome.returned.append(plugin.handle(f"{waiting}\n{garbled}"))
             self._send("observe", header=garbled, messages=garbled)
             self._send("failure", error=step.text("error"))
             self._send("skip", reason=step.text("error"))

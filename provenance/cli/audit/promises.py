@@ -48,7 +48,7 @@ class Aftermath:
         respell(respelled)
         draw_keys()
         self.outcome, self.held = Outcome(), set[object]()
-        for _ in workload.run(self.outcome, names, huge=not names):
+        for _ in workload.run(self.outcome, names):
             self.held |= values_among(_held(self.outcome))
         self.outputs = self.outcome.outputs()
         self.found = [f"{channel} came out" for channel in channels_in([self.outputs, self.outcome.page])]

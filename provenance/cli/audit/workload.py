@@ -33,7 +33,7 @@ class _Raises(dict[str, object]):
         raise ValueError(mark("exception"))
 
 
-def run(outcome: Outcome, names: bool, huge: bool) -> Iterator[None]:
+def run(outcome: Outcome, names: bool) -> Iterator[None]:
     """Pauses twice for a look at what is held, as a request that goes well may overwrite what a bad one left."""
     heard = outcome.returned.append
     options = {"names": names, "on_finding": heard, "on_request": heard, "on_forget": heard, "price": _price_function()}
@@ -46,7 +46,7 @@ def run(outcome: Outcome, names: bool, huge: bool) -> Iterator[None]:
             _conversations(outcome, observer)
             _hostile(outcome, observer)
             for library, way in ways.items():
-                grown = growing(way, outcome.returned) if huge else ()
+                grown = growing(way, outcome.returned) if not names else ()  # it is slow, so one run does it
                 outcome.grown += (f"memory grows with {channel} in {library}" for channel in grown)
                 _send(outcome, library, way, BAD_STEPS)
             yield

@@ -16,6 +16,7 @@ from ..extras import how_to_install
 from .model import ToolCall
 from .stage import Stage
 
+_FIGURES = re.compile(r"<?\$?\d[\d.,]*| ?\[\w+]")  # and labels, which a block gives only once
 _TASK = "Refund 1,249.50 for order 48213: fix apply_refund in billing/refund.py, and note it in docs/refunds.md."
 _SUMMARY = "Fixed apply_refund in billing/refund.py, to refund about 1,250 for order 48213."
 
@@ -41,13 +42,13 @@ def demo(_: Namespace) -> int:
         for minute in (16, 17, 18):
             stage.act("section", name="app:clock", text=f"The time is 09:{minute}.")
             stage.say("What time is it?")
-        _ask(stage)
+        answer = _ask(stage)
 
         _step(tr("[4/7] A plugin adds a tool, and AGENTS.md is edited"))
         stage.act("tool", name="deploy", description="Deploys the service.")
         stage.write("AGENTS.md", "Run the tests and the linter before you finish.\n")
         stage.say("Can you deploy?")
-        _ask(stage, about=tr("deploy|An instruction file"))
+        answer = _ask(stage, earlier=answer)
 
         _step(tr("[5/7] The agent edits files under a nested AGENTS.md, then a lossy summary replaces its history"))
         file = {"file_path": "billing/refund.py"}
@@ -58,7 +59,7 @@ def demo(_: Namespace) -> int:
         stage.model.script("compaction", _SUMMARY)
         stage.command("/compact")
         stage.say("Go on.")
-        _ask(stage, about=tr("[Cc]ompact|summar|dropped|In turn"))
+        _ask(stage, earlier=answer)
 
         _step(tr("[6/7] Where the tokens of the latest request come from"))
         stage.say("Read it once more.", ToolCall("read", file))
@@ -73,7 +74,10 @@ def _step(text: str) -> None:
     print(text, flush=True)
 
 
-def _ask(stage: Stage, command: str = "/provenance", about: str = "") -> None:
-    """With `about`, only the lines that have those words, so that each step shows what is new in it."""
-    lines = [line for line in stage.command(command).splitlines() if re.search(about, line)]
+def _ask(stage: Stage, command: str = "/provenance", earlier: str = "") -> str:
+    """Prints the lines that say something which the `earlier` answer did not, and returns the whole answer."""
+    answer = stage.command(command)
+    known = _FIGURES.sub("", earlier).splitlines()
+    lines = [line for line in answer.splitlines() if _FIGURES.sub("", line) not in known]
     print(f"\n> {command}", *lines, "", sep="\n", flush=True)
+    return answer

@@ -69,9 +69,9 @@ class Stage(ExitStack):
         connection.settimeout(120)
         self._driver = self.enter_context(connection.makefile("rw", encoding="utf-8"))
 
-    def start(self, model: str, patches: list[Any] | None = None, driver: str = "driver.mjs", **options: Any) -> None:
+    def start(self, model: str, patches: list[Any] | None = None, **options: Any) -> None:
         """Starts the host through its Python SDK."""
-        patch = self.write_patch([*(patches or ()), self.add_driver(driver)])
+        patch = self.write_patch([*(patches or ()), self.add_driver()])
         self.harness = import_module("deepseek_harness").DeepSeekHarness(
             dsh_home=self.environment["DSH_HOME"],
             profile=self.profile.name,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...model.language import msgid, tr
+from ...model.language import msgid, tr, trn
 from ...report.account_fields import FindingValue, OverheadRow, PaidAgain
 from ...report.hints import Hints, Subject
 from ...report.phrases import joined
@@ -67,6 +67,7 @@ class Advice:
     def __init__(self, blame: Blame = NOBODY, has_presets: bool = False) -> None:
         self._blame = blame
         # Each preset mounts its own copy of these rows, which a patch of the profile does not reach.
+        self._has_presets = has_presets
         self.settings_file = tr("this session's agent preset") if has_presets else "cordis.patch.yml"
         self.hints = Hints(self.plugin_lines, self._cure)
 
@@ -95,6 +96,12 @@ class Advice:
         if row.name == "time-context":
             return tr("raise refreshIntervalMs of the row time-context in {file}.", file=self.settings_file)
         return _plugin_cure(row.kind, self.plugins(row))
+
+    def with_budget_patch(self, cure: str, max_bytes: int) -> str:
+        """A new profile's file has no row to edit, so the whole line is given."""
+        if self._has_presets:
+            return cure
+        return _with_patches(cure, [f"- {{id: agent-instructions, config: {{maxBytes: {max_bytes}}}}}"])
 
     def _cure(self, subject: Subject) -> str | None:
         if plugins := self.plugins(subject):
@@ -134,11 +141,17 @@ def _plugin_line(plugins: Sequence[UserPlugin]) -> str:
 
 def _plugin_cure(kind: str, plugins: Sequence[UserPlugin]) -> str:
     rows = [each.row for each in plugins if each.row not in (None, WITHHELD)]
-    if not rows:
-        otherwise = tr("Or else turn it off.")
-    elif len(rows) == 1:
-        otherwise = tr("Or turn it off with this line in cordis.patch.yml, in place of any []:")
-    else:
-        otherwise = tr("Or turn off one at a time, with one of these lines in cordis.patch.yml, in place of any []:")
+    otherwise = tr("Or turn them off one at a time.") if len(rows) > 1 else tr("Or turn it off.")
     patches = [f"- {{id: {json.dumps(row, ensure_ascii=False)}, disabled: true}}" for row in rows]
-    return "\n".join([joined(tr(_PLUGIN_CURES[kind]), otherwise), *patches])
+    return _with_patches(joined(tr(_PLUGIN_CURES[kind]), otherwise), patches)
+
+
+def _with_patches(cure: str, lines: Sequence[str]) -> str:
+    if not lines:
+        return cure
+    how = trn(
+        "To do that, add this line to the profile's cordis.patch.yml, and delete any [] there:",
+        "To do that, add one of these lines to the profile's cordis.patch.yml, and delete any [] there:",
+        len(lines),
+    )
+    return "\n".join([joined(cure, how), *lines])

@@ -123,13 +123,12 @@ def _before_this_run(before: Usage | None) -> list[str]:
 
 def _inventory(report: ReportFields) -> list[str]:
     lines = []
-    if isinstance(report.skills, Skills):
-        skills = len(report.skills.entries.value)
+    if isinstance(report.skills, Skills) and (skills := len(report.skills.entries.value)):
         lines.append(trn("The agent can load {n:,} skill.", "The agent can load {n:,} skills.", skills) + " [Observed]")
     plugins = report.plugins.entries
     if isinstance(plugins, Known) and isinstance(plugins.value, list):
         active = sum(plugin.fiberPhase == "active" for plugin in plugins.value)
         lines.append(tr("The host runs {n:,} plugins, its own included. [Observed]", n=active))
     if isinstance(report.tokens, Tokens) and isinstance(projected := report.tokens.projectedTokens, Known):
-        lines.append(tr("The host projects {n:,} tokens for the next request. [Estimated]", n=projected.value))
+        lines.append(tr("The host expects the next request to have {n:,} tokens. [Estimated]", n=projected.value))
     return lines

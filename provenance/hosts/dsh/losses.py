@@ -39,14 +39,14 @@ _VALUES: dict[ValueClass, tuple[str, str]] = {
     "identifiers": (msgid("{n} name"), msgid("{n} names")),
 }
 _PLACES = {  # by the speaker, and whether a tool is known
-    ("user", False): msgid("In turn {turn}, your message"),
-    ("summary", False): msgid("In the summary after turn {turn}"),
-    ("assistant", False): msgid("In turn {turn}, the agent's message"),
-    ("assistant", True): msgid("In turn {turn}, the agent's call of {tool}"),
-    ("tool", False): msgid("In turn {turn}, a tool's result"),
-    ("tool", True): msgid("In turn {turn}, the result of {tool}"),
+    ("user", False): msgid("Lost from your message in turn {turn}"),
+    ("summary", False): msgid("Lost from the summary after turn {turn}"),
+    ("assistant", False): msgid("Lost from the agent's message in turn {turn}"),
+    ("assistant", True): msgid("Lost from the agent's call of {tool} in turn {turn}"),
+    ("tool", False): msgid("Lost from a tool's result in turn {turn}"),
+    ("tool", True): msgid("Lost from the result of {tool} in turn {turn}"),
 }
-_UNKNOWN_PLACE = msgid("In event {at} of the session's log")
+_UNKNOWN_PLACE = msgid("Lost from event {at} of the session's log")
 
 
 def with_missing_files(report: Report, files: list[MissingFile]) -> Report:
@@ -80,14 +80,15 @@ def _missing_files(files: Sequence[MissingFile], advice: Advice) -> Problem:
         budget = over[0].budgetBytes or _BUDGET_STEP
         # The host does not give the size of a file that it left out, so some room is added for those.
         needed = max(file.fileBytes or budget for file in over) + _BUDGET_STEP // 2
+        larger = (needed // _BUDGET_STEP + 1) * _BUDGET_STEP
         cure = tr(
-            "shorten the files, or raise maxBytes of the row agent-instructions in {file}, "
-            "from {budget} to {larger} or more. Then restart the host.",
+            "shorten the files. Or raise maxBytes of the row agent-instructions in {file}, "
+            "from {budget} to {larger} or more, and restart the host.",
             file=advice.settings_file,
             budget=budget,
-            larger=(needed // _BUDGET_STEP + 1) * _BUDGET_STEP,
+            larger=larger,
         )
-        lines.append(do(cure))
+        lines.append(do(advice.with_budget_patch(cure, larger)))
     if "unread" in fates:
         lines.append(do(tr("keep only the rules in that file, and move the rest to files that the agent can read.")))
     if "dropped" in fates:
@@ -131,7 +132,7 @@ def _forgotten(audit: CompactionAudit, just_compacted: bool) -> Problem | None:
     is_serious = bool(loss_of(audit) or audit.stale.value)
     rank = Rank.JUST_FORGOTTEN if just_compacted else Rank.FORGOTTEN if is_serious else Rank.COST
     lines = [*sentences[1:], *_places(audit.foremost_locators)]
-    lines.append(do(tr("give what still matters again in your next message, as it now stands.")))
+    lines.append(do(tr("in your next message, repeat the current values that still matter.")))
     return Problem(rank, f"{sentences[0]} [Estimated]", lines, ("summary", audit), is_serious)
 
 
@@ -160,7 +161,7 @@ def _what_was_lost(audit: CompactionAudit) -> Iterator[str]:
 
 
 def _places(locators: Sequence[Locator]) -> list[str]:
-    """Such as "In turn 1, your message: 2 numbers, 1 name"."""
+    """Such as "Lost from your message in turn 1: 2 numbers, 1 name"."""
     found: dict[str, Counter[ValueClass]] = {}
     for locator in sorted(locators, key=lambda each: (each.speaker != "user", each.at)):
         wording = _PLACES.get((locator.speaker or "", bool(locator.tool))) if locator.turn else None

@@ -115,11 +115,13 @@ def _paid_again(row: PaidAgain, account: Account, advice: Advice, place: str) ->
         headline = _paid_again_headline(row, account, advice)
     figures = commas(counted(row.tokens, "token"), None if row.cost is None else money(row.cost), place)
     # The general words for a prompt that grew would blame the user for the host's plan mode.
-    what = [] if action is PLAN or row_clause(row) in headline else [row_clause(row)]
+    what = "" if action is PLAN else row_clause(row)
+    if (in_brief := row_clause(row, in_brief=True)) in headline:
+        what = what.removeprefix(in_brief).lstrip()
     return Problem(
         Rank.LARGE_COST if _is_large(row.tokens, account) and not action else Rank.COST,
         headline,
-        [*what, f"{figures} [Estimated]", *advice.hints.under(row, row_cure(row))],
+        [*filter(None, [what]), f"{figures} [Estimated]", *advice.hints.under(row, row_cure(row))],
         (row.cause, by.kind, by.name, by.sections, by.agent) if by else row.cause,
         row.tokens >= WORTH_KNOWING,
         row.tokens,

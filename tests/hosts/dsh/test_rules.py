@@ -44,7 +44,8 @@ def test_a_file_that_is_cut_and_one_that_is_left_out_and_the_advice_cures_both(t
         assert f"was cut from {SIZE:,} to 65," in told and "Outside the project" in told
         assert "maxBytes of the row agent-instructions in cordis.patch.yml, from 65536 to 131072" in told
 
-        host.task(patches=[{"id": "agent-instructions", "config": {"maxBytes": 131_072}}])
+        (host.profile / "cordis.patch.yml").write_text(told.splitlines()[-1])
+        host.task()
         sent = str(host.model.requests[-1])
         assert host.told() == "" and "The last rule." in sent and "A global rule." in sent
 
@@ -104,7 +105,8 @@ def test_lost_values_lead_right_after_compact_and_say_where_they_were(host):
     compact(host)
     text = host.slash()
     assert first_line(text).startswith("The last summary lost 2 of 2 values that you typed.")
-    assert "In turn 2, your message: 2 numbers" in text and "write: 1 edited path" in text and "48213" not in text
+    assert "your message in turn 2: 2 numbers" in text and "write in turn 2: 1 edited path" in text
+    assert "48213" not in text
 
 
 def test_a_value_that_was_corrected_in_chinese_is_stale(host):
@@ -148,5 +150,5 @@ def test_what_was_lost_survives_a_restart(host):
         assert not asks_first or first_line(host.slash()).startswith("The last summary lost 1 of 1 value")
         kinds = {each.value.kind for each in report_of(host.turn()).findings}
         assert "summary_lossy" in kinds and ("compacted" in kinds) == asks_first
-        for told in ("In turn 1, your message: 1 number", "1 instruction file is missing", "the skill deploy"):
+        for told in ("your message in turn 1: 1 number", "1 instruction file is missing", "the skill deploy"):
             assert told in host.slash()
