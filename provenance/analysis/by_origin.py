@@ -12,7 +12,7 @@ from ..model.text import Text
 from ..safety.fingerprint import Sealed
 from ..safety.names import WITHHELD
 from .compare import Comparison
-from .tools import declared_names, open_calls
+from .tools import declared_names, tools_called
 
 OriginRow = tuple[Origin, str | None]
 Shares = tuple[tuple[str, int], ...]  # the names within a row, with their weights
@@ -158,7 +158,10 @@ def _section_shares(request: Observation) -> Shares:
 def _add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: int) -> None:
     weights, declared = by_origin.weights, by_origin.declared
     added = messages[start:]
-    tool_of = open_calls(messages, start, declared) if added and added[0].role not in ANSWER_ROLES else {}
+    tool_of = {}
+    if start and added and added[0].role not in ANSWER_ROLES:  # it may answer an earlier call
+        calls = {piece.call for message in added for piece in message.pieces if piece.call}
+        tool_of = tools_called(messages[:start], calls, declared)
     contents: dict[bytes, None] = {}
     by_origin.memory += _BYTES_A_MESSAGE * len(added)
     for message in added:

@@ -9,7 +9,7 @@ from ..model.message import ANSWER_ROLES, SIZEABLE, Message, weight_of
 from ..model.observation import Observation
 from ..safety.names import WITHHELD
 from .history import Edit
-from .tools import declared_names, open_calls
+from .tools import declared_names, tools_called
 
 _A_TURN = 100  # the weight by which a text must grow, if that is to be more than an edit
 _NEARLY_ALL = 0.85  # of a text that is still there, if it was only added to. A line or two may change beside that
@@ -73,5 +73,7 @@ def _main_origin(messages: list[Message], old: Observation, new: Observation, at
     if origin == "tool_results":
         declared = declared_names(new) if old.tools is new.tools else declared_names(old) | declared_names(new)
         history = [*old.messages.items[: at + len(messages)], *messages]
-        name = open_calls(history, len(history), declared).get(largest.call) or declared.get(largest.tool, name)
+        name = tools_called(history, {largest.call} - {0}, declared).get(largest.call) or declared.get(
+            largest.tool, name
+        )
     return origin, None if name == WITHHELD else name

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 
 from ..model.change import Change
 from ..model.lines import common_length
@@ -95,9 +94,13 @@ def declared_names(request: Observation) -> dict[int, str]:
     return {tool.identity: tool.name for tool in request.tools.items}
 
 
-def open_calls(messages: list[Message], start: int, declared: dict[int, str]) -> dict[int, str | None]:
-    """The tools that were called just before `start`, where results from there on may answer them."""
-    before = messages[max(0, start - _CALLS_LOOK_BACK) : start]
-    pieces = chain.from_iterable(message.pieces for message in before)
-    calls = [piece for piece in pieces if piece.call and piece.origin == "assistant"]
-    return {piece.call: declared.get(piece.tool, piece.name) for piece in calls}
+def tools_called(messages: list[Message], calls: set[int], declared: dict[int, str]) -> dict[int, str | None]:
+    """The tool of each of these calls, as far as it is among the latest messages."""
+    found: dict[int, str | None] = {}
+    for message in reversed(messages[-_CALLS_LOOK_BACK:]):
+        if len(found) == len(calls):
+            break
+        for piece in reversed(message.pieces):
+            if piece.call in calls and piece.origin == "assistant":
+                found.setdefault(piece.call, declared.get(piece.tool, piece.name))
+    return found

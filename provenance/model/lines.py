@@ -9,8 +9,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, count
-from operator import ne
+from itertools import compress
 
 from ..safety.fingerprint import ENDS_LINE, DigestArray, Sealed
 from ..safety.fingerprint import LENGTH as LENGTH
@@ -18,6 +17,8 @@ from ..safety.fingerprint import LENGTH as LENGTH
 TELLING = 32  # bytes. Unrelated texts share shorter runs, such as "    return None"
 _NOT_TELLING = bytes(range(TELLING))
 _LOWEST_BYTE = array("I", [1]).tobytes().index(1)
+_SECOND_BYTE = array("I", [ENDS_LINE]).tobytes().index(1)
+_EVEN = bytes(range(0, 256, 2))
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -37,9 +38,12 @@ class Lines(Sealed):
         # The coarser sample's runs are all in the finer one, if that text has them.
         coarse, fine = (other, self) if other.halvings > self.halvings else (self, other)
         lengths = coarse.runs.tobytes()[_LOWEST_BYTE::4]
-        shared = bytes(compress(lengths, map(set(fine.runs).__contains__, coarse.runs)))
-        ignored = _NOT_TELLING if max(lengths, default=0) >= TELLING else b""
-        found = sum(shared.translate(None, ignored)) / max(1, sum(lengths.translate(None, ignored)))
+        start = common_length(coarse.runs, fine.runs)  # a text that was only added to needs no more
+        missing = set(coarse.runs[start:]).difference(fine.runs)
+        lost = bytes(compress(lengths[start:], map(missing.__contains__, coarse.runs[start:])))
+        ignored = _NOT_TELLING if lengths.translate(None, _NOT_TELLING) else b""
+        whole = sum(lengths.translate(None, ignored))
+        found = (whole - sum(lost.translate(None, ignored))) / max(1, whole)
         return min(found * coarse.size, fine.size) / max(1, self.size)
 
     def parting(self, old: "Lines") -> tuple[int, int] | None:
@@ -49,12 +53,20 @@ class Lines(Sealed):
         at = min(common_length(self.runs, old.runs), len(self.runs) - 1)  # it may have lost its end
         block = bisect_right(self.block_ends, at)
         start = self.block_ends[block - 1] if block else 0
-        return block, 1 + sum([bool(run & ENDS_LINE) for run in self.runs[start:at]])
+        line_ends = self.runs[start:at].tobytes()[_SECOND_BYTE::4].translate(None, _EVEN)
+        return block, 1 + len(line_ends)
 
 
 def common_length(first: Sequence[object], second: Sequence[object]) -> int:
-    """How many items both begin with."""
-    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
+    """How many items two sequences of one type begin with. A slice is compared far quicker than its items."""
+    same, most = 0, min(len(first), len(second))
+    while same < most:
+        middle = (same + most + 1) // 2
+        if first[same:middle] == second[same:middle]:
+            same = middle
+        else:
+            most = middle - 1
+    return same
 
 
 def bytes_in(runs: list[int]) -> int:
@@ -63,6 +75,9 @@ def bytes_in(runs: list[int]) -> int:
 
 def in_one_order(first: Sequence[int], second: Sequence[int]) -> bool:
     """Whether the telling runs that stand once in each stand in the same order."""
-    counts = Counter(first), Counter(second)
+    start = common_length(first, second)
+    counts = Counter(first[start:]), Counter(second[start:])
     once = {run for run, times in counts[0].items() if times == 1 == counts[1][run] and run & LENGTH >= TELLING}
-    return [*filter(once.__contains__, first)] == [*filter(once.__contains__, second)]
+    if len(once) > 1:
+        once.difference_update(first[:start])
+    return [*filter(once.__contains__, first[start:])] == [*filter(once.__contains__, second[start:])]
