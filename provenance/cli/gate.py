@@ -28,7 +28,7 @@ def status(summary: "Summary", limit: float | None) -> int:
         reason = tr("--fail-over cannot tell what was paid twice. {why}", why=unknown)
     else:
         return 0
-    say(f"provenance: {reason}")
+    say(f"\nprovenance: {reason}")
     return FAILED
 
 

@@ -40,13 +40,15 @@ def estimated(*sentences: str | None) -> str:
 
 
 def costly_rows(account: Account | Unavailable) -> list[PaidAgain]:
-    """Those that there is something to do about, the dearest first: by cost, if each has one."""
-    if isinstance(account, Unavailable):
-        return []
-    rows = [row for row in account.paidAgain.value if not row.is_harmless]
-    if all(row.cost is not None for row in rows):
-        rows.sort(key=lambda row: -(row.cost or 0))
-    return rows
+    """Those that there is something to do about."""
+    rows = account.paidAgain.value if isinstance(account, Account) else []
+    return by_cost(row for row in rows if not row.is_harmless)
+
+
+def by_cost(rows: Iterable[PaidAgain]) -> list[PaidAgain]:
+    """The dearest first: in money if each has a cost, or else in tokens."""
+    rows = sorted(rows, key=lambda row: -row.tokens)
+    return rows if any(row.cost is None for row in rows) else sorted(rows, key=lambda row: -(row.cost or 0))
 
 
 def main_rows(account: Account | Unavailable, everything: bool = False) -> list[PaidAgain]:
@@ -67,8 +69,10 @@ def account_headline(view: SummaryFields | ReportFields) -> str | None:
     answer = _paid_twice(account)
     if not bounds.are_apart:
         return answer
-    opening = joined(answer, tr("It may be more.")) if answer else tr("What was paid for twice is partly unknown.")
-    between = tr("It is between {lower:.0f}% and {upper:.0f}%.", lower=bounds.lower, upper=bounds.upper)
+    opening = joined(answer, tr("It may be more.")) if answer else tr("How much was paid twice is partly unknown.")
+    between = tr(
+        "It is between {lower:.0f}% and {upper:.0f}% of the prompt tokens.", lower=bounds.lower, upper=bounds.upper
+    )
     return joined(opening, between, bounds.why, what_is_behind_a_break(view))
 
 
@@ -151,26 +155,26 @@ def _what(value: FindingValue) -> object:
     return value.kind, name, value.detail, value.agent, tuple(value.sections or ())
 
 
-def hides_costs(account: Account | Unavailable) -> bool:
-    """Whether a change may cost something, now or once the cache works, though no row says so."""
-    return isinstance(account, Unavailable) or any(row.cause in _NO_CACHE for row in account.paidAgain.value)
+def needs_a_cure(value: FindingValue, account: Account | Unavailable) -> bool:
+    """Advice does. So does a change that may cost something, now or once the cache works, though no row says so."""
+    may_cost = isinstance(account, Unavailable) or any(row.cause in _NO_CACHE for row in account.paidAgain.value)
+    return KINDS[value.kind].advisory or (may_cost and KINDS[value.kind].part is not None)
 
 
 def finding_lines(
     findings: Sequence[Known[FindingValue]],
+    account: Account | Unavailable,
     own: int | None,
     when: When = str,
     hints: Hints = NO_HINTS,
     everything: bool = False,
-    may_cost: bool = False,
 ) -> list[str]:
-    """Under one heading for each label. A change has a "Do" line only if no account says that it cost nothing."""
+    """Under one heading for each label."""
     lines = []
     for status in dict.fromkeys(finding.status for finding in findings):
         lines.append(f"{tr('Findings')} [{status}]")
         for value in (finding.value for finding in findings if finding.status == status):
-            kind = KINDS[value.kind]
-            under = hints.under(value, cure(value)) if kind.advisory or (may_cost and kind.part) else hints.lines(value)
+            under = hints.under(value, cure(value)) if needs_a_cure(value, account) else hints.lines(value)
             text = finding_text(value, _unless_sent(own, under), when, everything)
             lines += [f"- {text}", *(f"  {line}" for line in under)]
     return lines

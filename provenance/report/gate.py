@@ -79,6 +79,6 @@ def what_is_behind_a_break(view: SummaryFields | ReportFields) -> str:
     if not (isinstance(behind, Known) and behind.value):
         return ""
     return tr(
-        "About {tokens} repeated tokens stand behind a change, where no cache can serve them.",
+        "About {tokens} repeated tokens come after a change, so no cache can serve them.",
         tokens=in_short(behind.value),
     )

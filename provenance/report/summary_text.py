@@ -14,7 +14,6 @@ from .account_text import (
     costly_rows,
     estimated,
     finding_lines,
-    hides_costs,
     named_shares,
     other_findings,
     paragraphs,
@@ -37,7 +36,7 @@ def summary_text(summary: SummaryFields, hints: Hints = NO_HINTS, everything: bo
     account, own = summary.account, _ANY if summary.conversations.value > 1 else None
     findings = ranked_findings(summary, costly_rows(account))
     shown = findings if everything else findings[:_FINDINGS]
-    found = finding_lines(shown, own, hints=hints, may_cost=hides_costs(account))
+    found = finding_lines(shown, account, own, hints=hints)
     if rest := len(findings) - len(shown):
         found.append(trn("{n:,} more finding is not shown.", "{n:,} more findings are not shown.", rest))
     causes = cause_blocks(account, own, hints=hints, everything=everything)
@@ -61,11 +60,11 @@ def headline(summary: SummaryFields) -> str:
     if not requests:
         return joined(tr("No request could be observed."), missing) if missing else tr("No request yet.")
     if isinstance(account, Unavailable):
-        one = "What {n:,} request paid for twice is unknown."
-        unknown = trn(one, "What {n:,} requests paid for twice is unknown.", requests)
+        one = "How much was paid twice in {n:,} request is unknown."
+        unknown = trn(one, "How much was paid twice in {n:,} requests is unknown.", requests)
         return joined(unknown, tr(account.note), what_is_behind_a_break(summary), missing)
     if missing:
-        partly = tr("What was paid for twice is partly unknown.")
+        partly = tr("How much was paid twice is partly unknown.")
         return joined(partly, missing, tr("No avoidable cache miss was seen in the rest."))
     if not summary.comparedRequests.value:
         only = "The only request had no earlier one to be compared with."

@@ -3,14 +3,13 @@
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
 from ..model.language import msgid, tr, trn
-from .account_fields import Account, FindingValue
+from .account_fields import Account, FindingValue, OriginRow
 from .account_text import (
     account_headline,
     by_origin,
     cause_blocks,
     estimated,
     finding_lines,
-    hides_costs,
     main_rows,
     named_shares,
     other_findings,
@@ -48,7 +47,7 @@ def latest_findings(
     report: ReportFields, findings: list[Known[FindingValue]], when: When, hints: Hints, everything: bool
 ) -> list[str]:
     shown = findings if everything else findings[-_FINDINGS:]
-    lines = finding_lines(shown, report.conversation, when, hints, everything, hides_costs(report.account))
+    lines = finding_lines(shown, report.account, report.conversation, when, hints, everything)
     if rest := len(findings) - len(shown):
         lines.append(trn("{n:,} earlier finding is not shown.", "{n:,} earlier findings are not shown.", rest))
     return lines
@@ -78,18 +77,27 @@ def origins_text(report: ReportFields, everything: bool = True) -> str:
     def figures(tokens: int, grown: int) -> str:
         return f"{percent(tokens, total):>4} {tokens:>9,} {f'{grown:+,}' if grown else '':>9}"
 
-    lines = [estimated(tr("Request {number} has {total:,} tokens.", number=_number(report), total=total))]
+    has_grown = any(row.grown for row in report.origins.value)
+    legend = tr("A signed number is the change since the request before.") if has_grown else None
+    lines = [estimated(tr("Request {number} has {total:,} tokens.", number=_number(report), total=total), legend)]
     for origin, tokens, rows in by_origin(report.origins.value, everything):
         grown = sum(row.grown for row in report.origins.value if row.origin == origin)
         lines.append(f"{figures(tokens, grown)}  {origin_words(origin)}")
         named = [row for row in rows if row.name]
         for row in named:
-            calls = None if row.calls is None else counted(row.calls, "call") if row.called else tr("never called")
-            lines.append(f"{figures(row.tokens, row.grown)}    {commas(row.name, calls)}")
+            lines.append(f"{figures(row.tokens, row.grown)}    {commas(row.name, _calls(row))}")
             tokens, grown = tokens - row.tokens, grown - row.grown
         if named and tokens:
             lines.append(f"{figures(tokens, grown)}    {tr('the rest')}")
     return "\n  ".join(lines)
+
+
+def _calls(row: OriginRow) -> str | None:
+    if row.calls:
+        return counted(row.calls, "call")
+    if row.called:  # in history that is gone
+        return tr("called earlier")
+    return None if row.calls is None else tr("never called")
 
 
 def findings_to_show(report: ReportFields) -> list[Finding]:
@@ -188,7 +196,7 @@ def _compactions(report: ReportFields) -> list[str]:
     if isinstance(report.compaction.summariser, Known):
         value = report.compaction.summariser.value
         took = trn(
-            "The summariser's {n:,} call took {prompt:,} prompt tokens, of which {read:,} were read from the cache.",
+            "The summariser's call took {prompt:,} prompt tokens, of which {read:,} were read from the cache.",
             "The summariser's {n:,} calls took {prompt:,} prompt tokens, of which {read:,} were read from the cache.",
             value.calls,
             prompt=value.promptTokens,

@@ -261,7 +261,7 @@ def _requests(of: FindingValue | PaidAgain, agent: str | None, own: int | None, 
     return commas(
         tr("conversation {n}", n=of.conversation) if is_other and not whose else None,
         tr("request {n}", n=when(last)) if first == last else span,
-        counted(of.times, "time") if of.times > 1 else None,
+        counted(of.times, "time") if of.times not in (1, last - first + 1) else None,
         whose,
     )
 

@@ -207,7 +207,7 @@ def test_without_usage_the_repeated_content_behind_a_break_is_estimated():
         observer.observe("c", body(CHAT, [*history, *chat(1 + 2 * step)], f"It is 9:0{step}."), CHAT)
     summary = observer.summary()
     assert summary.behindBreakTokens.value == pytest.approx(2 * tokens(*history), rel=0.3)
-    assert "stand behind a change" in str(summary).splitlines()[0]
+    assert "come after a change" in str(summary).splitlines()[0]
     with pytest.raises(AssertionError, match="Cannot tell"):
         assert_paid_again_at_most(observer, 100)
 

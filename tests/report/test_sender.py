@@ -10,7 +10,7 @@ def test_the_line_that_sent_a_request_stands_in_for_its_conversations_number():
         hints = Hints(lines=lambda _: [line])
         return [
             str(cause_blocks(summary.account, 0, hints=hints)),
-            str(finding_lines(summary.findings, 0, hints=hints)),
+            str(finding_lines(summary.findings, summary.account, 0, hints=hints)),
         ]
 
     assert all("onversation 1, request" in each for each in text("Where: app.py:3"))

@@ -27,7 +27,7 @@ def test_a_break_gives_its_cause_place_count_cost_and_cure():
         "",
         "1. The system prompt changed (after character 1,792). "
         "Only digits differ, so it is probably a clock or counter.",
-        "   8,100 tokens, requests 2-4, 3 times",
+        "   8,100 tokens, requests 2-4",
         "   Do: move the time or counter to the end of the latest message, and leave it there in later requests.",
         "",
         "4 requests had 16,600 prompt tokens, of which 25% were read from the cache. [Observed]",
@@ -84,14 +84,18 @@ def test_without_cache_counts_there_is_no_all_clear():
         "Nothing changed in request 2. Whether the cache was reused is unknown."
     )
     assert "include_usage" in str(observer.report("c"))
-    assert str(observer.summary()).startswith("What 2 requests paid for twice is unknown. A Chat stream has usage only")
+    assert str(observer.summary()).startswith(
+        "How much was paid twice in 2 requests is unknown. A Chat stream has usage only"
+    )
 
 
 def test_counts_for_only_some_requests_give_no_all_clear():
     observer = Observer()
     for count, counts in ((5, usage(FORMAT, 4_000, 0)), (7, {"prompt_tokens": 4_100})):
         observer.observe("c", body(FORMAT, chat(count)), FORMAT).usage(counts)
-    assert str(observer.summary()).startswith("What was paid for twice is partly unknown. It is between 0% and 50%.")
+    assert str(observer.summary()).startswith(
+        "How much was paid twice is partly unknown. It is between 0% and 50% of the prompt tokens."
+    )
 
 
 def test_a_first_request_that_was_not_observed_with_no_findings_kept():

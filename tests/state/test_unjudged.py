@@ -35,7 +35,7 @@ def test_many_small_counted_requests_do_not_speak_for_a_few_large_ones():
     for turns in range(2):
         send(observer, "chat", talk(turns))
     assert observer.summary().unjudgedTokens.value.keys() == {"uncounted"}
-    assert str(observer.summary()).startswith("What was paid for twice is partly unknown.")
+    assert str(observer.summary()).startswith("How much was paid twice is partly unknown.")
     with pytest.raises(AssertionError, match=r"Cannot tell.*repeated in requests without cache counts"):
         assert_paid_again_at_most(observer, 5)
 
@@ -67,7 +67,7 @@ def test_histories_that_match_nothing():
     for turns in range(8):
         send(observer, None, talk(turns, f"[{turns} min] ")).usage(usage(CHAT, 3_000 + 3_000 * turns, 2_944))
     summary = observer.summary()
-    assert str(summary).startswith("What was paid for twice is partly unknown.")
+    assert str(summary).startswith("How much was paid twice is partly unknown.")
     with pytest.raises(AssertionError, match=r"Cannot tell.*Give each conversation"):
         assert_paid_again_at_most(observer, 5)
     assert_paid_again_at_most(observer, 90)  # which holds even if all of it was paid again

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...model.evidence import Known
-from ...model.language import msgid, tr
+from ...model.language import msgid, tr, trn
+from ...model.usage import REFUSED
 from ...report.account_text import costly_rows
 from ...report.gate import bounds_of
 from ...report.phrases import CENT, RUNS, columns, in_brackets, joined
@@ -29,7 +30,12 @@ _PAID_TWICE: dict[Trend | None, str] = {
     "same": msgid("paid twice stayed at {after}"),
     None: msgid("paid twice was {before} and is now {after}"),  # the ranges overlap
 }
-_REQUESTS = msgid("Requests went from {old:,} to {new:,}, and the mean for one from {before} to {after}.")
+_FATES = {  # by whether the baseline has the cause, and whether this run does
+    (True, False): msgid("Gone: {cause}"),
+    (True, True): msgid("Still there: {cause}"),
+    (False, True): msgid("New: {cause}"),
+}
+_REQUESTS = msgid("Requests went from {old:,} to {new:,}, and the average for one request from {before} to {after}.")
 _CAUSES_SHOWN = 8
 
 
@@ -135,10 +141,10 @@ def _limits(before: Summary, after: Summary, old: Account, new: Account) -> Iter
 
 
 def _has_gaps(summary: Summary) -> bool:
-    """A request that failed was not billed."""
+    """A request that was refused was not billed."""
     counted = summary.account.requests.value if isinstance(summary.account, Account) else 0
-    billed = summary.requests.value - summary.withoutUsage.value.get("failed", 0)
-    return counted < billed or bool(summary.missing.value)
+    refused = sum(count for reason, count in summary.withoutUsage.value.items() if reason in REFUSED)
+    return counted + refused < summary.requests.value or bool(summary.missing.value)
 
 
 def _bounds(summary: Summary) -> tuple[int, int]:
@@ -165,10 +171,11 @@ def _causes(before: Summary, after: Summary) -> Table:
     old, new = costly_rows(before.account), costly_rows(after.account)
     rows = []
     for earlier, later in sorted(_by_cause(old, new), key=lambda group: -max(map(_tokens, group))):
-        fate = msgid("went: {cause}") if not later else msgid("stayed: {cause}") if earlier else msgid("came: {cause}")
+        fate = _FATES[bool(earlier), bool(later)]
         cause = row_clause((later or earlier)[0], in_brief=True)
         rows.append(count_row(tr(fate, cause=cause), _tokens(earlier), _tokens(later)))
-    notes = [tr("Smaller causes not shown: {n}.", n=len(rows) - _CAUSES_SHOWN)] if rows[_CAUSES_SHOWN:] else []
+    more = len(rows[_CAUSES_SHOWN:])
+    notes = [trn("{n:,} smaller cause is not shown.", "{n:,} smaller causes are not shown.", more)] if more else []
     return Table(tr("Paid twice, in tokens"), rows[:_CAUSES_SHOWN], notes)
 
 

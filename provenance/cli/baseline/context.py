@@ -28,8 +28,8 @@ def context(before: Summary, after: Summary) -> Table:
         notes += _tools(old, new, msgid("Tools removed: {names}."), msgid("Tools removed, or much smaller: {names}."))
         rows = _origins(old, new)
         if not rows:
-            notes.append(tr("No origin's size differs by much."))
-    return Table(tr("Context, in tokens a request"), rows, notes)
+            notes.append(tr("No part of the prompt changed much in size."))
+    return Table(tr("Tokens in an average request, by origin"), rows, notes)
 
 
 def _models(before: Summary, after: Summary) -> list[str]:

@@ -22,8 +22,9 @@ def load_cassette(content: bytes) -> dict[str, Any] | str:
         if _too_deep(yaml, content, loader):
             return "nested too deeply"
         document = yaml.load(content, loader)
-    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError):  # a bad scalar raises any of these
-        return "not valid YAML"  # the error's own message quotes the file
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError, TypeError) as error:  # any, for a bad scalar
+        mark = getattr(error, "problem_mark", None)  # the error's own message quotes the file
+        return f"not valid YAML, at line {mark.line + 1}" if mark else "not valid YAML"
     if isinstance(document, dict) and isinstance(document.get("interactions"), list):
         return {"interactions": document["interactions"]}
     return 'YAML, but not a VCR cassette: it has no "interactions"'

@@ -3,6 +3,7 @@
 import math
 
 from ...formats import read_usage
+from ...hosts.latest import Latest
 from ...safety.fingerprint import Sealed, digest
 from .readers import RecordedCall
 from .records import LogPlace, Record
@@ -47,7 +48,7 @@ class NestedSpans(Sealed):
     """
 
     def __init__(self) -> None:
-        self._outer: dict[int, tuple[int, float]] = {}  # a name's hash and an end, by the prompt's tokens
+        self._outer = Latest[int, tuple[int, float]](_MAX_KEPT)  # a name's hash and an end, by the prompt's tokens
         self.waiting: dict[int, tuple[LogPlace, str]] = {}  # with what each lacks, by a hash of its response's id
 
     def repeats(self, call: RecordedCall) -> bool:
@@ -57,10 +58,8 @@ class NestedSpans(Sealed):
         outer_name, outer_end = self._outer.get(usage.prompt, (name, math.nan))
         if outer_name != name and call.span.ended_at <= outer_end:
             return True
-        if len(self._outer) >= _MAX_KEPT:
-            del self._outer[next(iter(self._outer))]
         if not call.lack:
-            self._outer[usage.prompt] = name, call.span.ended_at
+            self._outer.add(usage.prompt, (name, call.span.ended_at))
             self.waiting.pop(hash(call.span.response_id), None)
         return False
 

@@ -70,17 +70,18 @@ class Output:
 
     def _ranked(self, summary: Summary) -> Iterator[str]:
         """The paragraphs that follow the summary."""
-        if self._count == 1:  # the summary has said the rest
-            [(_, report, heading)] = self._dearest
-            yield "\n".join([heading, *latest_lines(report)])
+        if self._count <= 1:  # the summary has said the rest
+            yield from ("\n".join([heading, *latest_lines(report)]) for _, report, heading in self._dearest)
             return
         shown = [(report, heading) for rank, report, heading in self._dearest if any(rank)]
         shows_little = self._paid_twice < _MOST * sum(row.tokens for row in costly_rows(summary.account))
         if self._count > summary.conversations.value and (shows_little or not shown):
             yield joined(self._why_they_differ(summary), tr("--all prints them."))
             return
-        if shown:
-            yield self._why_they_differ(summary)
+        if not shown:
+            yield tr("--all also prints a report for each of the {n:,} conversations.", n=self._count)
+            return
+        yield self._why_they_differ(summary)
         for report, heading in shown:
             yield f"{heading}\n{coloured(report_text(report, hints=self._hints))}"
         if rest := self._count - len(shown):
@@ -94,13 +95,15 @@ class Output:
         """How the conversations' own reports stand to the summary."""
         if self._count > summary.conversations.value:
             return tr(
-                "For requests without a conversation id, the answer above follows each history through its changes. "
-                "Matched strictly, the log has {n:,} conversations with numbers of their own, which show less.",
+                "These requests have no conversation ids. The answer above joins those that continue one history. "
+                "Reports of single conversations are stricter: they split the log into {n:,} conversations, and so may "
+                "find less.",
                 n=self._count,
             )
         return tr(
-            "Each conversation is judged alone below, so its figures and advice can differ from the answer above. That "
-            "also counts what conversations could have shared, and weighs a longer cache lifetime over all of them."
+            "Below, each conversation is judged on its own, so its figures and advice can differ. Only the answer "
+            "above counts what conversations could have shared, and whether a longer cache lifetime pays off over all "
+            "of them."
         )
 
 

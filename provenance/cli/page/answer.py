@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from ...model.evidence import Known
-from ...model.kinds import KINDS
 from ...model.language import tr, trn
-from ...report.account_text import by_origin, costly_rows, hides_costs, named_shares
+from ...report.account_text import by_origin, costly_rows, named_shares, needs_a_cure
 from ...report.phrases import capitalised, counted, dollars, in_short, joined, origin_words, percent, scaled_up
 from ...report.schema import Account, PaidAgain, Summary
 from ...report.summary_text import ranked_findings
@@ -33,12 +32,10 @@ def fix(row: PaidAgain, example: Track | None, palette: Palette) -> dict[str, ob
 
 
 def findings(summary: Summary) -> Iterator[tuple[str, str | None]]:
-    """Those that the rows do not give. With no account to say that a change cost nothing, it has its cure too."""
+    """Those that the rows do not give."""
     own = 0 if summary.conversations.value > 1 else None  # no conversation has this number, so each says whose it is
     for finding in ranked_findings(summary, costly_rows(summary.account)):
-        kind = KINDS[finding.value.kind]
-        may_cost = kind.part is not None and hides_costs(summary.account)
-        yield finding_line(finding, own), cure(finding.value) if kind.advisory or may_cost else None
+        yield finding_line(finding, own), cure(finding.value) if needs_a_cure(finding.value, summary.account) else None
 
 
 def totals(summary: Summary, account: Account) -> Iterator[tuple[str, str]]:
@@ -53,7 +50,7 @@ def totals(summary: Summary, account: Account) -> Iterator[tuple[str, str]]:
         has_output = isinstance(account.outputCost, Known)
         yield dollars(account.bill), tr("the whole bill") if has_output else tr("cost of the prompts")
     if costs := [row.cost for row in costly_rows(account) if row.cost is not None]:
-        yield dollars(sum(costs)), tr("of that lost by paying twice")
+        yield dollars(sum(costs)), tr("of the bill was lost by paying twice")
 
 
 def split(account: Account, palette: Palette) -> dict[str, object]:
@@ -77,5 +74,6 @@ def sources(summary: Summary, palette: Palette) -> Iterator[dict[str, object]]:
             "tokens": in_short(tokens),
             "cost": dollars(sum(costs)) if costs else "",
             "bar": split_bar([part], whole, 8, share),
-            "names": filter(None, [*named_shares(rows, whole, tokens)[:_NAMES_SHOWN], scaled_up(sum(costs))]),
+            "names": named_shares(rows, whole, tokens)[:_NAMES_SHOWN],
+            "scaled_up": scaled_up(sum(costs)),
         }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from markupsafe import Markup
 
 from ...model.language import msgid, tr, trn
+from ...report.account_text import by_cost
 from ...report.phrases import commas, counted, dollars, duration, in_short, listed, money, origin_words, percent
 from ...report.wording import row_line
 from ...safety.names import WITHHELD
@@ -72,10 +73,7 @@ def _totals(total: Bar) -> str:
 
 
 def _reasons(track: Track, palette: Palette) -> list[tuple[str, str, str]]:
-    rows = sorted((reason.row() for reason in track.reasons.values()), key=lambda row: -row.tokens)
-    if all(row.cost is not None for row in rows):
-        rows.sort(key=lambda row: -(row.cost or 0))
-    shown = rows[:_REASONS_SHOWN]
+    shown = by_cost(reason.row() for reason in track.reasons.values())[:_REASONS_SHOWN]
     return [(palette.colour_of(row.cause), row_line(row), _amount(row.tokens, row.cost)) for row in shown]
 
 

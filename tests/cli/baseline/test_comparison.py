@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from provenance import Observer
 from provenance.cli import baseline
 from provenance.cli.baseline.comparison import compare
 from provenance.cli.baseline.rows import money_row
@@ -27,7 +28,7 @@ def rows_of(before, after):
 
 
 def fates(before, after):
-    return [label for label in rows_of(before, after) if label.startswith(("went", "stayed", "came"))]
+    return [label for label in rows_of(before, after) if label.startswith(("Gone", "Still there", "New"))]
 
 
 def true_bill(traffic, output=True):
@@ -64,7 +65,7 @@ def test_a_summary_of_the_first_release_is_compared_by_its_prompts_alone(whole):
     assert f"the bill rose from $0.22 to ${true_bill(chat(), output=False):.2f} " in text
     assert "both bills are those of the prompts alone" in text
     assert "does not list its models" in text
-    assert "went: 2 messages were removed" in text
+    assert "Gone: 2 messages were removed" in text
     assert "  output tokens" not in text
 
 
@@ -84,10 +85,10 @@ def test_a_run_differs_in_nothing_from_itself():
 def test_causes_went_stayed_or_came():
     window, clock = summary_of(chat(window=5, turns=12)), summary_of(chat(turns=12, clock=True))
     came, went = fates(window, clock)
-    assert came.startswith("came: The system prompt changed")
-    assert went.startswith("went: 2 messages were removed")
+    assert came.startswith("New: The system prompt changed")
+    assert went.startswith("Gone: 2 messages were removed")
     [stayed] = fates(window, summary_of(chat(window=7, turns=12)))
-    assert stayed.startswith("stayed: 2 messages were removed")
+    assert stayed.startswith("Still there: 2 messages were removed")
 
 
 def test_fixing_one_of_two_changes_that_stop_the_read_leaves_the_cause():
@@ -100,14 +101,14 @@ def test_fixing_one_of_two_changes_that_stop_the_read_leaves_the_cause():
 
     for pair in ((True, False), (False, True)):
         [stayed] = fates(*map(handoff, pair))
-        assert stayed.startswith("stayed:")
+        assert stayed.startswith("Still there:")
 
 
 def test_a_shorter_run_is_no_saving_in_the_first_line():
     long, short = chat(turns=12, clock=True), chat(turns=3, clock=True)
     each = money_row("", true_bill(long) / 12, true_bill(short) / 3)
     first = compare(summary_of(long), summary_of(short)).headline
-    assert f"Requests went from 12 to 3, and the mean for one from {each.before} to {each.after}" in first
+    assert f"Requests went from 12 to 3, and the average for one request from {each.before} to {each.after}" in first
 
 
 @pytest.mark.parametrize("unpriced", [0, 1])
@@ -138,6 +139,16 @@ def test_lost_usage_is_not_taken_for_a_fix():
     first = compare(summary_of(chat(turns=12, clock=True)), summary_of(lossy)).headline
     assert re.search(r"paid twice was \d+% and is now \d+-\d+%", first)
     assert first.endswith("Some requests are left out of these figures.")
+
+
+@pytest.mark.parametrize("reason", ["failed", "too_long"])
+def test_a_refused_request_is_no_gap(reason):
+    observer, body = Observer(), {"model": "gpt-4.1", "messages": [{"role": "user", "content": "Hi"}]}
+    observer.observe("a", body, "openai-chat").no_usage(reason)
+    observer.observe("b", body, "openai-chat").usage(
+        {"prompt_tokens": 9, "prompt_tokens_details": {"cached_tokens": 0}}
+    )
+    assert "left out" not in compare(observer.summary(), observer.summary()).headline
 
 
 def test_models_tools_and_origins_that_differ_are_named():

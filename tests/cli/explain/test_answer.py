@@ -79,7 +79,7 @@ def test_the_summary_comes_first_and_then_the_dearest(explain):
         "Conversation 6, from 0.json:20",
         "8 conversations are not shown. --all prints everything.",
     ]
-    assert ranked.startswith(summary) and "can differ from the answer above" in ranked
+    assert ranked.startswith(summary) and "figures and advice can differ" in ranked
     assert everything.startswith(summary.partition("\n")[0]) and everything.count(", from 0.json:") == 10
 
 

@@ -284,7 +284,7 @@ def test_a_bad_element_of_a_pretty_array_costs_only_itself(explain):
     [
         ("{}\n".encode("utf-16"), "not UTF-8"),
         (gzip.compress(b"{}\n" * 9)[:-9], "compressed data is damaged"),
-        (b"interactions: [SECRET", "not valid YAML"),
+        (b"interactions:\n- a: 1\n\tb: SECRET", "not valid YAML, at line 3"),
         (b"interactions: " + b"[" * 200 + b"]" * 200, "nested too deeply"),
         (b"interactions: SECRET", "not a VCR cassette"),
     ],

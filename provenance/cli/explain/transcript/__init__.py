@@ -9,6 +9,7 @@ its answer is still counted, and no guess is needed.
 from collections.abc import Iterator
 from typing import Any
 
+from ....hosts.latest import Latest
 from ..readers import PassedOver, plain
 from ..readers.values import text
 from ..records import LogPlace, Record
@@ -31,7 +32,7 @@ class Transcript:
 
     def __init__(self, spool: Spool) -> None:
         self._spool = spool
-        self._agents: dict[tuple[str, str | None], Agent] = {}
+        self._agents = Latest[tuple[str, str | None], Agent](_MAX_AGENTS)
         self._has_begun = False
 
     def fits(self, record: dict[str, Any]) -> bool:
@@ -46,9 +47,9 @@ class Transcript:
         kind, session = record["type"], text(record.get("sessionId"))
         if kind in _OF_AN_AGENT and session:
             key = session, text(record.get("agentId"))
-            self._agents[key] = agent = self._agents.pop(key, None) or Agent(*key, self._spool)
-            if len(self._agents) > _MAX_AGENTS:
-                yield from self._agents.pop(next(iter(self._agents))).finish()
+            agent = self._agents.get(key) or Agent(*key, self._spool)
+            if oldest := self._agents.add(key, agent):
+                yield from oldest.finish()
             yield from agent.take(place, record)
         elif kind in _HOUSEKEEPING:
             return

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ....formats import HostFacts, failure_of
+from ....hosts.latest import Latest
 from ....model.language import msgid
 from ..readers import PassedOver, RecordedCall, Unreadable
 from ..readers.call import Address, Parts
@@ -43,7 +44,7 @@ class Agent:
         self._session, self._subagent, self._spool = session, subagent, spool
         self._messages = Messages(spool)
         self._shapes: dict[str | None, dict[str, list[Address]]] = {}
-        self._bases: dict[str, list[Address]] = {}
+        self._bases = Latest[str, list[Address]](_BASES)
         self._call: RecordedCall | PassedOver | None = None  # the latest, whose answer may go on
         self._place: LogPlace | None = None  # where it began
         self._id: object = None  # by which its answer's records name it
@@ -123,9 +124,7 @@ class Agent:
         names = [str(name) for name in tail]
         is_whole = all(map(self._messages.named, names))
         history = base[:keep] + [self._messages.named(name) or self._messages.stand_in(name) for name in names]
-        self._bases[id] = history
-        if len(self._bases) > _BASES:
-            del self._bases[next(iter(self._bases))]
+        self._bases.add(id, history)
         if shape is None or not isinstance(settings, dict) or mapping(record, "thread").get("type", "none") != "none":
             raise Unreadable(_UNKNOWN_SHAPE)
 
