@@ -15,6 +15,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from ..safety.limits import Budget, Refused
 
 SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
+_CONTAINERS: tuple[Any, ...] = (list, tuple, set, frozenset)
 _BASES: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__, bytearray: bytes, date: str}
 
 
@@ -23,26 +24,32 @@ def omitted(value: object) -> bool:
     return type(value).__name__ in ("NotGiven", "Omit")
 
 
-def members(value: object) -> Mapping[Any, Any] | None:
+def members(value: Any) -> Mapping[Any, Any] | None:
     """An object's members as a client would send them. Runs no serialiser, as one may empty a generator."""
-    if isinstance(value, dict | Mapping):
+    if isinstance(value, dict):
         return value
-    if not isinstance(value, BaseModel):
-        return None
-    model = type(value)
-    sent = value.__pydantic_fields_set__.difference(vars(model).get("__api_exclude__") or ())
-    if vars(value).get("role"):  # google-genai's `ModelContent` sends a role that was never set
-        sent.add("role")
-    known = model.__pydantic_fields__
-    found = {known[name].alias or name: item for name, item in vars(value).items() if name in sent and name in known}
-    return found | (value.__pydantic_extra__ or {})
+    if BaseModel not in value.__class__.__mro__:  # several times quicker than `isinstance`
+        return value if isinstance(value, Mapping) else None
+    given, known, sent = vars(value), value.__pydantic_fields__, value.__pydantic_fields_set__
+    if left_out := vars(type(value)).get("__api_exclude__"):
+        sent = sent.difference(left_out)
+    if given.get("role"):  # google-genai's `ModelContent` sends a role that was never set
+        sent = sent | {"role"}
+    found = {}
+    for name in given:
+        if name in sent and name in known:
+            found[known[name].alias or name] = given[name]
+    if value.__pydantic_extra__:
+        found |= value.__pydantic_extra__
+    return found
 
 
 def listed(value: Any) -> list[Any] | None:
     """A built-in container's items. Runs no iterator of the caller's."""
-    for kind in (list, tuple, set, frozenset):
-        if isinstance(value, kind):
-            return list(kind.__iter__(value))  # type: ignore[arg-type]
+    if isinstance(value, _CONTAINERS):
+        for kind in _CONTAINERS:
+            if isinstance(value, kind):
+                return list(kind.__iter__(value))
     return None
 
 
@@ -74,13 +81,13 @@ def _members_to_builtins(
 ) -> dict[Any, Any]:
     copy = {}
     for key, item in found.items():
-        if omitted(item):
-            continue
         if type(key) is not str:
             key = to_builtins(key, budget, depth, opened)
-        if type(key) not in SCALARS:
-            key = str(key)
-        copy[key] = item if type(item) is str else to_builtins(item, budget, depth, opened)
+            key = key if type(key) in SCALARS else str(key)
+        if type(item) in SCALARS:
+            copy[key] = item
+        elif not omitted(item):
+            copy[key] = to_builtins(item, budget, depth, opened)
     return copy
 
 
