@@ -14,6 +14,8 @@ from .state.registry import Registry
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Callbacks:
+    """As `Observer` was given them."""
+
     on_finding: Callable[[Finding], object] | None
     on_request: Callable[[RequestEntry], object] | None
     on_forget: Callable[[Report], object] | None

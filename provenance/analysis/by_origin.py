@@ -39,6 +39,8 @@ _name_and_weight = attrgetter("name", "weight")
 
 @dataclass(slots=True)
 class Repeat:
+    """One content that a request holds several times."""
+
     row: OriginRow
     count: int
     weight: int  # of one copy
@@ -52,6 +54,8 @@ class Repeat:
 
 @dataclass(slots=True, repr=False, eq=False)
 class WeightsByOrigin(Sealed):
+    """Of one request, with what the next one needs to go on from here."""
+
     weights: dict[OriginRow, int]
     tools: Shares
     sections: Shares

@@ -55,6 +55,8 @@ class Overhead:
 
 @dataclass(slots=True)
 class Entry:
+    """Tokens as the provider counted them, and dollars if there is a price."""
+
     prompt: int
     read: int
     new: int

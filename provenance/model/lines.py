@@ -23,6 +23,8 @@ _EVEN = bytes(range(0, 256, 2))
 
 @dataclass(slots=True, repr=False, eq=False)
 class Lines(Sealed):
+    """All of one text's runs, or a sample of them."""
+
     runs: DigestArray  # each has its length, whether it ends a line, and a short fingerprint
     size: int  # bytes of the whole text
     halvings: int  # a sample has one run in 2 ** halvings, and the same ones in every text

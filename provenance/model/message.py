@@ -152,6 +152,8 @@ def weight_of(pieces: Iterable[Piece]) -> int:
 
 @dataclass(slots=True, repr=False, eq=False)
 class Tool(Sealed):
+    """A definition, with a fingerprint for each way in which it can change."""
+
     name: str
     identity: int  # a short fingerprint of its name
     exact: bytes

@@ -20,6 +20,8 @@ from .usage import ServiceTier
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
 class Toolset(Sealed):
+    """A request's tools, in the order in which they were sent."""
+
     items: list[Tool]
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
@@ -32,6 +34,8 @@ class Toolset(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False)
 class History(Sealed):
+    """A request's messages, without the leading system messages."""
+
     items: list[Message]
     weight: int
     marked: tuple[int, ...]  # the items that have cache markers
@@ -41,6 +45,8 @@ class History(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False)
 class Settings(Sealed):
+    """Where a request goes, and all of its top-level keys that can shape the answer."""
+
     provider: str | None
     provider_identity: bytes
     model: str | None
@@ -59,6 +65,8 @@ class Settings(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
 class Observation(Sealed):
+    """One request. It shares with earlier ones each part that has not changed."""
+
     format: str
     source: str
     settings: Settings

@@ -30,6 +30,8 @@ class Passages(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False)
 class TextReuse(Sealed):
+    """By which a prompt, or a part of it, is known when it comes again."""
+
     raw: bytes  # the raw digest of it all
     passages: Passages
     span: JsonSpan | None  # if it came as JSON

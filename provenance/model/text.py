@@ -14,6 +14,8 @@ SHORT = 8  # bytes kept of each fingerprint in `starts` and `samples`
 
 @dataclass(slots=True, repr=False, eq=False)
 class Section(Sealed):
+    """A part of a prompt that the host has named."""
+
     name: str
     content: bytes
     weight: int
@@ -35,6 +37,8 @@ class Likeness(Sealed):
 
 @dataclass(slots=True, repr=False, eq=False)
 class Text(Sealed):
+    """Each `ignoring_` fingerprint ignores one more thing, so the first that agrees names a difference."""
+
     weight: int
     characters: int
     marks: tuple[Mark, ...]

@@ -17,6 +17,8 @@ TellingProvider = Literal["deepseek"]  # the shape of its usage gives it away
 
 @dataclass(slots=True, repr=False)
 class Usage(Sealed):
+    """A count is None if the provider did not give it, which is not the same as 0."""
+
     prompt: int  # cached tokens included
     read: int | None
     write: int | None

@@ -11,6 +11,8 @@ _MAX_ROWS = 32  # beyond these, the cheapest row loses its `by` and its agent
 
 @dataclass(slots=True)
 class Payer:
+    """The request that paid, by its conversation's number and its own."""
+
     conversation: int
     agent: str | None
     request: int
@@ -18,6 +20,8 @@ class Payer:
 
 @dataclass(slots=True)
 class LossRow:
+    """All losses that have one cause, and one change behind it."""
+
     loss: Loss  # the sum of its losses, with the changes of the dearest
     latest: Payer
     first_request: int

@@ -25,6 +25,8 @@ class Thread:
 
 @dataclass(slots=True, repr=False, eq=False, weakref_slot=True)
 class Conversation(Sealed):
+    """The requests of one agent, or of several that take turns under one id."""
+
     serial: int
     status: Status  # Estimated if its requests were matched, rather than named
     totals: ConversationTotals

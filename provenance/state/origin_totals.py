@@ -14,6 +14,8 @@ _MAX_ROWS = 1_024  # beyond these, names are dropped
 
 @dataclass(slots=True)
 class Amount:
+    """What one origin has come to."""
+
     tokens: float = 0  # over all the requests that carried them
     grown: float = 0  # each token once, when it was added
     cost: float = 0

@@ -14,6 +14,8 @@ _MAX_ROUTES = 256
 
 @dataclass(slots=True)
 class RouteRecord:
+    """Of one endpoint and model."""
+
     last_conversation: int = 0
     reports_counts: bool = False
     gives_zero: bool = False  # so a missing count is not one

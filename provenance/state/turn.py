@@ -106,6 +106,8 @@ class PreviousRequest:
 
 @dataclass(slots=True, repr=False, eq=False)
 class Turn(Sealed):
+    """A kept request. Its fingerprints go with it, while its `exchange` may still wait for usage."""
+
     observation: Observation
     by_origin: WeightsByOrigin
     exchange: Exchange

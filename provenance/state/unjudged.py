@@ -15,6 +15,8 @@ from ..model.usage import USUAL_RATE
 
 @dataclass(slots=True)
 class Unjudged:
+    """Tokens by the reason for which they cannot be judged."""
+
     tokens: dict[Doubt, float] = field(default_factory=dict)
     behind_a_break: float = 0  # of the uncounted ones: no cache can have served these
 

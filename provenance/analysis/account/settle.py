@@ -32,6 +32,8 @@ SEVERAL_ROUNDS = msgid("This count, or the one before it, seems to sum several r
 
 @dataclass(slots=True)
 class Settlement:
+    """A request's entry in the account, and what its report says of the cache."""
+
     entry: Entry
     verdict: Verdict | None = None
     no_verdict: str = ""  # why not
