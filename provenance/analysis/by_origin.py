@@ -33,7 +33,7 @@ _TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from w
 # The weight of what a chat template puts around a piece. A call is spelled out with its name and tags.
 _FRAME, _CALL_FRAME = 10, 100
 _FRAMES = {"reasoning": 0, "media": 0}
-_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 600, 300  # of memory, a little above what was measured
+_BYTES_A_MESSAGE, _BYTES_A_BLOCK = 660, 390  # of memory, a little above what was measured
 _name_and_weight = attrgetter("name", "weight")
 
 
@@ -191,7 +191,7 @@ def _add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: in
 
 
 def _add_details(by_origin: WeightsByOrigin, details: Details) -> None:
-    by_origin.memory += _BYTES_A_BLOCK * len(details.block_ends)
+    by_origin.memory += _BYTES_A_BLOCK * max(len(details.block_ends), len(details.pieces))
     if details.media:
         by_origin.switches["images"] = by_origin.switches.get("images", 0) + 1
     if details.cites:
