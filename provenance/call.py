@@ -43,7 +43,7 @@ class Call:
     def usage(self, usage: object, *, response: object = None, at: float | None = None) -> None:
         """Takes the provider's own usage object or dict.
 
-        Of the `response`, only the few fields that docs/reference/cache.md lists are read.
+        Of the `response`, only the few fields that docs/reference/fields.md lists are read.
         `at` is when a recorded one began.
         """
         registry, exchange = self._open_registry(), self._exchange
@@ -81,6 +81,11 @@ class Call:
     def observed(self) -> bool:
         """False if the request got a `not_observed` finding."""
         return self._exchange is not None
+
+    @property
+    def counted(self) -> bool:
+        """Whether a usage has come whose prompt count can be trusted."""
+        return self._exchange is not None and self._exchange.request.usage is not None
 
     @property
     def request(self) -> int | None:

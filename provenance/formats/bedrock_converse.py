@@ -100,6 +100,8 @@ def _media(block: Json) -> Json:
 def _fits(body: Json) -> bool:
     if not _OWN_KEYS.isdisjoint(body):
         return True
+    if "max_tokens" in body:  # which Converse has inside `inferenceConfig`
+        return False
     blocks = [block for each in first_objects(body.get("messages"), 1) for block in first_objects(each.get("content"))]
     return bool(blocks) and "type" not in blocks[0]
 

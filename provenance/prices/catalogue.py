@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from ..model.price import Price
-from ..safety.fingerprint import Sealed, digest
+from ..safety.fingerprint import Sealed, tag_of
 from .lookup import find_model, types
 
 MAX_MODELS = 1_024  # remembered at a time
@@ -24,12 +24,12 @@ _DAY = 86_400
 
 class Catalogue(Sealed):
     def __init__(self) -> None:
-        self._tariffs: dict[bytes, _Tariff] = {}
+        self._tariffs: dict[int, _Tariff] = {}
 
     def __call__(self, model: str, provider: str | None, at: float) -> Price | None:
         if len(model) > _MAX_NAME:
             return None
-        key = digest(f"{provider}\n{model}".encode(errors="replace"))
+        key = tag_of(f"{provider}\n{model}".encode(errors="replace"))
         tariff = self._tariffs.get(key)
         if tariff is None:
             if len(self._tariffs) >= MAX_MODELS:

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from itertools import islice
 
+from ...formats import read_usage
 from ...model.evidence import Unavailable
 from ...model.language import tr
 from ...model.price import PriceFunction
@@ -101,8 +102,6 @@ class Replay:
     def _observe(self, place: LogPlace, recorded: RecordedCall, body: dict[str, object]) -> None:
         for note in recorded.notes:
             self.remarks.limits[note] += 1
-        for problem in recorded.problems or problems_in(recorded.usage):
-            self.remarks.complain(place, problem)
         conversation = "in turn" if self._in_turn else recorded.conversation
         recorded.host.may_be_subagent &= not self._in_turn
         format = self._options.format or recorded.format
@@ -120,6 +119,10 @@ class Replay:
             began = recorded.answered_at if recorded.answered_at >= recorded.at else None
             call.usage(recorded.usage, response=recorded.response, at=began)
         self._place = None
+        if recorded.has_own_usage and not call.counted and read_usage(recorded.usage) is None:
+            recorded.problems.append('"usage" has no prompt token count that is a whole number, so it was left out')
+        for problem in recorded.problems or problems_in(recorded.usage):
+            self.remarks.complain(place, problem)
         self._sessions.note(recorded, call)
         self._starts.setdefault(call.conversation, place)
         self.requests += 1

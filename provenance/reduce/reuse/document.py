@@ -10,6 +10,7 @@ from ...safety.fingerprint import digest, tag_of
 from ...safety.limits import Budget, Refused
 
 _PUNCTUATION = re.compile(r"[ \t\n\r]*+([\[\]{}:,])[ \t\n\r]*+")
+_PLAIN_KEY = re.compile(r'"([A-Za-z_]++)"[ \t\n\r]*+:[ \t\n\r]*+')  # nearly all are, and need no parser
 _NEARBY, _BASE64 = 4_096, 32_768  # bytes. So many without a quote or a comma are taken for base64
 _decode = json.JSONDecoder().raw_decode
 
@@ -73,6 +74,8 @@ class Document:
 
     def key(self, at: int) -> tuple[str, int]:
         """An object's key, and where its value starts."""
+        if plain := _PLAIN_KEY.match(self.text, at):
+            return plain[1], plain.end()
         key, at = self.value(at)
         if type(key) is not str:
             raise Refused("malformed")

@@ -69,6 +69,7 @@ class RecordedCall:
     at: float = math.nan  # NaN if the log gives no time, so that no pause is made up
     answered_at: float = math.nan  # when the response began
     usage: object = None
+    has_own_usage: bool = False  # the user put it into the record, and so is told if it cannot be read
     response: object = None  # its body, or the fields of it that explain a miss
     failure: NoUsage | None = None  # why the provider refused it. One that got no response may have been billed
     is_batch_result: bool = False  # Bedrock and Vertex AI repeat the request beside its result

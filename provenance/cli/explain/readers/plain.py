@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from ....formats import read_usage
 from .call import RecordedCall, Unreadable
 from .exchange import LoggedExchange, is_request, to_call
 from .values import mapping, seconds, text
@@ -56,8 +55,7 @@ def annotated(call: RecordedCall, record: dict[str, Any]) -> RecordedCall:
         call.at = seconds(record[key])
         if math.isnan(call.at):
             call.problems.append(f'"{key}" is neither a count of seconds nor an ISO time, so it was left out')
-    if record.get("usage") and read_usage(call.usage) is None:
-        call.problems.append('"usage" has no prompt token count that is a whole number, so it was left out')
+    call.has_own_usage = bool(record.get("usage"))
     return call
 
 
