@@ -11,6 +11,7 @@ from .format import (
     Format,
     Json,
     Vocabulary,
+    as_messages,
     fields_of,
     first_objects,
     optional_list,
@@ -35,7 +36,7 @@ def _read(body: Body) -> Request:
     tool_config = dict(fields_of(body.get("toolConfig")))
     tools = optional_list(tool_config.pop("tools", None))
     settings["toolConfig"] = tool_config or None
-    system = [{"content": _blocks(body.get("system"))}]
+    system = as_messages(body.get("system"), _blocks)
     # A stored prompt needs no messages.
     read_list = optional_list if "promptVariables" in body else required_list
     return Request(settings, system, tools, read_list(body.get("messages")))
@@ -124,6 +125,7 @@ FORMAT = Format(
     fits=_fits,
     read_usage=_read_usage,
     to_common=_to_common,
+    prompt_keys=("system",),
     tools_inside=("toolConfig",),
     paths=(path(r"/model/(.+)/converse(?:-stream)?$"),),
     vocabulary=Vocabulary(

@@ -66,8 +66,9 @@ class Format:
     read_usage: Callable[[Body], Usage | None]
     # For a format whose blocks have no `type`: gives a message the roles and typed blocks that the others have.
     to_common: Callable[[Any], Any] | None = None
-    prompt_keys: tuple[str, ...] = ()  # where a system prompt stands, if `take_apart` is given it as it is
-    tools_inside: tuple[str, ...] = ()  # the key of the object that holds `tools`, if that is not the body
+    prompt_keys: tuple[str, ...] = ()  # where a system prompt stands, which `as_messages` is given
+    tools_keys: tuple[str, ...] = ("tools",)
+    tools_inside: tuple[str, ...] = ()  # the key of what holds the tools, if that is not the body
 
 
 def path(pattern: str, *required_keys: str) -> Path:
@@ -118,7 +119,7 @@ def take_apart(
     count = 0
     if server_history is None:
         count = _leading_system_count(history)
-    system = _as_messages(prompt)
+    system = [] if absent(prompt) else as_messages(prompt)
     if count:
         system = [*system, *history[:count]] if system else history[:count]
         history = history[count:]
@@ -129,12 +130,11 @@ def take_apart(
     return Request(settings, system, tools, history, count, server_history)
 
 
-def _as_messages(prompt: object) -> Sequence[Any]:
-    if type(prompt) is str:
-        return [{"content": prompt}]
-    if absent(prompt):
-        return []
-    return prompt if isinstance(prompt, LazyList) else [{"content": prompt}]
+def as_messages(prompt: object, to_content: Callable[[Any], Any] = lambda content: content) -> Sequence[Any]:
+    """A system prompt as a list of one message."""
+    if isinstance(prompt, LazyList):
+        return prompt.as_prompt(to_content)
+    return [{"content": to_content(prompt)}]
 
 
 def _leading_system_count(history: Sequence[Any]) -> int:

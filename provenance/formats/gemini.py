@@ -13,7 +13,7 @@ from ..model.usage import Usage
 from ..safety.limits import Budget, Refused
 from .builtin import members, to_builtins
 from .counts import count, including_cached
-from .format import NOT_SETTINGS, Body, Format, Json, Vocabulary, absent, fields_of, optional_list, path
+from .format import NOT_SETTINGS, Body, Format, Json, Vocabulary, absent, as_messages, fields_of, optional_list, path
 from .request import LazyList, Request
 
 _NOT_SETTINGS = NOT_SETTINGS | {"contents", "systemInstruction", "generationConfig", "labels", "continuationToken"}
@@ -44,9 +44,7 @@ def _read(given: Body) -> Request:
         settings |= _camel_case(body["generationConfig"])
     if "thinkingConfig" in settings:
         settings["thinkingConfig"] = _thinking(settings["thinkingConfig"])
-    system = []
-    if "systemInstruction" in body:
-        system.append({"content": _blocks_of(body["systemInstruction"])})
+    system = as_messages(body["systemInstruction"], _blocks_of) if "systemInstruction" in body else []
     if absent(body.get("contents")):
         raise Refused("malformed")
     request = Request(settings, system, _tools(body.get("tools")), _as_list(body["contents"]))
@@ -71,18 +69,18 @@ def _as_list(given: object) -> Sequence[Any]:
     return optional_list(given)
 
 
-def _tools(given: object) -> list[Any]:
+def _tools(given: object) -> Sequence[Any]:
     """One entry declares many functions. Its other keys are the provider's own tools, such as `googleSearch`."""
-    tools: list[Any] = []
+    groups: list[Sequence[Any]] = []
     for entry in _as_list(given):
         if type(entry) is not dict and members(entry) is None:
             raise Refused("unsupported_value")  # a Python function, which only the client can turn into a declaration
         for key, value in _camel_case(entry).items():
             if key == "functionDeclarations":
-                tools += optional_list(value)
+                groups.append(optional_list(value))
             else:
-                tools.append({"type": key, "options": value})
-    return tools
+                groups.append([{"type": key, "options": value}])
+    return groups[0] if len(groups) == 1 else [tool for group in groups for tool in group]
 
 
 def _to_common(message: Any) -> Any:
@@ -173,6 +171,9 @@ FORMAT = Format(
     fits=_fits,
     read_usage=_read_usage,
     to_common=_to_common,
+    prompt_keys=("systemInstruction", "system_instruction"),
+    tools_keys=("functionDeclarations", "function_declarations"),
+    tools_inside=("tools",),
     # A tuned model keeps its folder, by which its name is withheld.
     paths=(path(r"/((?:tunedModels/)?[^/]+):(?:streamG|g)enerateContent$"),),
     vocabulary=Vocabulary(

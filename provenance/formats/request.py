@@ -1,6 +1,6 @@
 """A request taken apart. These objects point into the caller's data, and live only while it is reduced."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -47,6 +47,10 @@ class LazyList(Sequence[Any]):
     def known_role(self, index: int) -> str | None:
         """If it can be told without parsing the item, which may be large."""
         return None
+
+    def as_prompt(self, to_content: Callable[[Any], Any]) -> Sequence[Any]:
+        """For one whose only item is a system prompt: that as a message, whose content is made when it is needed."""
+        return [{"content": to_content(self[0])}]
 
     def may_open_with(self, text: str) -> bool:
         """False if that is known not to stand near the start of the first item."""

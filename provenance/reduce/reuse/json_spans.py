@@ -1,10 +1,10 @@
 """Reads a request that is already JSON, without parsing again the messages and tools that an earlier one had."""
 
 from array import array
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, overload
 
-from ...formats.format import Format
+from ...formats import FORMATS, Format
 from ...formats.request import LazyList
 from ...model.reuse import JsonSpan
 from ...safety.fingerprint import digest
@@ -16,6 +16,7 @@ from .shuffled import read_if_shuffled
 # One item of a list: a short raw digest, the bytes that were read for it, and the item as built-in data. An item that
 # is still JSON has None there.
 Single = tuple[int, int, Any]
+_TOOLS = {key for format in FORMATS.values() for key in format.tools_keys}
 _FIRST_BYTES = 256  # past a role and a type, so that few items begin alike
 _NEAR_THE_START = 1_024  # bytes, with room for a block's other keys and for indentation
 
@@ -30,18 +31,21 @@ def read_json(content: bytes, lists: Collection[str], inside: Collection[str] = 
 
 def read_request(content: bytes, format: Format) -> dict[str, Any]:
     """Likewise, where the format is known. Its system prompt may then be a `JsonList` too, of one message."""
-    return _BodyReader(content, (format.history_key, "tools"), format.tools_inside, format.prompt_keys).read()
+    lists = format.history_key, *format.tools_keys
+    return _BodyReader(content, lists, format.tools_inside, format.prompt_keys).read()
 
 
 class JsonList(LazyList):
     """The items of a JSON array, each parsed when it is asked for. Lives only while its request is reduced."""
 
-    __slots__ = ("bounds", "document", "is_prompt")
+    __slots__ = ("bounds", "document", "to_content")
 
-    def __init__(self, document: Document, bounds: "array[int]", is_prompt: bool = False) -> None:
+    def __init__(
+        self, document: Document, bounds: "array[int]", to_content: Callable[[Any], Any] | None = None
+    ) -> None:
         self.document = document
         self.bounds = bounds  # where each item starts and ends
-        self.is_prompt = is_prompt
+        self.to_content = to_content  # set if the one item is a system prompt, which is then given as a message
 
     def __len__(self) -> int:
         return len(self.bounds) // 2
@@ -53,9 +57,12 @@ class JsonList(LazyList):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             start, end, _ = index.indices(len(self.bounds) // 2)
-            return JsonList(self.document, self.bounds[2 * start : 2 * end], self.is_prompt)
+            return JsonList(self.document, self.bounds[2 * start : 2 * end], self.to_content)
         value = self.document.value(self.bounds[2 * index])[0]
-        return {"content": value} if self.is_prompt else value
+        return {"content": self.to_content(value)} if self.to_content else value
+
+    def as_prompt(self, to_content: Callable[[Any], Any]) -> "JsonList":
+        return JsonList(self.document, self.bounds, to_content)
 
     def known_role(self, index: int) -> str | None:
         return self.document.roles.get(self.bounds[2 * index])
@@ -80,7 +87,7 @@ def remember(items: Sequence[Any], role: str | None = None) -> JsonSpan | None:
     """If they came as JSON, lets later requests pass over these items for as long as the result is kept."""
     if type(items) is not JsonList or not items:
         return None
-    span = JsonSpan(items.digest(), items.bounds, None if items.is_prompt else role)
+    span = JsonSpan(items.digest(), items.bounds, None if items.to_content else role)
     start, end = items.bounds[:2]
     remember_span(span, items.document.tag(start, start + _FIRST_BYTES), items.document.tag(start, end))
     return span
@@ -108,21 +115,34 @@ class _BodyReader(Document):
             self._budget.spend(1, depth)
             key, at = self.key(at)
             if key in self._lists and key not in found and self.text.startswith("[", at):
-                found[key], at = self._items(at, are_tools=key == "tools")
+                found[key], at = self._items(at, are_tools=key in _TOOLS)
             elif key in self._inside and self.text.startswith("{", at):
                 found[key], at = self._members(at, depth + 1)
-            elif key in self._prompts and self.text.startswith(('"', "["), at):
+            elif key == "tools" and key in self._inside and self.text.startswith("[", at):
+                found[key], at = self._groups(at, depth + 1)
+            elif key in self._prompts and self.text.startswith(('"', "[", "{"), at):
                 found[key], at = self._prompt(at)
             else:
                 found[key], at = self.value(at)
             sign, at = self.sign(at, ",}")
         return found, at
 
+    def _groups(self, at: int, depth: int) -> tuple[list[Any], int]:
+        """Gemini's tools come in groups. Most requests have one, so only the first is stepped through."""
+        groups: list[Any] = []
+        sign, at = self.enter(at, "[]")
+        while sign != "]":
+            self._budget.spend(1, depth)
+            group, at = self.value(at) if groups else self._members(at, depth)
+            groups.append(group)
+            sign, at = self.sign(at, ",]")
+        return groups, at
+
     def _prompt(self, at: int) -> tuple[JsonList, int]:
         """A span of one value says where it ends."""
         span = self._span_at(at, at + _FIRST_BYTES, set())
         end = at + span.size if span and len(span.bounds) == 2 else self.value(at)[1]
-        return JsonList(self, array("I", (at, end)), is_prompt=True), end
+        return JsonList(self, array("I", (at, end))), end
 
     def _items(self, at: int, are_tools: bool) -> tuple[LazyList, int]:
         if are_tools and (tools := read_if_shuffled(self, at)):
