@@ -32,11 +32,13 @@ class Output:
         self._start = spool.size  # what stands before this is from a pass that was given up
         self._dearest: list[tuple[tuple[float, int, int], Report, str]] = []  # each with its rank and its heading
         self._count = self._paid_twice = 0  # of all reports
+        self._any_unnamed = False
 
     def add(self, report: Report, start: LogPlace) -> None:
         if self._options.summary:
             return
         self._count += 1
+        self._any_unnamed |= report.findingCounts.status == "Estimated"
         heading = tr("Conversation {n}, from {place}", n=report.conversation, place=start)
         if self._options.json:
             self._spool.add((b",\n" if self._count > 1 else b"") + report.model_dump_json().encode())
@@ -75,7 +77,7 @@ class Output:
             return
         shown = [(report, heading) for rank, report, heading in self._dearest if any(rank)]
         shows_little = self._paid_twice < _MOST * sum(row.tokens for row in costly_rows(summary.account))
-        if self._count > summary.conversations.value and (shows_little or not shown):
+        if self._is_split(summary) and (shows_little or not shown):
             yield joined(self._why_they_differ(summary), tr("--all prints them."))
             return
         if not shown:
@@ -91,9 +93,13 @@ class Output:
                 rest,
             )
 
+    def _is_split(self, summary: Summary) -> bool:
+        """Whether the summary has joined some of them. A subagent's report also adds to their number."""
+        return self._any_unnamed and self._count > summary.conversations.value
+
     def _why_they_differ(self, summary: Summary) -> str:
         """How the conversations' own reports stand to the summary."""
-        if self._count > summary.conversations.value:
+        if self._is_split(summary):
             return tr(
                 "These requests have no conversation ids. The answer above joins those that continue one history. "
                 "Reports of single conversations are stricter: they split the log into {n:,} conversations, and so may "

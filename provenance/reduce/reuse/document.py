@@ -51,8 +51,8 @@ class Document:
             return None
         if text[start] in "[{":
             return self._container(start)
-        end = text.find('"', start + 1)
-        if text[start] != '"' or end < probe or text.find("\\", start, end) >= 0:
+        end = text.find('"', start + 1) if text[start] == '"' else start
+        if end < probe or text.find("\\", start, end) >= 0:
             return None
         return str(self.content[start + 1 : end], "utf-8", "surrogatepass"), end + 1
 

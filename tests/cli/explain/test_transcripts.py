@@ -53,6 +53,7 @@ def test_a_projects_folder_by_session_and_subagent(explain, tmp_path):
     result = explain(flags=["--all", tmp_path / "projects"])
     assert result.status == 0 and "s1.jsonl:4" in result.out and "agent-a1.jsonl:4" in result.out
     assert "PRIVATE" not in result.out + result.errors
+    assert "no conversation ids" not in result.out + explain(flags=[tmp_path / "projects"]).out
 
 
 def test_older_versions_give_what_usage_and_times_show(explain):
