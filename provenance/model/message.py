@@ -48,7 +48,7 @@ class Piece(Sealed):
     origin: Origin
     weight: int
     name: str | None  # of what injected it, or of the provider's own tool that it calls or comes from
-    call: int  # a short fingerprint of a call's id, which ties a result to its call; or 0
+    call: int  # a short fingerprint of a call's id, which ties a result to its call; or 0. Negative if it only counts
     content: bytes | None  # the start of the fingerprint of its long texts, by which a repeat is found
     # A short fingerprint of any other tool's name; or 0. The model wrote that name, and may have made it up.
     tool: int = field(default=0, kw_only=True)

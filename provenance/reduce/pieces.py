@@ -13,6 +13,7 @@ from .reuse.names import NameFilter
 from .splitter import BlockSplitter
 
 _TRIFLE = 64  # the weight of a role and an id, which is not worth a piece of its own
+_COUNTER_END = 5  # characters: a separator and up to four digits. No id that is this short is unique either
 _RESULT_ID_KEYS = sorted(VOCABULARY.result_id_keys)
 _NEVER_CALL = ("tool_results", "user", "system")  # their data may look like a call, and its `name` is then no tool's
 # Providers' own tools, whose calls go by another name than their definitions, or that need none.
@@ -118,7 +119,7 @@ class MessageSplitter(BlockSplitter):
     def _add(self, origin: Origin, weight: int, name: str | None = None, call_id: object = None) -> None:
         tool = number_of(name) if name else 0
         shown = self._names.safe(name) if name in _BUILT_IN_TOOLS else None
-        call = number_of(call_id) if type(call_id) is str else 0
+        call = _call_number(call_id) if type(call_id) is str else 0
         content = self._take_content() if self.long_texts else None
         self.pieces.append(Piece(origin, weight, shown, call, content, tool=tool))
 
@@ -159,3 +160,11 @@ def _tool_name(subject: Json) -> str | None:
         return name if type(name) is str else None
     kind = subject.get("type")
     return kind.removesuffix("_call") if type(kind) is str and kind.endswith("_call") else None
+
+
+def _call_number(call_id: str) -> int:
+    """Negative if the id only counts, as `call_0` and `functions.read:3` do. Any conversation may have such an id."""
+    is_a_counter = (
+        call_id[-_COUNTER_END:].rstrip("0123456789").endswith(("_", "-", ":")) or len(call_id) <= _COUNTER_END
+    )
+    return -number_of(call_id) if is_a_counter else number_of(call_id)
