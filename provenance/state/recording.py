@@ -27,7 +27,8 @@ def record(
         return turn.exchange, _take(conversation, turn, None, None)
     rewrites = conversation.rewrites if basis is conversation.current else {}
     comparison = compare(basis.observation, new, rewrites, basis.rate)
-    is_same = not comparison.changes and basis is conversation.latest and has_same_history(basis.observation, new)
+    may_be_sent_again = basis is conversation.latest or basis.exchange.no_usage is not None  # others may come between
+    is_same = may_be_sent_again and not comparison.changes and has_same_history(basis.observation, new)
     sends = basis.exchange.sends + 1 if is_same and has_same_marks(basis.observation, new) else 1
     if is_same and not basis.exchange.answered:
         _retry(basis, new, sending)

@@ -88,7 +88,10 @@ class Exchange(Sealed):
         """Whether all that it did not read counts as new only because its basis lacks sound counts."""
         if self.overlap:
             return self.overlap.other.usage is None and not self.overlap.other.refused
-        return bool(self.settled and self.settled.no_verdict and self.basis and not self.basis.refused)
+        if not (self.settled and self.settled.no_verdict and self.basis):
+            return False
+        # A refused request left nothing in the cache, but those before it may have. `prompts` ends with this one's.
+        return not self.basis.refused or len(self.request.history.prompts) > 1
 
 
 @dataclass(slots=True)
