@@ -1,5 +1,6 @@
 """Traffic in which nothing that could be avoided is paid twice. Any alarm about it is a false one."""
 
+from copy import copy
 from dataclasses import replace
 
 from .traffic import Agent
@@ -205,6 +206,29 @@ def recorded_dialogues(traffic):
         dialogue.send()
 
 
+def dialogues_with_numbered_calls(traffic):
+    """Each is sent once. They differ in their question alone, and each is one step longer than the one before."""
+    traffic.named = False
+    first, files = Agent(traffic, loops=True, thinks=False), [traffic.text("code", 3_000, 6_000) for _ in range(3)]
+    for number in range(6):
+        dialogue = first.another_user(f"dialogue {number}")
+        dialogue.history = (Message("user", traffic.text("prose", 40, traffic.rng.choice([700, 6_000]))),)
+        for step in range(1 + number % 3):
+            dialogue.call_for(f"part_{step}.py", files[step], f"call_{step}")
+        dialogue.send()
+
+
+def one_question_tried_several_times(traffic):
+    """The tries take turns under one id, and begin by reading the same files."""
+    first = Agent(traffic, loops=True, thinks=False)
+    tries = [copy(first) for _ in range(3)]
+    for step in range(4):
+        file = traffic.text("code", 3_000, 6_000)
+        for each in tries:
+            each.send()
+            each.call_for(f"part_{step}.py", file)
+
+
 def strangers_read_the_same_file(traffic):
     traffic.named = False
     first, file = Agent(traffic, loops=True, thinks=False, sees=False), traffic.text("code", 15_000, 30_000)
@@ -212,11 +236,7 @@ def strangers_read_the_same_file(traffic):
         user = first.another_user(f"user {number}")
         if number % 2:  # the others are seen only once they have read it
             user.send()
-        call = f"call_{number}", user.tools[0][0]
-        user.history += (
-            Message("assistant", calls=((*call, {"path": "app.py"}),)),
-            Message("tool", results=((*call, file),)),
-        )
+        user.call_for("app.py", file, f"call_{number}")
         user.run(2)
 
 
@@ -272,6 +292,8 @@ HEALTHY = [
     server_holds_the_history,
     behind_an_unknown_proxy,
     recorded_dialogues,
+    dialogues_with_numbered_calls,
+    one_question_tried_several_times,
     strangers_read_the_same_file,
     strangers_retrieve_from_one_shelf,
     subagents_around_a_compaction,

@@ -114,6 +114,14 @@ class Agent:
         said = self.traffic.text(self.language, 30, 200) if self.rng.random() < 0.5 else ""
         self.history += (Message("assistant", said, self._thought(), calls=calls), Message("tool", results=results))
 
+    def call_for(self, argument, result, call=None):
+        """One call of its first tool, which another user's model may make too."""
+        call = call or f"call_{self.rng.getrandbits(64):x}", self.tools[0][0]
+        self.history += (
+            Message("assistant", calls=((*call, {"path": argument}),)),
+            Message("tool", results=((*call, result),)),
+        )
+
     def take_turn(self, with_image=False):
         answer = Message("assistant", self.traffic.text(self.language, 400, 4_000), self._thought())
         self.history += (answer, self._question(with_image))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from provenance import Observer
 from tests.analysis.judge import play, rows_of
 from tests.simulator.platforms import PLATFORMS
 from tests.simulator.traffic import Agent, Traffic
@@ -33,9 +34,37 @@ def with_a_clock(agent):
 
 
 def make_the_usual_call(agent, step):
-    call, tool = f"call_{agent.rng.getrandbits(64):x}", agent.tools[0][0]
-    asked = Message("assistant", calls=((call, tool, {"command": ["ls", "pytest"][step % 2]}),))
-    agent.history += asked, Message("tool", results=((call, tool, agent.traffic.text("logs", 3_000, 5_000)),))
+    agent.call_for(["ls", "pytest"][step % 2], agent.traffic.text("logs", 3_000, 5_000))
+
+
+def make_a_numbered_call(agent, step):
+    agent.call_for(step, agent.traffic.text("logs", 3_000, 5_000), f"call_{step}")
+
+
+def chat(agent, _):
+    agent.take_turn()
+
+
+def with_a_note_first(agent):
+    return agent.prompt(history=(Message("user", agent.traffic.text("prose", 300, 400)), *agent.history))
+
+
+def as_a_group_chat(agent):
+    return agent.prompt(history=tuple(Message("user", each.text) for each in agent.history[-5:]))
+
+
+def in_one_text(agent):
+    return replace(with_a_clock(agent), history=(Message("user", "\n".join(each.text for each in agent.history)),))
+
+
+def ask_ahead_of_its_document(agent):
+    return agent.prompt(history=(Message("user", agent.traffic.text("prose", 100, 200)), agent.history[0]))
+
+
+def go_on_from_a_summary(agent, step):
+    agent.call_tools(1)
+    if step == 4:
+        agent.history = (Message("user", agent.traffic.text("prose", 800, 900)), *agent.history[-6:])
 
 
 def in_turn(prompt, rounds=6, go_on=lambda agent, _: agent.advance(), question=None):
@@ -89,6 +118,12 @@ CASES = {
     "the same calls": lambda: in_turn(with_a_clock, go_on=make_the_usual_call),
     "long questions": lambda: in_turn(with_a_clock, rounds=2, question=20_000),
     "shuffled tools": lambda: in_turn(lambda task: task.prompt(tools=tuple(task.rng.sample(task.tools[:3], 3)))),
+    "numbered calls": lambda: in_turn(with_a_clock, go_on=make_a_numbered_call, question=4_000),
+    "a new note ahead of each question": lambda: in_turn(with_a_note_first),
+    "group chats in a window": lambda: in_turn(as_a_group_chat, go_on=chat),
+    "histories in one text": lambda: in_turn(in_one_text, go_on=chat),
+    "questions ahead of documents": lambda: in_turn(ask_ahead_of_its_document, rounds=3, question=20_000),
+    "summaries that keep a tail": lambda: in_turn(lambda task: task.prompt(), go_on=go_on_from_a_summary),
     "an old task's tools": an_old_tasks_tools_return,
     "side calls": side_calls_beside_a_changing_agent,
     "a planner after many tasks": a_return_to_a_cold_cache,
@@ -108,6 +143,35 @@ def test_healthy_tasks_give_no_alarm(go_on):
     observer = under_one_id(in_turn(lambda task: task.prompt(), go_on=go_on))
     assert paid_again(observer) == 0
     assert observer.report("one").requests.comparison.changes == []
+
+
+@pytest.mark.parametrize("is_cold", [False, True])
+def test_each_chain_of_responses_is_held_against_itself(is_cold):
+    traffic, agent = start(traffic=Traffic(random.Random(3), PLATFORMS["gpt"]))
+    tasks = [agent.another_user(f"task {number}") for number in range(3)]
+    for step in range(6):
+        for number, task in enumerate(tasks):
+            chained = task.prompt(history=task.history[-1:], settings={"previous_response_id": f"{number} {step - 1}"})
+            task.send(chained if step else None, served=task.prompt()).response = {"id": f"{number} {step}"}
+            task.call_tools(1, most=3_000 + 6_000 * number)
+            if is_cold:
+                traffic.cache.forget()
+    observer, truth = under_one_id(traffic), sum(each.truth.paid_again for each in traffic.exchanges)
+    assert paid_again(observer) == pytest.approx(truth * is_cold, rel=0.1)
+    assert unjudged(observer.summary()) == 0
+
+
+def test_ninety_tasks_in_turn_stay_in_the_upper_bound():
+    traffic, agent = start()
+    traffic.cache.slots, agent.system, agent.tools = 0, (traffic.text("prose", 100, 200),), agent.tools[:1]
+    tasks = [agent.another_user(f"task {number}") for number in range(90)]
+    for task in tasks:
+        task.call_for("notes.md", traffic.text("prose", 6_000, 6_001))
+    for task in tasks * 2:
+        task.send(pause=1)
+        task.call_for("pwd", "/home")
+    observer, truth = under_one_id(traffic), sum(each.truth.paid_again for each in traffic.exchanges)
+    assert unjudged(observer.summary()) == pytest.approx(truth, rel=0.2)  # the short system prompt passes as rounding
 
 
 def unjudged(view):
@@ -145,9 +209,7 @@ def reading_the_same_files(platform, prompt):
         file = traffic.text("code", 3_000, 6_000)
         for task in tasks:
             task.send(prompt(task))
-            call, tool = f"call_{task.rng.getrandbits(64):x}", task.tools[0][0]
-            asked = Message("assistant", calls=((call, tool, {"file": step}),))
-            task.history += asked, Message("tool", results=((call, tool, file),))
+            task.call_for(step, file)
     return traffic
 
 
@@ -166,3 +228,23 @@ def test_windows_whose_calls_have_no_ids_get_no_all_clear(question):
     observer = play(traffic)
     assert paid_again(observer) + unjudged(observer.summary()) == pytest.approx(expected, rel=0.1)
     assert expected > 10_000
+
+
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_a_rate_limit_that_meets_every_task_hides_nothing(is_the_same):
+    traffic, agent = start()
+    tasks = [agent.another_user(f"task {number}") for number in range(3)]
+    for _ in range(5):
+        refused = [task.send(with_a_note_first(task), fails=True) for task in tasks]
+        for task, first_try in zip(tasks, refused, strict=True):
+            note = Message("user", first_try.body["messages"][1]["content"])
+            task.send(task.prompt(history=(note, *task.history)) if is_the_same else with_a_note_first(task))
+            task.advance()
+    observer = Observer()
+    for each in traffic.exchanges:
+        call = observer.observe("one", each.body, "openai-chat", at=each.at)
+        call.usage(each.usage) if each.usage else call.no_usage("failed")
+    truth = sum(each.truth.paid_again for each in traffic.exchanges if each.truth)
+    if is_the_same:
+        assert paid_again(observer) == pytest.approx(truth, rel=0.1)
+    assert paid_again(observer) + unjudged(observer.summary()) >= 0.9 * truth > 10_000

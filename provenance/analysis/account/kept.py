@@ -11,6 +11,7 @@ from ...model.message import ANSWER_ROLES, SIZEABLE, TEXT_ONLY, Message, weight_
 from ...model.text import Text
 from ..compare import Comparison
 from ..history import Edit
+from ..strangers import most_kept
 from ..tools import alike_tools_weight, named_tools_weight
 from ..twins import edited_twins
 from .records import Step
@@ -60,7 +61,7 @@ def _weigh_history(step: Step, found: Comparison) -> int:
         step.added = weight_of(found.new.messages.items[found.shared :])
         return kept
     if found.edits:
-        kept -= _weigh_edits(step, found)
+        kept = min(kept - _weigh_edits(step, found), most_kept(found))
     kept = min(kept, found.new.messages.weight)
     step.added -= kept
     step.dropped += before.weight - kept

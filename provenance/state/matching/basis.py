@@ -5,10 +5,14 @@ A side question forks off after request 4, and request 6 goes on with the main l
 
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
+from ...model.message import weight_of
 from ...model.observation import Observation
 from ..conversation import Conversation
 from ..turn import Turn
-from .waiting import NewRequest
+from .unnamed import has_answer
+from .waiting import NewRequest, is_chained_to
+
+_NEARLY_ALL = 0.8  # of its weight. Two questions may well get two of the same three passages
 
 
 def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
@@ -18,10 +22,19 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
         return current
     if _is_next_step(current.observation, new):
         return current
-    same_agent = [turn for turn in conversation.turns if is_same_agent(turn.observation, new)]
-    if any(turn.set_aside for turn in same_agent):
-        same_agent = _with_its_history(same_agent, current, NewRequest(new)) or same_agent
-    return max(same_agent, key=lambda turn: _common_start(turn.observation, new), default=current)
+    turns = [turn for turn in conversation.turns if is_same_agent(turn.observation, new)]
+    if new.server_history is not None:
+        return next((turn for turn in turns if is_chained_to(new, turn)), turns[0] if turns else current)
+    if any(turn.set_aside for turn in turns):
+        turns = _with_its_history(turns, current, NewRequest(new)) or _by_its_text(turns, new)
+    return max(turns, key=lambda turn: _common_start(turn.observation, new), default=current)
+
+
+def _is_next_step(old: Observation, new: Observation) -> bool:
+    """Whether the same agent goes on from all of that history. Then no other basis can be better."""
+    before = old.messages.items
+    has_it_all = new.server_history is None and shared_prefix(before, new.messages.items) == len(before)
+    return has_it_all and is_same_agent(old, new)
 
 
 def _with_its_history(turns: list[Turn], current: Turn, new: NewRequest) -> list[Turn]:
@@ -29,11 +42,23 @@ def _with_its_history(turns: list[Turn], current: Turn, new: NewRequest) -> list
     return [turn for turn in turns if new.goes_on_from((turn if turn.set_aside else current).observation)]
 
 
-def _is_next_step(old: Observation, new: Observation) -> bool:
-    """Whether the same agent goes on from all of that history. Then no other basis can be better."""
-    before = old.messages.items
-    has_it_all = new.server_history is not None or shared_prefix(before, new.messages.items) == len(before)
-    return has_it_all and is_same_agent(old, new)
+def _by_its_text(turns: list[Turn], new: Observation) -> list[Turn]:
+    """Puts first the turn of which it has nearly all. A history in one text has no answers to be known by."""
+    if new.opening is None or has_answer(new.messages.items):
+        return turns
+    identities, runs = {message.identity for message in new.messages.items}, set(new.opening.lines.runs)
+    best, most = turns[0], 0
+    for turn in turns:
+        old = turn.observation
+        if old.opening is None or old.messages.weight <= most:
+            continue
+        first, *others = old.messages.items
+        kept = weight_of(message for message in others if message.identity in identities)
+        if 2 * len(runs.intersection(first.runs)) >= len(set(first.runs)):  # a sample is far quicker to rule out
+            kept += old.opening.shared_weight(new.opening)
+        if kept > most and (turn is turns[0] or kept > _NEARLY_ALL * old.messages.weight):
+            best, most = turn, kept
+    return [best, *turns]
 
 
 def _common_start(old: Observation, new: Observation) -> tuple[bool, bool, int]:

@@ -12,6 +12,7 @@ Only the summary goes by this. It counts as repeated just what both requests hav
 wrong conversation and seldom makes any up. A conversation's own report goes by the stricter `unnamed.py`.
 """
 
+from array import array
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
@@ -19,32 +20,16 @@ from itertools import takewhile
 from ...analysis.agents import is_same_agent
 from ...analysis.compare import Comparison
 from ...analysis.history import shared_prefix
-from ...model.lines import LENGTH, Lines, bytes_in, in_one_order
+from ...analysis.strangers import DISTINCTIVE, may_be_strangers, may_have_a_new_opening
+from ...model.lines import LENGTH, Lines, bytes_in, common_length, in_one_order
 from ...model.message import ANSWER_ROLES, Message, weight_of
 from ...model.observation import Observation
 
-DISTINCTIVE = 200  # the weight from which two strangers are unlikely to have the same messages
-_A_QUESTION = 2_000  # the weight up to which a message is somebody's question, and not a map or a document
 _LOOK_BACK = 64  # messages
 # A text that is only added to may still lose this much: a few lines of its template, such as who may speak next.
 _LOST_BYTES, _LOST_SHARE = 400, 0.25
 _NEARLY_ALL = 0.75  # of the runs; those next to an insertion are lost
 _A_RUNS_FINGERPRINT = 0xFFFF_FE00  # the bits above its length and its line end
-
-
-def opens_with_another_question(old: Observation, new: Observation) -> bool:
-    """Two users may go on to make the same calls and read the same files."""
-    before, after = old.messages.items, new.messages.items
-    at = shared_prefix(before, after)
-    if at >= min(len(before), len(after)) - 1:
-        return False
-    theirs, mine = before[at], after[at]
-    if theirs.origin != "user" or mine.origin != "user" or max(theirs.weight, mine.weight) > _A_QUESTION:
-        return False
-    is_moved = any(theirs.identity == each.identity for each in after) or any(
-        mine.identity == each.identity for each in before
-    )
-    return not (is_moved or theirs.outline == mine.outline or theirs.shared_weight(mine))
 
 
 def has_gained_an_answer(old: Observation, new: Observation, by_text: bool = False) -> bool:
@@ -82,12 +67,14 @@ def is_restamped(old: Observation, new: Observation) -> bool:
     return all(mine.outline == theirs.outline for mine, theirs in zip(before, after, strict=False))
 
 
-def may_go_on(old: Observation, new: Observation) -> bool:
+def may_go_on(old: Observation, new: Observation, has_its_own_id: bool) -> bool:
     """Whether there is too much of the older history in it to call it new, though too little to be sure."""
     if is_restamped(old, new):
         return True
-    if opens_with_another_question(old, new) or has_gained_an_answer(old, new):
-        return False  # those have been judged
+    if may_be_strangers(old, new):
+        return not has_its_own_id and may_have_a_new_opening(old, new)
+    if has_gained_an_answer(old, new):
+        return False  # that has been judged
     return has_gained_an_answer(old, new, by_text=True)
 
 
@@ -100,9 +87,9 @@ def keeps_most(found: Comparison, kept_weight: int) -> bool:
     return 2 * kept_of_rest >= sum([before[at].weight for at in rest]) or 2 * len(gone & rest) < len(rest)
 
 
-def runs_of(request: Observation) -> list[int]:
+def runs_of(request: Observation) -> "array[int]":
     """The request as one list of runs, in order. A message without lines of its own counts as one run."""
-    runs = _but_the_last(request.system.lines)
+    runs = array("I", _but_the_last(request.system.lines))
     messages = request.messages.items
     if request.opening:
         runs += _but_the_last(request.opening.lines)
@@ -112,42 +99,44 @@ def runs_of(request: Observation) -> list[int]:
         if request.edited and request.edited[0] is message:
             runs += _but_the_last(request.edited[1])
         elif message.sample:
-            runs += sorted(message.runs)
+            runs.extend(sorted(message.runs))
         elif message.identity:
             runs.append(message.identity & _A_RUNS_FINGERPRINT | min(message.weight, LENGTH))
     return runs
 
 
-def _but_the_last(lines: Lines) -> list[int]:
+def _but_the_last(lines: Lines) -> "array[int]":
     """A line that ends a text has no line end, and so is another run than the same line with more after it."""
-    return list(lines.runs[:-1] if len(lines.runs) > 1 else lines.runs)
+    return lines.runs[:-1] if len(lines.runs) > 1 else lines.runs
 
 
-def is_only_added_to(own: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
-    """`own` are the runs that the earlier request was the first to send."""
-    has = set(after)
-    if 2 * bytes_in([run for run in own if run in has]) <= bytes_in(list(own)):
-        return False
-    gained, lost = bytes_in(runs_added(before, after)), bytes_in([run for run in before if run not in has])
-    return lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
+class RunChanges:
+    """What became of an earlier request's runs. A history in one text has thousands, so a common start is skipped."""
+
+    def __init__(self, before: "array[int]", after: "array[int]", has: set[int]) -> None:
+        """`has` is the set of `after`."""
+        start = common_length(before, after)
+        self._before, self._has = before, has
+        self.lost = [run for run in before[start:] if run not in has]
+        self.added = list((Counter(after[start:]) - Counter(before[start:])).elements())  # a further copy counts too
+
+    def only_add_to(self, own: Sequence[int]) -> bool:
+        """`own` are the runs that the earlier request was the first to send."""
+        gained, lost = bytes_in(self.added), bytes_in(self.lost)
+        return self._share_kept(own) > 0.5 and lost < gained and lost <= max(_LOST_BYTES, _LOST_SHARE * gained)
+
+    def pile_on(self, inherited: Sequence[int]) -> bool:
+        """The earlier request had `inherited` of a third's own runs."""
+        return self._share_kept(inherited) >= _NEARLY_ALL and bool(set(self.added).difference(self._before))
+
+    def _share_kept(self, runs: Sequence[int]) -> float:
+        return bytes_in([run for run in runs if run in self._has]) / max(1, bytes_in(list(runs)))
 
 
 def is_reshuffled(old: Observation, new: Observation) -> bool:
     """A history keeps its order. Passages that were retrieved for two strangers need not."""
     pairs = (old.system, new.system), (old.opening, new.opening)
     return any(before and after and not in_one_order(before.lines.runs, after.lines.runs) for before, after in pairs)
-
-
-def piles_up(inherited: Sequence[int], before: Sequence[int], after: Sequence[int]) -> bool:
-    """For a request that has some of the earlier one's own runs. That one had `inherited` of a third's own."""
-    has = set(after)
-    kept = bytes_in([run for run in inherited if run in has])
-    return kept >= _NEARLY_ALL * bytes_in(list(inherited)) > 0 and not has.issubset(before)
-
-
-def runs_added(before: Sequence[int], after: Sequence[int]) -> list[int]:
-    """A further copy of a run counts too."""
-    return list((Counter(after) - Counter(before)).elements())
 
 
 def _expected_to_stay(old: Observation, new: Observation, shared: int) -> Sequence[int]:

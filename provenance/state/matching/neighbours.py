@@ -1,7 +1,8 @@
 """Finds the other conversations that a first request has most in common with. Only the summary uses it."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from weakref import WeakValueDictionary, ref
 
 from ...model.lines import LENGTH, TELLING
@@ -33,11 +34,11 @@ class Neighbours(Sealed):
         return self._find(new, reversed(_message_keys(new, _LOOK_BACK)))
 
     def with_its_runs(self, new: Observation, runs: Sequence[int]) -> list[Conversation]:
-        return self._find(new, reversed(_telling(runs)[-_RUNS_BACK:]))
+        return self._find(new, islice(_telling(reversed(runs)), _RUNS_BACK))
 
     def add(self, conversation: Conversation, new: Observation, own_runs: Sequence[int]) -> None:
         self._recent.append(ref(conversation))
-        runs = _telling(own_runs)
+        runs = list(_telling(own_runs))
         spread = runs[:: len(runs) // _OWN_RUNS + 1]
         for key in (*_start_keys(new), *_message_keys(new, _TAIL), *spread):
             self._latest_with[hash((new.settings.route, key))] = conversation
@@ -70,5 +71,5 @@ def _message_keys(request: Observation, count: int) -> list[int]:
     return [key for message in messages if message.identity for key in (message.outline, message.identity)]
 
 
-def _telling(runs: Sequence[int]) -> list[int]:
-    return [run for run in runs if run & LENGTH >= TELLING]
+def _telling(runs: Iterable[int]) -> Iterator[int]:
+    return (run for run in runs if run & LENGTH >= TELLING)

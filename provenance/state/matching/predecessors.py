@@ -8,30 +8,26 @@ Nothing that is learned here reaches a conversation's own report.
 import weakref
 from array import array
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from ...analysis.account.records import Step
 from ...analysis.account.sharing import overlap_of
 from ...analysis.account.step import step_of
 from ...analysis.by_origin import calls_since
 from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
-from ...model.lines import LENGTH, TELLING, bytes_in
+from ...analysis.strangers import DISTINCTIVE, may_be_strangers
+from ...model.lines import LENGTH, TELLING, bytes_in, common_length
 from ...model.observation import Observation
 from ...model.usage import REFUSED
 from ..conversation import Conversation, Thread
 from ..races import race_of
 from ..turn import Exchange, Turn
 from .continuation import (
-    DISTINCTIVE,
+    RunChanges,
     has_gained_an_answer,
-    is_only_added_to,
     is_reshuffled,
     is_restamped,
     keeps_most,
     may_go_on,
-    opens_with_another_question,
-    piles_up,
-    runs_added,
     runs_of,
 )
 from .neighbours import Neighbours
@@ -59,14 +55,20 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     has = set(runs)
     inherited = {each: kept for each, other in others.items() if (kept := _own_runs_in(other, has))}
     candidates = alike | {each: others[each] for each in inherited}
-    found = [_if_continued(each, other, turn, runs, each in inherited) for each, other in candidates.items()]
+    changes = {each: RunChanges(runs_of(others[each].observation), runs, has) for each in inherited}
+    found = [_if_continued(each, other, turn, changes.get(each)) for each, other in candidates.items()]
     best = min(filter(None, found), key=_distance, default=None)
     if best and not best.is_sure:
         turn.may_pile_up = exchange.seen_in_part = True
         exchange.weight_of_its_own, best = best.step.added, None
 
     parent = best.conversation if best else max(inherited, key=lambda each: len(inherited[each]), default=None)
-    turn.own_runs = array("I", _never_sent(runs, others, best.turn if best else None)[-_MAX_OWN_RUNS:])
+    if best:
+        added = (changes.get(best.conversation) or RunChanges(runs_of(best.turn.observation), runs, has)).added
+        own = _new_in_its_thread(added, others, best.turn)
+    else:
+        own = _never_sent(runs, others)
+    turn.own_runs = array("I", own[-_MAX_OWN_RUNS:])
     if parent and parent in inherited:
         turn.inherited_runs, conversation.may_follow = array("I", inherited[parent]), weakref.ref(parent)
     for other in map(others.__getitem__, inherited):  # what two have sent is nobody's own
@@ -74,7 +76,8 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     neighbours.add(conversation, new, turn.own_runs)
     if best is None:
         _note_overlap(exchange, turn, alike)
-        exchange.seen_in_part |= any(may_go_on(each.observation, new) for each in alike.values())
+        has_its_own_id = conversation.status == "Observed"
+        exchange.seen_in_part |= any(may_go_on(each.observation, new, has_its_own_id) for each in alike.values())
     return best
 
 
@@ -127,27 +130,32 @@ def _own_runs_in(other: Turn, has: set[int]) -> list[int]:
     return [run for run in other.own_runs if run in has and run & LENGTH >= TELLING]
 
 
-def _never_sent(runs: list[int], others: dict[Conversation, Turn], predecessor: Turn | None) -> list[int]:
+def _never_sent(runs: "array[int]", others: dict[Conversation, Turn]) -> list[int]:
     """As far as those others show. Without one that is like it, nothing tells its own lines from its template's."""
-    if predecessor:
-        runs = runs_added(runs_of(predecessor.observation), runs)
-    known = set(chain.from_iterable(runs_of(each.observation) for each in others.values() if each is not predecessor))
-    if predecessor:  # its turn may repeat an earlier one of its thread
-        known.difference_update(runs_of(predecessor.observation))
-    own = [run for run in runs if run not in known]
-    return own if predecessor or bytes_in(runs) - bytes_in(own) >= DISTINCTIVE else []
+    unknown = set(runs).difference(*(runs_of(each.observation) for each in others.values()))
+    own = [run for run in runs if run in unknown]
+    return own if bytes_in(list(runs)) - bytes_in(own) >= DISTINCTIVE else []
 
 
-def _if_continued(
-    conversation: Conversation, other: Turn, turn: Turn, runs: list[int], has_its_own: bool
-) -> Predecessor | None:
+def _new_in_its_thread(added: list[int], others: dict[Conversation, Turn], predecessor: Turn) -> list[int]:
+    """What a stranger has sent is left out, unless the predecessor has it too: a turn may repeat an earlier one."""
+    before, known = runs_of(predecessor.observation), set[int]()
+    for other in others.values():
+        theirs = runs_of(other.observation)
+        known.update(theirs[common_length(before, theirs) :])
+    known = known.intersection(added).difference(before)
+    return [run for run in added if run not in known]
+
+
+def _if_continued(conversation: Conversation, other: Turn, turn: Turn, runs: RunChanges | None) -> Predecessor | None:
+    """`runs` are given if the request has some of the other's own."""
     old, new = other.observation, turn.observation
     if old.server_history or new.server_history:
         return None
-    is_piling_up, is_added_to = _how_its_runs_go_on(conversation, other, new, runs) if has_its_own else (False, False)
+    is_piling_up, is_added_to = _how_its_runs_go_on(conversation, other, new, runs) if runs else (False, False)
     by_runs = is_piling_up and bool(other.may_pile_up or conversation.thread)
     by_answers = False
-    if not (by_runs or opens_with_another_question(old, new)):
+    if not (by_runs or may_be_strangers(old, new)):
         by_runs = is_added_to
         by_answers = has_gained_an_answer(old, new) or is_restamped(old, new)
     if not (by_runs or by_answers or is_piling_up):
@@ -159,14 +167,13 @@ def _if_continued(
 
 
 def _how_its_runs_go_on(
-    conversation: Conversation, other: Turn, new: Observation, runs: list[int]
+    conversation: Conversation, other: Turn, new: Observation, runs: RunChanges
 ) -> tuple[bool, bool]:
     """Whether the other's turns pile up in the new request, and whether that only adds to it."""
-    before = runs_of(other.observation)
-    is_piling_up = piles_up(other.inherited_runs, before, runs)
+    is_piling_up = runs.pile_on(other.inherited_runs)
     if conversation.thread:  # a short window has dropped what it inherited
-        is_piling_up = is_piling_up or piles_up(other.own_runs, before, runs)
-    found = is_piling_up, is_only_added_to(other.own_runs, before, runs)
+        is_piling_up = is_piling_up or runs.pile_on(other.own_runs)
+    found = is_piling_up, runs.only_add_to(other.own_runs)
     return (False, False) if any(found) and is_reshuffled(other.observation, new) else found
 
 

@@ -11,9 +11,9 @@ from itertools import pairwise
 from ...analysis.agents import is_same_agent
 from ...analysis.compare import compare_heads
 from ...analysis.history import shared_prefix
+from ...analysis.strangers import DISTINCTIVE, are_strangers, count_answers
 from ...model.message import ANSWER_ROLES, Message, weight_of
 from ...model.observation import Observation
-from .continuation import DISTINCTIVE
 from .pool import TAIL, Member, Pool, Signature
 
 _LOOK_BACK = 64  # messages that one step may append
@@ -108,7 +108,7 @@ def _rewritten(pool: Pool, new: Observation) -> Match:
     candidates = [pool.members[serial] for serial in dict.fromkeys(holders) if serial is not None][:_CANDIDATES]
     suspected = False
     for member in candidates:
-        if _is_another_agent(member, new):
+        if _is_anothers(member, new):
             continue
         history = member.conversation.history
         shared = shared_prefix(history, messages)
@@ -121,10 +121,13 @@ def _rewritten(pool: Pool, new: Observation) -> Match:
     return Match(None, suspected=suspected)
 
 
-def _is_another_agent(member: Member, new: Observation) -> bool:
-    """A subagent gets the same reminders as its parent, and reads the same files."""
+def _is_anothers(member: Member, new: Observation) -> bool:
+    """A subagent gets the same reminders as its parent. It reads the same files, and so may a stranger."""
     turn = member.conversation.current
-    return bool(turn and new.tools.items and not is_same_agent(turn.observation, new))
+    if turn is None:
+        return False
+    is_another_agent = bool(new.tools.items) and not is_same_agent(turn.observation, new)
+    return is_another_agent or are_strangers(turn.observation, new)
 
 
 def _keeps_its_end(pool: Pool, member: Member, messages: list[Message], shared: int) -> bool:
@@ -153,14 +156,14 @@ def _keeps_its_end(pool: Pool, member: Member, messages: list[Message], shared: 
 
 def _gains_an_answer(before: list[Message], after: list[Message], member: Member) -> bool:
     """Both begin at the same message. What a conversation has gained itself, nobody else starts with."""
-    return _answers(after) > _answers(before) or member.own_messages > len(before)
+    return count_answers(after) > count_answers(before) or member.own_messages > len(before)
 
 
 def _goes_on_from_an_edit(history: list[Message], messages: list[Message], shared: int) -> bool:
     """Whether the request parts from the history only in its last step, and has one more answer."""
-    if shared == 0 or shared == len(history) or _answers(history[shared + 1 :]):
+    if shared == 0 or shared == len(history) or count_answers(history[shared + 1 :]):
         return False
-    return _answers(messages[shared:]) == _answers(history[shared:]) + 1
+    return count_answers(messages[shared:]) == count_answers(history[shared:]) + 1
 
 
 def _edit_is_its_own(member: Member, messages: list[Message], shared: int) -> bool:
@@ -170,9 +173,3 @@ def _edit_is_its_own(member: Member, messages: list[Message], shared: int) -> bo
         return True
     gained = history[max(0, len(history) - member.own_messages) : shared]
     return len(gained) >= _MORE_THAN_A_TURN or weight_of(gained) >= DISTINCTIVE
-
-
-def _answers(messages: list[Message]) -> int:
-    """One answer may be several items in a row."""
-    roles = [False, *(message.role in ANSWER_ROLES for message in messages)]
-    return sum(second and not first for first, second in pairwise(roles))
