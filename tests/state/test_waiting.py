@@ -161,6 +161,26 @@ def test_each_chain_of_responses_is_held_against_itself(is_cold):
     assert unjudged(observer.summary()) == 0
 
 
+def test_an_agent_waits_though_the_provider_holds_one_history_for_all():
+    traffic, planner = start(traffic=Traffic(random.Random(1), PLATFORMS["gpt"]))
+    _, coder = start("coder", traffic)
+    for agent in (planner, coder, coder, coder, planner):
+        agent.send(agent.prompt(settings={"conversation": "conv_1"}))
+    assert under_one_id(traffic).report("one").requests.comparison.basis.value == 1
+
+
+def test_a_member_of_a_group_chat_that_has_not_spoken_yet_waits_while_another_goes_on():
+    """Each sees the others' turns as a user's, and its own as answers."""
+    traffic, member = start()
+    task, first, second, third, fourth = (Message("user", traffic.text("prose", 3_000, 4_000)) for _ in range(5))
+    member.send(member.prompt(history=(task, first, second)))
+    member.send(member.prompt(history=(task, replace(first, role="assistant"), second, third)))
+    member.send(member.prompt(history=(task, replace(first, role="assistant"), second, third, fourth)))
+    member.send(member.prompt(history=(task, first, second, replace(third, role="assistant"), fourth)))
+    comparison = under_one_id(traffic).report("one").requests.comparison
+    assert (comparison.basis.value, comparison.changes) == (1, [])
+
+
 def test_ninety_tasks_in_turn_stay_in_the_upper_bound():
     traffic, agent = start()
     traffic.cache.slots, agent.system, agent.tools = 0, (traffic.text("prose", 100, 200),), agent.tools[:1]

@@ -4,7 +4,7 @@ Under one id, a planner hands off to a coder and later gets its turn back. Or on
 with its own history. Either way, the last request of what was set aside waits to be the basis of its next one.
 """
 
-from itertools import islice
+from itertools import islice, pairwise
 
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
@@ -39,21 +39,30 @@ class NewRequest:
         """Whether it has that history, whatever else has changed."""
         messages, latest = self.request.messages.items, _answers(old, _LATEST)
         recent = messages[-_LOOK_BACK:]
-        if not latest:  # a first question, or a group chat. A last message that is still the last may be a reminder
-            before = old.messages.items
-            has_it_all = shared_prefix(before, messages) == len(before)
-            return has_it_all or any(each.identity == before[-1].identity for each in recent[:-1])
+        if not latest:
+            return _goes_on_without_answers(old.messages.items, messages)
         kept = sum([each in recent or answer_key(each) in self._answer_keys for each in latest])  # the first is quicker
         return 2 * kept >= len(latest) and not are_strangers(old, self.request)
 
-    def leaves_waiting(self, old: Observation, requests_ago: int) -> bool:
+    def leaves_waiting(self, turn: Turn, requests_ago: int) -> bool:
+        old = turn.observation
         if not is_same_agent(old, self.request):
             return True
+        if requests_ago > _PATIENCE or is_chained_to(self.request, turn):
+            return False
         is_a_task = bool(old.server_history or _answers(old, 1)) or weight_of(old.messages.items[-1:]) >= _A_SENTENCE
-        return is_a_task and requests_ago <= _PATIENCE and not self.goes_on_from(old)
+        return is_a_task and not self.goes_on_from(old)
 
     def returns_to(self, let_go: tuple[int, ...]) -> bool:
         return not self._answer_keys.isdisjoint(let_go)
+
+
+def _goes_on_without_answers(before: list[Message], after: list[Message]) -> bool:
+    """From a first question; or from a group chat in a window, whose last two messages have more after them now."""
+    if shared_prefix(before, after) == len(before):
+        return True
+    end = tuple(message.identity for message in before[-2:])
+    return end in pairwise(message.identity for message in after[-_LOOK_BACK:-1])
 
 
 def is_chained_to(new: Observation, turn: Turn) -> bool:
@@ -71,7 +80,7 @@ def keep(conversation: Conversation, turn: Turn) -> None:
     if current and (turn.appended or conversation.rewrites):
         current.set_aside = not is_same_agent(current.observation, turn.observation)
     elif current:
-        current.set_aside = NewRequest(turn.observation).leaves_waiting(current.observation, 1)
+        current.set_aside = NewRequest(turn.observation).leaves_waiting(current, 1)
     conversation.previous, conversation.current, conversation.rewrites = current, turn, {}
     if waiting:
         _go_on_waiting(conversation, waiting, turn)
@@ -80,8 +89,7 @@ def keep(conversation: Conversation, turn: Turn) -> None:
 def _go_on_waiting(conversation: Conversation, turns: tuple[Turn, ...], turn: Turn) -> None:
     """Of what has to go unfinished, the last answer is remembered. If that comes back, the account says its doubt."""
     new, now = NewRequest(turn.observation), turn.exchange.ordinal
-    turns = tuple(old for old in turns if not is_chained_to(turn.observation, old))
-    staying = [old for old in turns if new.leaves_waiting(old.observation, now - old.exchange.ordinal)]
+    staying = [old for old in turns if new.leaves_waiting(old, now - old.exchange.ordinal)]
     if len(staying) > MAX_WAITING:  # the lightest has the least to lose, and of equals the oldest goes
         staying.remove(min(reversed(staying), key=lambda old: old.observation.weight))
     conversation.waiting = tuple(staying)
