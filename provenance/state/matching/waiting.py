@@ -62,7 +62,7 @@ def _goes_on_without_answers(before: list[Message], after: list[Message]) -> boo
     if shared_prefix(before, after) == len(before):
         return True
     end = tuple(message.identity for message in before[-2:])
-    return end in pairwise(message.identity for message in after[-_LOOK_BACK:-1])
+    return any(pair == end for pair in pairwise(message.identity for message in after[-_LOOK_BACK:-1]))
 
 
 def is_chained_to(new: Observation, turn: Turn) -> bool:
