@@ -39,7 +39,8 @@ export function notifier(ctx, inChat) {
       const to = appFor(session);
       const keep = (table, lookUp) => orNothing(lookUp).then((found) => table.set(session, found));
       if (to === 'sdk') keep(skills, listSkills(host, host.agentOf(session)));
-      if (to === 'sdk' || getsNotices(to)) keep(oversizeRules, listOversizeRules(host, session));
+      const isClear = oversizeRules.get(session)?.length === 0; // a look takes as long as a step, so one is then enough
+      if (!isClear && (to === 'sdk' || getsNotices(to))) keep(oversizeRules, listOversizeRules(host, session));
     },
     afterTurn(host, session) {
       if (appFor(session) !== 'sdk') return tellNews(host, session);
