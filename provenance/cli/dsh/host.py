@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from .. import CommandError
+from ..extras import how_to_install
 
 Finished = subprocess.CompletedProcess[str]
 
@@ -42,8 +43,7 @@ def executable() -> list[str]:
         return list(import_module("deepseek_harness_runtime").resolve_bundled_launch_args())
     if found := shutil.which("dsh"):
         return [found]
-    cure = quoted([sys.executable, "-m", "pip", "install", "deepseek-harness-sdk==0.2.1rc2"])
-    raise CommandError(f"no dsh was found. Put it on PATH, or run: {cure}")
+    raise CommandError(f"no dsh was found. Put it on PATH, or install its pip build. {how_to_install('dsh')}")
 
 
 def is_old_host(home: Path) -> bool:

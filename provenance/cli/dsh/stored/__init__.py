@@ -22,7 +22,6 @@ from ....report.schema import Account, Summary
 from ....report.summary_text import summary_text
 from ... import CommandError, page, printable, say
 from ...money import NO_PRICES, price_function
-from ...page.recorder import Recorder
 from ..profile import dsh_home
 from .files import Damaged, Session, logs_in, session_in
 from .replay import replay
@@ -45,8 +44,8 @@ class Spending:
 def history(options: Namespace) -> int:
     if options.html is not None:
         page.check(options.html)
-    folder, recorder, price = dsh_home() / "sessions", Recorder(), price_function(options.prices)
-    observer = Observer(names=not options.no_names, price=price, on_request=recorder if options.html else None)
+    folder, recorder, price = dsh_home() / "sessions", page.recorder_for(options.html), price_function(options.prices)
+    observer = Observer(names=not options.no_names, price=price, on_request=recorder)
     now = int(time.time())  # whole, so that no number of days is too large
     since = 0 if options.days is None else max(0, now - options.days * _DAY)
     spendings = _dearest_first(list(_spendings(observer, folder, since)))
@@ -55,7 +54,7 @@ def history(options: Namespace) -> int:
         raise CommandError(f"no session in {folder} has a request with token counts{period}")
 
     summary = observer.summary()
-    if options.html is not None:
+    if recorder:
         page.write_page(options.html, summary, recorder)
     if options.json:
         sessions = [StoredSession(conversation=each.conversation, account=each.account) for each in spendings]
