@@ -7,7 +7,7 @@ from ...model.compaction import CompactionAudit, Locator, ValueClass, loss_of
 from ...model.evidence import Known
 from ...model.language import msgid, tr, trn
 from ...report.fields import MissingFile, ReportFields, RequestReport
-from ...report.phrases import commas, listed
+from ...report.phrases import commas, joined, listed
 from ...report.schema import Report
 from ...safety.names import WITHHELD
 from .advice import Advice
@@ -16,20 +16,14 @@ from .problems import Problem, Rank, do, fitting
 _PLACES_SHOWN = 5
 _BUDGET_STEP = 65_536  # bytes: the host's default, of which the suggested budget is a multiple
 _FILES = {
-    "workspace-root": msgid("In the project's root, such as AGENTS.md"),
-    "workspace-nested": msgid("In a subfolder"),
-    "outside-workspace": msgid("Outside the project, such as your global AGENTS.md"),
+    "workspace-root": msgid("It is in the project's root: look for AGENTS.md or CLAUDE.md."),
+    "workspace-nested": msgid("It is in a subfolder."),
+    "outside-workspace": msgid("It is outside the project: look for your global AGENTS.md."),
 }
 _FATES = {
-    "truncated": msgid("{place}: a file was cut from {size:,} to {kept:,} bytes. The model does not get its end."),
-    "omitted": msgid("{place}: a file was left out, as the files together exceed the budget of {budget:,} bytes."),
-    "unread": msgid("{place}: a file has {size:,} bytes, and the host reads none of over {budget:,}."),
-    "dropped": msgid("{place}: compaction dropped a file."),
-}
-_FILE_HEADLINES = {
     "truncated": msgid("1 instruction file is cut: the model gets {kept:,} of its {size:,} bytes."),
     "omitted": msgid("1 instruction file is left out: it does not fit the budget of {budget:,} bytes."),
-    "unread": msgid("1 instruction file is not read: its {size:,} bytes are too many for the host."),
+    "unread": msgid("1 instruction file is not read: its {size:,} bytes are over the limit of {budget:,}."),
     "dropped": msgid("1 instruction file is missing now: compaction dropped it."),
 }
 _VALUES: dict[ValueClass, tuple[str, str]] = {
@@ -74,7 +68,11 @@ def losses(report: ReportFields, advice: Advice, just_compacted: bool) -> Iterat
 
 
 def _missing_files(files: Sequence[MissingFile], advice: Advice) -> Problem:
-    lines = [_worded(_FATES, file) for file in files]
+    if len(files) == 1:
+        headline, lines = _what_happened(files[0]), [tr(_FILES[files[0].category])]
+    else:
+        headline = tr("{n} instruction files are cut or missing now: some rules do not reach the model.", n=len(files))
+        lines = [joined(_what_happened(file), tr(_FILES[file.category])) for file in files]
     fates = [_fate(file) for file in files]
     if over := [file for file in files if _fate(file) in ("truncated", "omitted")]:
         budget = over[0].budgetBytes or _BUDGET_STEP
@@ -93,9 +91,6 @@ def _missing_files(files: Sequence[MissingFile], advice: Advice) -> Problem:
         lines.append(do(tr("keep only the rules in that file, and move the rest to files that the agent can read.")))
     if "dropped" in fates:
         lines.append(do(tr("have the agent read a file in that folder, which loads its rules again.")))
-    headline = tr("{n} instruction files are cut or missing now: some rules do not reach the model.", n=len(files))
-    if len(files) == 1:
-        headline = _worded(_FILE_HEADLINES, files[0])
     cause = [(_fate(file), file.category) for file in files]
     return Problem(Rank.MISSING_RULES, fitting(f"{headline} [Observed]", headline), lines, cause)
 
@@ -105,9 +100,8 @@ def _fate(file: MissingFile) -> str:
     return "unread" if file.action == "omitted" and file.fileBytes else file.action
 
 
-def _worded(sentences: dict[str, str], file: MissingFile) -> str:
-    sizes = {"size": file.fileBytes, "kept": file.keptBytes, "budget": file.budgetBytes}
-    return tr(sentences[_fate(file)], place=tr(_FILES[file.category]), **sizes)
+def _what_happened(file: MissingFile) -> str:
+    return tr(_FATES[_fate(file)], size=file.fileBytes, kept=file.keptBytes, budget=file.budgetBytes)
 
 
 def _dropped_skills(names: Sequence[str]) -> Problem:

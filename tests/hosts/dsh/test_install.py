@@ -229,6 +229,13 @@ def test_no_second_inspect_tool_beside_a_preset(tmp_path):
         assert "cordis preset" in host.install("--with-inspect-tool").said
 
 
+def test_the_cure_for_a_missing_host_works_where_there_is_no_pip(dsh, monkeypatch, tmp_path):
+    monkeypatch.setattr(launcher, "find_spec", lambda _: None)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    status, said = dsh("install")
+    assert status == 1 and "no dsh was found" in said and 'uv tool install ".[dsh,html,logs,prices]"' in said
+
+
 def test_install_leaves_bytecode_for_the_hosts_python_which_writes_none(home, tmp_path):
     copy = tmp_path / "copy" / "provenance"
     shutil.copytree(Path(provenance.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))

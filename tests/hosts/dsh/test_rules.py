@@ -41,7 +41,7 @@ def test_a_file_that_is_cut_and_one_that_is_left_out_and_the_advice_cures_both(t
         host.task()
         told = host.told()
         assert told.startswith("provenance: 2 instruction files are cut or missing now")
-        assert f"was cut from {SIZE:,} to 65," in told and "Outside the project" in told
+        assert "the model gets 65," in told and f"of its {SIZE:,} bytes" in told and "outside the project" in told
         assert "maxBytes of the row agent-instructions in cordis.patch.yml, from 65536 to 131072" in told
 
         (host.profile / "cordis.patch.yml").write_text(told.splitlines()[-1])
