@@ -30,8 +30,10 @@ def report_of(result: Any) -> "Report":
 
     If none came, every field is Unavailable, and the report's text says why.
     """
+    from ... import translation
     from .command import SessionReport  # so that the command line starts without it
 
+    translation.install()  # the text is made here, in a program that may use nothing else of this package
     if not hasattr(result, "notifications"):
         raise TypeError(f"report_of takes what DeepSeekHarness.run returns, not {type(result).__name__}")
     ours = [each.payload for each in result.notifications if each.method == _METHOD]

@@ -1,9 +1,12 @@
 """Each of the five shipped profiles boots with the plugin, and its user gets the answer."""
 
 import json
+import os
 import re
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +15,8 @@ from provenance.hosts.dsh import report_of
 
 from .apps import Acp, Headless, Web
 from .host import CURRENT, NO_TITLES, Host, first_line, read
+
+MANUAL = Path(__file__).parents[3] / "docs" / "dsh.md"
 
 # A user's plugin whose section of the system prompt changes at each step.
 CLOCK = """export const inject = ['systemPrompt'];
@@ -44,7 +49,7 @@ def test_headless(tmp_path):
         assert host.task(*steps, patches=[clock(host)]) == "Done.\n"
         first, cause, figures, plugin, cure, _ = host.told().splitlines()
         assert re.fullmatch(r"provenance: Plugin clock: \d+% of prompt tokens were paid twice.*", first)
-        assert "app:clock" in cause and "2 times" in figures and "clock" in plugin and "Do: " in cure
+        assert "app:clock" in cause and "requests 2-3 " in figures and "clock" in plugin and "Do: " in cure
 
 
 @pytest.mark.skipif(not CURRENT, reason="only 0.2 can resume a task")
@@ -135,6 +140,15 @@ def test_the_sdk_gets_a_report_with_each_result(tmp_path, profile):
         assert report.account.paidAgain.value[0].by.name == "deploy" and "tool deploy was added" in str(report)
         host.turn()
         assert "paidAgain" not in json.dumps(result.events) + sent_to_the_model(host)
+
+
+def test_the_manuals_example_runs_as_it_is_written_and_follows_the_language(host):
+    (example,) = re.findall(r"```python\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S)
+    host.install().write_patch([NO_TITLES]).rename(host.home / ".dsh" / "cordis.patch.yml")
+    route = {"DEEPSEEK_BASE_URL": host.model.url, "DEEPSEEK_API_KEY": "unused"}
+    environment = os.environ | host.environment | route | {"DSH_HOME": "", "PROVENANCE_LANG": "zh", "PYTHONUTF8": "1"}
+    said = subprocess.check_output([sys.executable, "-c", example], cwd=host.workspace, env=environment)
+    assert said.decode().startswith("请求 1 ")
 
 
 def test_several_agents_at_once_each_get_their_own_report(host):
