@@ -52,32 +52,23 @@ class LossRow:
         self.latest = other.latest
 
 
+@dataclass(slots=True, repr=False, eq=False)
 class AccountTotals:
-    __slots__ = (
-        "cost",
-        "keeps_changes",
-        "new",
-        "output",
-        "output_cost",
-        "overhead",
-        "prompt",
-        "read",
-        "requests",
-        "rows",
-        "surcharge",
-        "surcharge_cost",
-        "unpriced",
-    )
+    """The sums of some entries."""
 
-    def __init__(self, keeps_changes: bool) -> None:
-        self.keeps_changes = keeps_changes
-        self.requests = self.prompt = self.read = self.new = 0
-        self.unpriced = 0  # prompt tokens of models without a price
-        self.cost = self.surcharge = self.surcharge_cost = 0.0
-        self.output: int | None = None
-        self.output_cost: float | None = None
-        self.rows: dict[tuple[object, ...], LossRow] = {}
-        self.overhead: dict[tuple[str, str | None], Overhead] = {}
+    keeps_changes: bool
+    requests: int = 0
+    prompt: int = 0
+    read: int = 0
+    new: int = 0
+    unpriced: int = 0  # prompt tokens of models without a price
+    cost: float = 0.0
+    surcharge: float = 0.0
+    surcharge_cost: float = 0.0
+    output: int | None = None
+    output_cost: float | None = None
+    rows: dict[tuple[object, ...], LossRow] = field(default_factory=dict)
+    overhead: dict[tuple[str, str | None], Overhead] = field(default_factory=dict)
 
     def add(self, entry: Entry, payer: Payer) -> None:
         self.requests += 1
@@ -116,14 +107,10 @@ class AccountTotals:
         self._add_row(moved)
 
     def copy(self) -> "AccountTotals":
-        other = AccountTotals(self.keeps_changes)
-        for name in self.__slots__:
-            setattr(other, name, getattr(self, name))
-        other.rows = {key: copy(row) for key, row in self.rows.items()}
-        for row in other.rows.values():
+        rows = {key: copy(row) for key, row in self.rows.items()}
+        for row in rows.values():
             row.loss = row.loss.copy()
-        other.overhead = self.overhead.copy()
-        return other
+        return replace(self, rows=rows, overhead=self.overhead.copy())
 
     def _add_overhead(self, part: Overhead) -> None:
         if len(self.overhead) >= _MAX_ROWS and (part.kind, part.name) not in self.overhead:
