@@ -6,7 +6,7 @@ begin with the same call. Neither paid again for the other's file, as no order o
 `before` and `after` are the two histories from the first message in which they differ.
 """
 
-from itertools import dropwhile, pairwise
+from itertools import pairwise
 
 from ..model.message import ANSWER_ROLES, IGNORING_SHAPE, TEXT_ONLY, Message, weight_of
 from ..model.observation import Observation
@@ -18,9 +18,11 @@ _A_QUESTION = 2_000  # the weight up to which a message is somebody's question, 
 
 
 def are_strangers(old: Observation, new: Observation) -> bool:
-    """Equal call ids do not speak against it, as some servers number them: `call_0`, `call_1`."""
+    """Another question, and nothing after it to show that the newer is the older one's next step."""
     before, after = _parted(old, new)
-    return _has_another_question(before, after) and _share_only_steps(before, after)
+    if not _has_another_question(before, after) or _has_moved(before, after):
+        return False
+    return _share_only_steps(before, after) or count_answers(after) <= count_answers(before)
 
 
 def may_be_strangers(old: Observation, new: Observation) -> bool:
@@ -28,14 +30,15 @@ def may_be_strangers(old: Observation, new: Observation) -> bool:
     before, after = _parted(old, new)
     if not _has_another_question(before, after):
         return False
-    return max(before[0].weight, after[0].weight) <= _A_QUESTION or _share_only_steps(before, after)
+    return max(before[0].weight, after[0].weight) <= _A_QUESTION or are_strangers(old, new)
 
 
 def may_have_a_new_opening(old: Observation, new: Observation) -> bool:
     """Whether two that look like strangers may as well be one agent, which replaces its first message at each step."""
     before, after = _parted(old, new)
-    has_its_steps = _share_a_result(before, after) and not _lacks_the_latest_answer(before, after)
-    return has_its_steps and _is_one_step_on(before, after)
+    result = _latest_result(before)
+    has_it = result is not None and any(each.identity == result.identity for each in after)
+    return has_it and not _lacks_its_turn(before, after) and _is_further_on(before, after)
 
 
 def most_kept(found: Comparison) -> int:
@@ -68,25 +71,32 @@ def _parted(old: Observation, new: Observation) -> tuple[list[Message], list[Mes
 def _is_another_history(before: list[Message], after: list[Message]) -> bool:
     """These two were taken for one conversation's, so it takes two signs of three.
 
-    One alone is no more than a rewritten first message, call ids that were made anew, or a request that was missed.
+    One alone is no more than a rewritten first message, call ids that were made anew, or a step that is sent again.
     """
-    if after[0].origin == "tool_results":
-        return False  # an old result was cleared
-    signs = _has_another_question(before, after) + _lacks_the_latest_answer(before, after)
+    signs = _has_another_question(before, after) + _lacks_its_turn(before, after)
     if signs == 1:
-        signs += not _is_one_step_on(before, after)
+        signs += not _is_further_on(before, after)
     return signs == 2 and _share_only_steps(before, after)
 
 
-def _is_one_step_on(before: list[Message], after: list[Message]) -> bool:
-    """Whether the latest answer of the one reads as the last but one of the other."""
-    earlier = dropwhile(_is_answer, dropwhile(lambda message: not _is_answer(message), reversed(after)))
-    theirs, mine = next(filter(_is_answer, reversed(before)), None), next(filter(_is_answer, earlier), None)
-    return bool(theirs and mine and theirs.identity == mine.identity)
+def _lacks_its_turn(before: list[Message], after: list[Message]) -> bool:
+    """Whether the older one's latest turn is surely its own, by a unique call id or a long reply, and is gone."""
+    for latest in reversed(before):
+        if latest.call:
+            return latest.call > 0 and all(latest.call != each.call for each in reversed(after))
+        if latest.role == "assistant" and not latest.tool and latest.weight >= DISTINCTIVE:
+            return all(latest.identity != each.identity for each in reversed(after))
+    return False
 
 
-def _is_answer(message: Message) -> bool:
-    return message.role in ANSWER_ROLES
+def _is_further_on(before: list[Message], after: list[Message]) -> bool:
+    return count_answers(after) > count_answers(before) or _has_moved(before, after)
+
+
+def _has_moved(before: list[Message], after: list[Message]) -> bool:
+    """Whether the older one's latest step stands further up now, as in a window or behind a summary."""
+    latest = _latest_result(before) or next((each for each in reversed(before) if each.role == "assistant"), None)
+    return latest is not None and any(each.identity == latest.identity for each in after[: before.index(latest)])
 
 
 def _has_another_question(before: list[Message], after: list[Message]) -> bool:
@@ -103,15 +113,13 @@ def _is_among(message: Message, others: list[Message]) -> bool:
 
 
 def _share_only_steps(before: list[Message], after: list[Message]) -> bool:
-    """No user's message, no call under a unique id, and no answer that is long enough to be one's own.
+    """No user's message, no long answer, and no call under a unique id: some servers only count, as in `call_0`.
 
-    The very last message may be anyone's reminder. The steps must not have moved up, as they do behind a summary.
+    The very last message may be anyone's reminder.
     """
     present = {message.fingerprints[IGNORING_SHAPE] for message in after}
-    if any(each.fingerprints[IGNORING_SHAPE] in present for each in before[1:-1] if _is_telling(each)):
-        return False
-    at = _latest_answer(before)
-    return at is None or answer_key(before[at]) not in map(answer_key, after[:at])
+    own = before[:-1] if before[-1].origin == "user" else before
+    return not any(each.fingerprints[IGNORING_SHAPE] in present for each in own if _is_telling(each))
 
 
 def _is_telling(message: Message) -> bool:
@@ -125,10 +133,5 @@ def _share_a_result(before: list[Message], after: list[Message]) -> bool:
     return any(each.identity in results for each in after)
 
 
-def _lacks_the_latest_answer(history: list[Message], other: list[Message]) -> bool:
-    at = _latest_answer(history)
-    return at is not None and answer_key(history[at]) not in map(answer_key, reversed(other))
-
-
-def _latest_answer(messages: list[Message]) -> int | None:
-    return next((at for at in reversed(range(len(messages))) if messages[at].role in ("assistant", "call")), None)
+def _latest_result(messages: list[Message]) -> Message | None:
+    return next((message for message in reversed(messages) if message.origin == "tool_results"), None)

@@ -133,7 +133,7 @@ def _take(
     if basis and comparison and adjacent:
         turn.previous = _previous_request(basis, comparison)
     conversation.requests = exchange.ordinal
-    keep(conversation, turn)
+    keep(conversation, turn, basis)
     if exchange.sending.earlier:
         return []
     conversation.totals.count_request(basis is not None)

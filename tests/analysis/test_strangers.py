@@ -82,6 +82,28 @@ def test_one_history_is_not_taken_for_strangers(change, named, platform):
     assert tokens(wasted(traffic)) == pytest.approx(sum(each.truth.paid_again for each in traffic.exchanges), rel=0.15)
 
 
+@pytest.mark.parametrize("platform", ["gpt chat", "sonnet", "gemini"])
+@pytest.mark.parametrize("named", [True, False])
+@pytest.mark.parametrize("habit", ["edits its last answer", "takes two steps", "prefills"])
+def test_no_habit_of_one_agent_hides_its_waste(habit, named, platform):
+    """The last two also replace their first message, and number their calls."""
+    traffic, agent = start(platform)
+    traffic.named = named
+    for step in range(6):
+        history = list(agent.history)
+        if habit != "edits its last answer":
+            history[0] = Message("user", traffic.text("prose", 300, 400))
+        elif step:
+            history[-2] = replace(history[-2], text=f"<think>Let me look at file {step}.</think>")
+        agent.send(agent.prompt(history=(*history, *[Message("assistant", "Thought:")] * (habit == "prefills"))))
+        for _ in range(1 + (habit == "takes two steps")):
+            number = len(agent.history)
+            call = None if habit == "edits its last answer" else f"call_{number}"
+            agent.call_for(number, traffic.text("code", 9_000, 12_000), call)
+    doubt = sum(play(traffic).summary().unjudgedTokens.value.values())
+    assert tokens(wasted(traffic)) + doubt >= 0.7 * sum(each.truth.paid_again for each in traffic.exchanges) > 5_000
+
+
 def _with_new_ids(message, step):
     calls, results = ([(f"{call}x{step}", *rest) for call, *rest in each] for each in (message.calls, message.results))
     return replace(message, calls=tuple(calls), results=tuple(results))
@@ -120,6 +142,6 @@ def test_what_may_be_one_agent_or_recorded_dialogues_is_in_the_upper_bound(platf
     assert play(traffic).summary().unjudgedTokens.value == {"unmatched": pytest.approx(truth, rel=0.15)}
 
 
-def test_dialogues_of_which_none_is_one_step_on_from_another_leave_no_doubt():
-    traffic = with_numbered_calls("gpt chat", [1, 3, 3, 5, 1])
+def test_dialogues_of_which_none_goes_further_than_an_earlier_one_leave_no_doubt():
+    traffic = with_numbered_calls("gpt chat", [5, 3, 3, 1])
     assert (wasted(traffic), play(traffic).summary().unjudgedTokens.value) == ([], {})

@@ -113,6 +113,33 @@ def a_return_to_a_cold_cache(tasks=12, requests=2, by_itself=False):
     return traffic
 
 
+def the_same_steps_after_one_template():
+    """Their calls are numbered too, so a task that is one step ahead looks like another's next request."""
+    traffic, agent = start()
+    template, files = traffic.text("prose", 900, 901), [traffic.text("code", 3_000, 4_000) for _ in range(6)]
+    tasks = [agent.another_user(f"task {number}") for number in range(3)]
+    for task in tasks:
+        task.history = (Message("user", f"{template}\n{task.history[0].text}"),)
+    for task in tasks * 6:
+        step = len(task.history) // 2
+        task.send(with_a_clock(task))
+        task.call_for(step, files[step], f"call_{step}")
+    return traffic
+
+
+def a_new_note_ahead_of_the_same_examples():
+    traffic, agent = start()
+    agent.take_turn()
+    agent.take_turn()
+    tasks = [agent.another_user(f"task {number}") for number in range(4)]
+    for task in tasks:
+        task.history = agent.history[:-1] + task.history
+    for task in tasks * 4:
+        task.send(with_a_note_first(task))
+        task.call_tools(2)
+    return traffic
+
+
 CASES = {
     "a clock": lambda: in_turn(with_a_clock),
     "the same calls": lambda: in_turn(with_a_clock, go_on=make_the_usual_call),
@@ -124,6 +151,8 @@ CASES = {
     "histories in one text": lambda: in_turn(in_one_text, go_on=chat),
     "questions ahead of documents": lambda: in_turn(ask_ahead_of_its_document, rounds=3, question=20_000),
     "summaries that keep a tail": lambda: in_turn(lambda task: task.prompt(), go_on=go_on_from_a_summary),
+    "the same steps after one template": the_same_steps_after_one_template,
+    "a new note ahead of the same examples": a_new_note_ahead_of_the_same_examples,
     "an old task's tools": an_old_tasks_tools_return,
     "side calls": side_calls_beside_a_changing_agent,
     "a planner after many tasks": a_return_to_a_cold_cache,

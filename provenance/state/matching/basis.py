@@ -9,7 +9,6 @@ from ...model.message import weight_of
 from ...model.observation import Observation
 from ..conversation import Conversation
 from ..turn import Turn
-from .unnamed import has_answer
 from .waiting import NewRequest, is_chained_to
 
 _NEARLY_ALL = 0.8  # of its weight. Two questions may well get two of the same three passages
@@ -26,7 +25,7 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     if new.server_history is not None:
         return next((turn for turn in turns if is_chained_to(new, turn)), turns[0] if turns else current)
     if any(turn.set_aside for turn in turns):
-        turns = _with_its_history(turns, current, NewRequest(new)) or _by_its_text(turns, new)
+        turns = _most_kept_first(_with_its_history(turns, current, NewRequest(new)) or turns, new)
     return max(turns, key=lambda turn: _common_start(turn.observation, new), default=current)
 
 
@@ -39,21 +38,21 @@ def _is_next_step(old: Observation, new: Observation) -> bool:
 
 def _with_its_history(turns: list[Turn], current: Turn, new: NewRequest) -> list[Turn]:
     """The history of a turn that was not set aside has gone on in the current one."""
-    return [turn for turn in turns if new.goes_on_from((turn if turn.set_aside else current).observation)]
+    return [turn for turn in turns if new.has_the_end_of((turn if turn.set_aside else current).observation)]
 
 
-def _by_its_text(turns: list[Turn], new: Observation) -> list[Turn]:
-    """Puts first the turn of which it has nearly all. A history in one text has no answers to be known by."""
-    if new.opening is None or has_answer(new.messages.items):
+def _most_kept_first(turns: list[Turn], new: Observation) -> list[Turn]:
+    """Tasks may share their answers, as examples, or have none, as a history in one text. Then the weight decides."""
+    if new.opening is None or len(turns) == 1 or not turns[-1].set_aside:
         return turns
-    identities, runs = {message.identity for message in new.messages.items}, set(new.opening.lines.runs)
+    present, runs = {message.fingerprints for message in new.messages.items}, set(new.opening.lines.runs)
     best, most = turns[0], 0
     for turn in turns:
         old = turn.observation
         if old.opening is None or old.messages.weight <= most:
             continue
         first, *others = old.messages.items
-        kept = weight_of(message for message in others if message.identity in identities)
+        kept = weight_of(message for message in others if message.fingerprints in present)
         if 2 * len(runs.intersection(first.runs)) >= len(set(first.runs)):  # a sample is far quicker to rule out
             kept += old.opening.shared_weight(new.opening)
         if kept > most and (turn is turns[0] or kept > _NEARLY_ALL * old.messages.weight):

@@ -37,21 +37,24 @@ class NewRequest:
 
     def goes_on_from(self, old: Observation) -> bool:
         """Whether it has that history, whatever else has changed."""
+        return self.has_the_end_of(old) and not are_strangers(old, self.request)
+
+    def has_the_end_of(self, old: Observation) -> bool:
         messages, latest = self.request.messages.items, _answers(old, _LATEST)
         recent = messages[-_LOOK_BACK:]
         if not latest:
             return _goes_on_without_answers(old.messages.items, messages)
         kept = sum([each in recent or answer_key(each) in self._answer_keys for each in latest])  # the first is quicker
-        return 2 * kept >= len(latest) and not are_strangers(old, self.request)
+        return 2 * kept >= len(latest)
 
-    def leaves_waiting(self, turn: Turn, requests_ago: int) -> bool:
+    def leaves_waiting(self, turn: Turn, requests_ago: int, may_be_its_past: bool) -> bool:
         old = turn.observation
         if not is_same_agent(old, self.request):
             return True
-        if requests_ago > _PATIENCE or is_chained_to(self.request, turn):
-            return False
         is_a_task = bool(old.server_history or _answers(old, 1)) or weight_of(old.messages.items[-1:]) >= _A_SENTENCE
-        return is_a_task and not self.goes_on_from(old)
+        if not is_a_task or requests_ago > _PATIENCE:
+            return False
+        return not (may_be_its_past and (is_chained_to(self.request, turn) or self.goes_on_from(old)))
 
     def returns_to(self, let_go: tuple[int, ...]) -> bool:
         return not self._answer_keys.isdisjoint(let_go)
@@ -72,24 +75,28 @@ def is_chained_to(new: Observation, turn: Turn) -> bool:
     return new.server_history is not None and new.server_history in named
 
 
-def keep(conversation: Conversation, turn: Turn) -> None:
-    """Makes it the current turn. The one that is no longer among the latest two waits, if it was set aside."""
+def keep(conversation: Conversation, turn: Turn, basis: Turn | None) -> None:
+    """Makes it the current turn. The one that is no longer among the latest two waits, if it was set aside.
+
+    A request has one past. So it can end the wait of its basis alone, however like it the other tasks are.
+    """
     leaving, current, waiting = conversation.previous, conversation.current, conversation.waiting
     if leaving and leaving.set_aside:
         waiting = (leaving, *waiting)
     if current and (turn.appended or conversation.rewrites):
         current.set_aside = not is_same_agent(current.observation, turn.observation)
     elif current:
-        current.set_aside = NewRequest(turn.observation).leaves_waiting(current, 1)
+        is_back_at_another = basis is not None and basis.set_aside
+        current.set_aside = NewRequest(turn.observation).leaves_waiting(current, 1, not is_back_at_another)
     conversation.previous, conversation.current, conversation.rewrites = current, turn, {}
     if waiting:
-        _go_on_waiting(conversation, waiting, turn)
+        _go_on_waiting(conversation, waiting, turn, basis)
 
 
-def _go_on_waiting(conversation: Conversation, turns: tuple[Turn, ...], turn: Turn) -> None:
+def _go_on_waiting(conversation: Conversation, turns: tuple[Turn, ...], turn: Turn, basis: Turn | None) -> None:
     """Of what has to go unfinished, the last answer is remembered. If that comes back, the account says its doubt."""
     new, now = NewRequest(turn.observation), turn.exchange.ordinal
-    staying = [old for old in turns if new.leaves_waiting(old, now - old.exchange.ordinal)]
+    staying = [old for old in turns if new.leaves_waiting(old, now - old.exchange.ordinal, old is basis)]
     if len(staying) > MAX_WAITING:  # the lightest has the least to lose, and of equals the oldest goes
         staying.remove(min(reversed(staying), key=lambda old: old.observation.weight))
     conversation.waiting = tuple(staying)
