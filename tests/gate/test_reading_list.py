@@ -64,7 +64,7 @@ def lines_of_code(files):
         for node in ast.walk(tree(file)) if file.suffix == ".py" else ():
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 lines[node.lineno - 1 : node.end_lineno] = [""] * (node.end_lineno - node.lineno + 1)
-        count += sum(bool(line) and not line.startswith(("#", "//")) for line in lines)
+        count += sum(bool(line) and not line.startswith(("#", "//", "/*", "* ", "*/")) for line in lines)
     return count
 
 

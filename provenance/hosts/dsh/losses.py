@@ -48,7 +48,11 @@ def with_missing_files(report: Report, files: list[MissingFile]) -> Report:
     current = report.requests.current
     if not files or not isinstance(current, RequestReport):
         return report
-    known = current.missingInstructions.value if current.missingInstructions else []
+    files = list(dict.fromkeys(files))  # CLAUDE.md is often a link to AGENTS.md
+    known = [*current.missingInstructions.value] if current.missingInstructions else []
+    for file in files:  # after a compaction, a file that has grown too large also looks as if it was dropped
+        if (dropped := MissingFile(action="dropped", category=file.category)) in known:
+            known.remove(dropped)
     missing = Known[list[MissingFile]](status="Observed", value=[*known, *files], source="agent-instructions")
     requests = report.requests.model_copy(
         update={"current": current.model_copy(update={"missingInstructions": missing})}

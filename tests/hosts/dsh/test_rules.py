@@ -72,6 +72,27 @@ def test_a_file_that_is_too_large_to_read_is_missing_until_it_is_shortened(host)
     (host.workspace / "AGENTS.md").unlink()
 
 
+def test_a_linked_file_that_is_too_large_is_one_file_and_none_if_the_rules_are_off(tmp_path):
+    with Headless(tmp_path) as host:
+        host.install().write("AGENTS.md", RULES * 12)
+        (host.workspace / "CLAUDE.md").symlink_to("AGENTS.md")
+        host.task()
+        assert host.told().startswith("provenance: 1 instruction file is not read")
+        host.task(patches=[{"id": "agent-instructions", "config": {"maxBytes": 0}}])
+        assert host.told() == ""
+
+
+def test_a_file_that_has_grown_too_large_is_not_put_down_to_a_compaction(host):
+    host.write("AGENTS.md", "Be brief.")
+    host.turn()
+    host.write("AGENTS.md", RULES * 12)
+    compact(host)
+    report, text = report_of(host.turn()), host.slash()
+    (host.workspace / "AGENTS.md").unlink()
+    assert [file.action for file in report.requests.current.missingInstructions.value] == ["omitted"]
+    assert first_line(text).startswith("1 instruction file is not read")
+
+
 def test_a_cut_file_outranks_a_harmless_change(host):
     host.write("AGENTS.md", RULES)
     host.turn()

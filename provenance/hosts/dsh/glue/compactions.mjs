@@ -6,6 +6,7 @@ const eventAt = (session, seq) => session.eventAt?.(seq) ?? session.events[seq];
 
 export function followCompaction(host, session, { type, data }) {
   const state = introduce(host, session);
+  if (type === 'compaction/summary') host.notices?.afterCompaction(session);
   // An error and a summary have text, so they are sent at once and never wait in the queue.
   const failed = data.error !== undefined;
   if (failed) host.link.send(session, { op: 'failure', error: data.error, providerFailed: state.summariserFailed });

@@ -42,6 +42,8 @@ export function notifier(ctx, inChat) {
       const isClear = oversizeRules.get(session)?.length === 0; // a look takes as long as a step, so one is then enough
       if (!isClear && (to === 'sdk' || getsNotices(to))) keep(oversizeRules, listOversizeRules(host, session));
     },
+    /** The host then reads the instruction files anew, and one may have grown since the last look. */
+    afterCompaction: (session) => oversizeRules.delete(session),
     afterTurn(host, session) {
       if (appFor(session) !== 'sdk') return tellNews(host, session);
       const shown = { skills: skills.get(session), oversize: oversizeRules.get(session), ...inventory(host, session) };

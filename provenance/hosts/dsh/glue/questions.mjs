@@ -69,7 +69,7 @@ export async function listSkills({ ctx }, agent, signal) {
 /** The host passes over an instruction file above its `maxSourceBytes`, and no request shows that. None is opened here. */
 export async function listOversizeRules({ ctx, rules }, session) {
   // Each preset has its own row. A file that is too large for the most generous one is surely not read.
-  const configs = [...ctx.registry.get(rules).fibers].map((fiber) => fiber.config);
+  const configs = [...ctx.registry.get(rules).fibers].map((fiber) => fiber.config).filter((each) => each.maxBytes !== 0);
   const [config] = configs.sort((one, other) => other.maxSourceBytes - one.maxSourceBytes);
   const files = await rules.discoverBaselineInstructionFiles({ ...config, cwd: workingDirectory(ctx, session) });
   const sized = async (file) => [file.displayPath, (await stat(file.absolutePath)).size, config.maxSourceBytes];
