@@ -95,8 +95,9 @@ def _is_further_on(before: list[Message], after: list[Message]) -> bool:
 
 def _has_moved(before: list[Message], after: list[Message]) -> bool:
     """Whether the older one's latest step stands further up now, as in a window or behind a summary."""
-    latest = _latest_result(before) or next((each for each in reversed(before) if each.role == "assistant"), None)
-    return latest is not None and any(each.identity == latest.identity for each in after[: before.index(latest)])
+    answer = next((message for message in reversed(before) if message.role == "assistant"), None)
+    steps = filter(None, (answer, _latest_result(before)))
+    return any(each.identity == step.identity for step in steps for each in after[: before.index(step)])
 
 
 def _has_another_question(before: list[Message], after: list[Message]) -> bool:

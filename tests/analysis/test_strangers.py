@@ -104,6 +104,17 @@ def test_no_habit_of_one_agent_hides_its_waste(habit, named, platform):
     assert tokens(wasted(traffic)) + doubt >= 0.7 * sum(each.truth.paid_again for each in traffic.exchanges) > 5_000
 
 
+def test_a_summary_that_keeps_only_the_turns_after_the_last_tool_call_is_no_stranger():
+    traffic, agent = start("gpt chat")
+    traffic.named = False
+    for step in [lambda: agent.call_tools(1)] * 3 + [agent.take_turn] * 4:
+        agent.send()
+        step()
+    agent.history = (Message("user", traffic.text("prose", 800, 900)), *agent.history[-8:])
+    truth = agent.send().truth.paid_again
+    assert tokens(wasted(traffic)) == pytest.approx(truth, rel=0.15)
+
+
 def _with_new_ids(message, step):
     calls, results = ([(f"{call}x{step}", *rest) for call, *rest in each] for each in (message.calls, message.results))
     return replace(message, calls=tuple(calls), results=tuple(results))
