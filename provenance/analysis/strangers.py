@@ -20,6 +20,12 @@ _A_QUESTION = 2_000  # the weight up to which a message is somebody's question, 
 def are_strangers(old: Observation, new: Observation) -> bool:
     """Another question, and nothing after it to show that the newer is the older one's next step."""
     before, after = _parted(old, new)
+    return _has_another_question(before, after) and _share_only_steps(before, after) and not _has_moved(before, after)
+
+
+def may_be_two_tasks(old: Observation, new: Observation) -> bool:
+    """Here it is enough that there is no further answer, as tasks may share examples. A wrong yes only keeps both."""
+    before, after = _parted(old, new)
     if not _has_another_question(before, after) or _has_moved(before, after):
         return False
     return _share_only_steps(before, after) or count_answers(after) <= count_answers(before)
@@ -36,9 +42,7 @@ def may_be_strangers(old: Observation, new: Observation) -> bool:
 def may_have_a_new_opening(old: Observation, new: Observation) -> bool:
     """Whether two that look like strangers may as well be one agent, which replaces its first message at each step."""
     before, after = _parted(old, new)
-    result = _latest_result(before)
-    has_it = result is not None and any(each.identity == result.identity for each in after)
-    return has_it and not _lacks_its_turn(before, after) and _is_further_on(before, after)
+    return _share_a_result(before, after) and not _lacks_its_turn(before, after) and _is_further_on(before, after)
 
 
 def most_kept(found: Comparison) -> int:
@@ -50,6 +54,12 @@ def most_kept(found: Comparison) -> int:
     if not (before and after and _is_another_history(before, after) and _share_a_result(before, after)):
         return whole.weight
     return whole.weight - weight_of(before) + before[0].shared_weight(after[0])
+
+
+def may_have_kept_more(found: Comparison) -> bool:
+    """Whether what `most_kept` takes for another history may be this one's next step, with more than one change."""
+    is_cut = bool(found.edits) and most_kept(found) < found.old.messages.weight
+    return is_cut and _is_further_on(*_parted(found.old, found.new))
 
 
 def count_answers(messages: list[Message]) -> int:
@@ -90,7 +100,9 @@ def _lacks_its_turn(before: list[Message], after: list[Message]) -> bool:
 
 
 def _is_further_on(before: list[Message], after: list[Message]) -> bool:
-    return count_answers(after) > count_answers(before) or _has_moved(before, after)
+    result = _latest_result(after)
+    has_a_new_result = result is not None and all(result.identity != each.identity for each in before)
+    return has_a_new_result or count_answers(after) > count_answers(before) or _has_moved(before, after)
 
 
 def _has_moved(before: list[Message], after: list[Message]) -> bool:

@@ -7,6 +7,7 @@ from ..analysis.by_origin import WeightsByOrigin, calls_since, reweigh, weigh_by
 from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.merge import merge_key
 from ..analysis.rules import cut_instructions
+from ..analysis.strangers import may_have_kept_more
 from ..model.change import Change
 from ..model.observation import Observation
 from .conversation import Conversation
@@ -82,6 +83,8 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
 
     if conversation.let_go and not comparison.appended and _was_let_go(conversation, old, new):
         exchange.doubt, exchange.weight_of_its_own = "forgotten", weight_since_last_answer(new)
+    elif not comparison.appended and may_have_kept_more(comparison):
+        exchange.doubt, exchange.weight_of_its_own = "unmatched", weight_since_last_answer(new)
     exchange.basis_place = conversation.in_summary(basis.exchange.ordinal)
     if basis.exchange.request.tally is None:
         basis, comparison = _last_paid(conversation, basis, comparison)

@@ -104,6 +104,20 @@ def test_no_habit_of_one_agent_hides_its_waste(habit, named, platform):
     assert tokens(wasted(traffic)) + doubt >= 0.7 * sum(each.truth.paid_again for each in traffic.exchanges) > 5_000
 
 
+@pytest.mark.parametrize(("named", "change"), [(True, "all call ids"), (True, "the middle"), (False, "the middle")])
+def test_a_new_first_message_and_a_second_change_hide_nothing(named, change):
+    traffic, agent = start("gpt chat")
+    traffic.named = named
+    for step in range(8):
+        steps = agent.history[1:]
+        steps = [_with_new_ids(each, step) for each in steps] if "ids" in change else steps[:4] + steps[4:][-2:]
+        agent.send(agent.prompt(history=(Message("user", traffic.text("prose", 300, 400)), *steps)))
+        agent.call_for(step, traffic.text("code", 6_000, 9_000))
+    doubt = sum(play(traffic).summary().unjudgedTokens.value.values())
+    truth = sum(each.truth.paid_again for each in traffic.exchanges)
+    assert tokens(wasted(traffic)) + doubt == pytest.approx(truth, rel=0.15)
+
+
 def test_a_summary_that_keeps_only_the_turns_after_the_last_tool_call_is_no_stranger():
     traffic, agent = start("gpt chat")
     traffic.named = False

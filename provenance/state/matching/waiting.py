@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
-from ...analysis.strangers import answer_key, are_strangers
+from ...analysis.strangers import answer_key, may_be_two_tasks
 from ...model.message import Message, weight_of
 from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
@@ -37,7 +37,7 @@ class NewRequest:
 
     def goes_on_from(self, old: Observation) -> bool:
         """Whether it has that history, whatever else has changed."""
-        return self.has_the_end_of(old) and not are_strangers(old, self.request)
+        return self.has_the_end_of(old) and not may_be_two_tasks(old, self.request)
 
     def has_the_end_of(self, old: Observation) -> bool:
         messages, latest = self.request.messages.items, _answers(old, _LATEST)
