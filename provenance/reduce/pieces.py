@@ -164,7 +164,6 @@ def _tool_name(subject: Json) -> str | None:
 
 def _call_number(call_id: str) -> int:
     """Negative if the id only counts, as `call_0` and `functions.read:3` do. Any conversation may have such an id."""
-    is_a_counter = (
-        call_id[-_COUNTER_END:].rstrip("0123456789").endswith(("_", "-", ":")) or len(call_id) <= _COUNTER_END
-    )
+    before_its_digits = call_id[-_COUNTER_END:].rstrip("0123456789")
+    is_a_counter = before_its_digits.endswith(("_", "-", ":")) or len(call_id) <= _COUNTER_END
     return -number_of(call_id) if is_a_counter else number_of(call_id)

@@ -4,14 +4,14 @@ from ..model.text import Text
 from .conversation import Conversation
 from .turn import Turn
 
-_BYTES_A_TURN, _BYTES_A_FINDING, _BYTES_A_REFERENCE = 7_000, 700, 24
+_BYTES_A_TURN, _BYTES_A_FINDING, _BYTES_A_REFERENCE, _BYTES_A_NUMBER = 7_000, 700, 24, 48
 _BYTES_A_NOTE = 1_500  # of a message that holds a prompt or injected context
 _BYTES_A_TOOL, _BYTES_A_MARKER = 620, 700  # a marker also starts a block of messages
 _BYTES_A_RUN, _BYTES_A_CHUNK, _BYTES_A_TEXT_BLOCK = 5, 12, 300
 
 
 def memory_of(conversation: Conversation) -> int:
-    total = _BYTES_A_TURN
+    total = _BYTES_A_TURN + _BYTES_A_NUMBER * len(conversation.let_go)
     for turn in conversation.turns:
         total += _memory(turn, conversation.current if turn is conversation.previous else None)
     return total + (_of_notes(conversation.current) if conversation.current else 0)

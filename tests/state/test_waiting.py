@@ -57,6 +57,15 @@ def in_one_text(agent):
     return replace(with_a_clock(agent), history=(Message("user", "\n".join(each.text for each in agent.history)),))
 
 
+def in_the_prompt(ask):
+    def prompt(agent):
+        history = "\n".join(each.text for each in agent.history)
+        system = f"Time: {agent.traffic.now:.0f}\n{agent.system[0]}\n{history}\nSay who speaks next."
+        return agent.prompt(system=(system,), history=(Message("user", ask(agent)),))
+
+    return prompt
+
+
 def ask_ahead_of_its_document(agent):
     return agent.prompt(history=(Message("user", agent.traffic.text("prose", 100, 200)), agent.history[0]))
 
@@ -149,6 +158,8 @@ CASES = {
     "a new note ahead of each question": lambda: in_turn(with_a_note_first),
     "group chats in a window": lambda: in_turn(as_a_group_chat, go_on=chat),
     "histories in one text": lambda: in_turn(in_one_text, go_on=chat),
+    "histories in the prompt": lambda: in_turn(in_the_prompt(lambda _: "Go on."), go_on=chat),
+    "the same, and a question": lambda: in_turn(in_the_prompt(lambda a: a.history[-1].text), go_on=chat),
     "questions ahead of documents": lambda: in_turn(ask_ahead_of_its_document, rounds=3, question=20_000),
     "summaries that keep a tail": lambda: in_turn(lambda task: task.prompt(), go_on=go_on_from_a_summary),
     "the same steps after one template": the_same_steps_after_one_template,

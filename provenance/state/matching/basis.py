@@ -19,6 +19,8 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     current = conversation.current
     if current is None or conversation.previous is None or conversation.rewrites:
         return current
+    if current.observation.prompt is not new.prompt and (turn := _whose_prompt_it_adds_to(conversation, new)):
+        return turn
     if _is_next_step(current.observation, new):
         return current
     turns = [turn for turn in conversation.turns if is_same_agent(turn.observation, new)]
@@ -27,6 +29,15 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     if any(turn.set_aside for turn in turns):
         turns = _most_kept_first(_with_its_history(turns, current, NewRequest(new)) or turns, new)
     return max(turns, key=lambda turn: _common_start(turn.observation, new), default=current)
+
+
+def _whose_prompt_it_adds_to(conversation: Conversation, new: Observation) -> Turn | None:
+    """Tasks that keep their history in the system prompt may all send the same message, so that says nothing."""
+    held = NewRequest(new)
+    if conversation.current is None or not held.lacks_the_prompt_of(conversation.current.observation):
+        return None
+    waiting = [turn for turn in conversation.turns if turn.set_aside and held.adds_to_the_prompt_of(turn.observation)]
+    return max(waiting, key=lambda turn: turn.observation.prompt.weight, default=None)
 
 
 def _is_next_step(old: Observation, new: Observation) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
 from ...analysis.strangers import answer_key, may_be_two_tasks
+from ...model.lines import bytes_in
 from ...model.message import Message, weight_of
 from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
@@ -19,6 +20,7 @@ _PATIENCE = 32  # requests for which a history waits. One that a summary has rep
 _LOOK_BACK = 64  # messages among which a request's answers are looked for
 _LATEST = 4  # answers of a history, of which its next request has at least half. Two tasks may both have said "Done."
 _A_SENTENCE = 60  # the weight from which a question without an answer waits. Any task may begin with "Hello"
+_A_FEW_LINES = 200  # bytes that a prompt may lose while it is added to, such as a clock and who may speak next
 _MAX_LET_GO = 256  # answers
 
 
@@ -28,12 +30,25 @@ class NewRequest:
     def __init__(self, request: Observation) -> None:
         self.request = request
         self._keys: set[int] | None = None
+        self._prompt_runs: set[int] | None = None
 
     @property
     def _answer_keys(self) -> set[int]:
         if self._keys is None:  # `cached_property` takes a lock on Python 3.11, which a fork could leave held
             self._keys = set(map(answer_key, _answers(self.request, _LOOK_BACK)))
         return self._keys
+
+    def lacks_the_prompt_of(self, old: Observation) -> bool:
+        """Whether that one may have its history in its system prompt, and this one has not all of it."""
+        if not _may_have_a_history_in_its_prompt(old, self.request):
+            return False
+        if self._prompt_runs is None:
+            self._prompt_runs = set(self.request.prompt.lines.runs)
+        return bytes_in(list(set(old.prompt.lines.runs) - self._prompt_runs)) > _A_FEW_LINES
+
+    def adds_to_the_prompt_of(self, old: Observation) -> bool:
+        is_longer = self.request.prompt.weight > old.prompt.weight and is_same_agent(old, self.request)
+        return is_longer and _may_have_a_history_in_its_prompt(old, self.request) and not self.lacks_the_prompt_of(old)
 
     def goes_on_from(self, old: Observation) -> bool:
         """Whether it has that history, whatever else has changed."""
@@ -51,13 +66,24 @@ class NewRequest:
         old = turn.observation
         if not is_same_agent(old, self.request):
             return True
+        if requests_ago > _PATIENCE:
+            return False
+        if _may_have_a_history_in_its_prompt(old, self.request):
+            return not may_be_its_past or self.lacks_the_prompt_of(old)
         is_a_task = bool(old.server_history or _answers(old, 1)) or weight_of(old.messages.items[-1:]) >= _A_SENTENCE
-        if not is_a_task or requests_ago > _PATIENCE:
+        if not is_a_task:
             return False
         return not (may_be_its_past and (is_chained_to(self.request, turn) or self.goes_on_from(old)))
 
     def returns_to(self, let_go: tuple[int, ...]) -> bool:
         return not self._answer_keys.isdisjoint(let_go)
+
+
+def _may_have_a_history_in_its_prompt(old: Observation, new: Observation) -> bool:
+    """Neither has an answer among its messages, and their prompts differ by more than a clock."""
+    if old.prompt.likeness.ignoring_hex == new.prompt.likeness.ignoring_hex:
+        return False
+    return old.server_history is None and not (_answers(old, 1) or _answers(new, 1))
 
 
 def _goes_on_without_answers(before: list[Message], after: list[Message]) -> bool:
@@ -83,7 +109,8 @@ def keep(conversation: Conversation, turn: Turn, basis: Turn | None) -> None:
     leaving, current, waiting = conversation.previous, conversation.current, conversation.waiting
     if leaving and leaving.set_aside:
         waiting = (leaving, *waiting)
-    if current and (turn.appended or conversation.rewrites):
+    is_next_step = turn.appended or conversation.rewrites
+    if current and is_next_step and not _may_have_a_history_in_its_prompt(current.observation, turn.observation):
         current.set_aside = not is_same_agent(current.observation, turn.observation)
     elif current:
         is_back_at_another = basis is not None and basis.set_aside
@@ -102,10 +129,8 @@ def _go_on_waiting(conversation: Conversation, turns: tuple[Turn, ...], turn: Tu
     conversation.waiting = tuple(staying)
     for old in turns:
         if old not in staying and not new.goes_on_from(old.observation):
-            conversation.let_go = (
-                *conversation.let_go[1 - _MAX_LET_GO :],
-                *map(answer_key, _answers(old.observation, 1)),
-            )
+            last_answer = map(answer_key, _answers(old.observation, 1))
+            conversation.let_go = (*conversation.let_go[1 - _MAX_LET_GO :], *last_answer)
 
 
 def _answers(request: Observation, count: int) -> list[Message]:
