@@ -43,16 +43,16 @@ def _tools(format: str, seed: int, hard: bool) -> list[list[Body]]:
     return [[body | {"tools": rng.sample(tools, len(tools)) if hard else tools}] for body in talk]
 
 
-def _image(is_new_each_time: bool) -> Case:
-    """It stands in the history. The plain request has 5 MB of text there."""
+def _image(place: int | None) -> Case:
+    """It stays at that place in the history, or else is new each time. The plain request has 5 MB of old text."""
 
     def rounds(format: str, seed: int, hard: bool) -> list[list[Body]]:
         rng, found = random.Random(seed), []
         large = said(format, "user", "Some words. " * (_IMAGE_BYTES // 9))
         for number, body in enumerate(conversation(format, "typical", seed, steps=2 * _ROUNDS)):
-            if hard and (is_new_each_time or not number):
+            if hard and (place is None or not number):
                 large = question(format, "Look.", rng.randbytes(_IMAGE_BYTES))
-            at = -1 if is_new_each_time and hard else 189
+            at = (-1 if place is None else place + (format == "openai-chat")) if hard else 189
             found.append([body | {"messages": [*body["messages"][:at], large, *body["messages"][at:]]}])
         return found
 
@@ -64,8 +64,9 @@ _CASES = {
     "12 agents take turns": _agents(12),
     "6 unrelated histories take turns": _histories,
     "2,000 tools are shuffled": _tools,
-    "A 5 MB image stays in the history": _image(is_new_each_time=False),
-    "Each request brings a new 5 MB image": _image(is_new_each_time=True),
+    "A 5 MB image stays in the history": _image(188),
+    "A 5 MB image is the first message": _image(0),
+    "Each request brings a new 5 MB image": _image(None),
 }
 
 
