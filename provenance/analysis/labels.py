@@ -73,7 +73,6 @@ def _main_origin(messages: list[Message], old: Observation, new: Observation, at
     if origin == "tool_results":
         declared = declared_names(new) if old.tools is new.tools else declared_names(old) | declared_names(new)
         history = [*old.messages.items[: at + len(messages)], *messages]
-        name = tools_called(history, {largest.call} - {0}, declared).get(largest.call) or declared.get(
-            largest.tool, name
-        )
+        called = tools_called(history, {largest.call} - {0}, declared)
+        name = called.get(largest.call) or declared.get(largest.tool, name)
     return origin, None if name == WITHHELD else name

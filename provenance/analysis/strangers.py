@@ -20,7 +20,7 @@ _A_QUESTION = 2_000  # the weight up to which a message is somebody's question, 
 def are_strangers(old: Observation, new: Observation) -> bool:
     """Another question, and nothing after it to show that the newer is the older one's next step."""
     before, after = _parted(old, new)
-    return _has_another_question(before, after) and _share_only_steps(before, after) and not _has_moved(before, after)
+    return _has_another_question(before, after) and _is_no_next_step(before, after)
 
 
 def may_be_two_tasks(old: Observation, new: Observation) -> bool:
@@ -36,7 +36,7 @@ def may_be_strangers(old: Observation, new: Observation) -> bool:
     before, after = _parted(old, new)
     if not _has_another_question(before, after):
         return False
-    return max(before[0].weight, after[0].weight) <= _A_QUESTION or are_strangers(old, new)
+    return max(before[0].weight, after[0].weight) <= _A_QUESTION or _is_no_next_step(before, after)
 
 
 def may_have_a_new_opening(old: Observation, new: Observation) -> bool:
@@ -76,6 +76,10 @@ def answer_key(answer: Message) -> int:
 def _parted(old: Observation, new: Observation) -> tuple[list[Message], list[Message]]:
     shared = shared_prefix(old.messages.items, new.messages.items)
     return old.messages.items[shared:], new.messages.items[shared:]
+
+
+def _is_no_next_step(before: list[Message], after: list[Message]) -> bool:
+    return _share_only_steps(before, after) and not _has_moved(before, after)
 
 
 def _is_another_history(before: list[Message], after: list[Message]) -> bool:

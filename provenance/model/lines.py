@@ -7,7 +7,7 @@ insertion moves no later cut. Each run is kept as one number. A system prompt ke
 from array import array
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -71,7 +71,7 @@ def common_length(first: Sequence[object], second: Sequence[object]) -> int:
     return same
 
 
-def bytes_in(runs: list[int]) -> int:
+def bytes_in(runs: Iterable[int]) -> int:
     return sum([run & LENGTH for run in runs])
 
 

@@ -112,7 +112,7 @@ def _stretches(values: Sequence[Any], start: int, moved: Blocks) -> Iterator[tup
 def _add_moved(blocks: Blocks, message: Message, digest: int, bytes_read: int) -> None:
     """What has moved will likely move again, as at the start of a sliding window, and a short block spoils less."""
     last = blocks[-1] if blocks and not message.marks else None
-    if last is None or last.digest or len(last.items) >= _MOVED_ITEMS or last.bytes_read + bytes_read > _MAX_BYTES:
+    if last is None or last.digest or len(last.items) >= _MOVED_ITEMS or not _has_room(last, 1, bytes_read):
         blocks.append(CachedBlock([], array_of(), 0, 0))
     _add(blocks[-1], message, digest, bytes_read)
 

@@ -19,7 +19,8 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     current = conversation.current
     if current is None or conversation.previous is None or conversation.rewrites:
         return current
-    if current.observation.prompt is not new.prompt and (turn := _whose_prompt_it_adds_to(conversation, new)):
+    has_another_prompt = current.observation.prompt is not new.prompt
+    if has_another_prompt and (turn := _whose_prompt_it_adds_to(conversation, current, new)):
         return turn
     if _is_next_step(current.observation, new):
         return current
@@ -31,10 +32,10 @@ def basis_for(conversation: Conversation, new: Observation) -> Turn | None:
     return max(turns, key=lambda turn: _common_start(turn.observation, new), default=current)
 
 
-def _whose_prompt_it_adds_to(conversation: Conversation, new: Observation) -> Turn | None:
+def _whose_prompt_it_adds_to(conversation: Conversation, current: Turn, new: Observation) -> Turn | None:
     """Tasks that keep their history in the system prompt may all send the same message, so that says nothing."""
     held = NewRequest(new)
-    if conversation.current is None or not held.lacks_the_prompt_of(conversation.current.observation):
+    if not held.lacks_the_prompt_of(current.observation):
         return None
     waiting = [turn for turn in conversation.turns if turn.set_aside and held.adds_to_the_prompt_of(turn.observation)]
     return max(waiting, key=lambda turn: turn.observation.prompt.weight, default=None)

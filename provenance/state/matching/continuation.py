@@ -130,7 +130,7 @@ class RunChanges:
         return self._share_kept(inherited) >= _NEARLY_ALL and bool(set(self.added).difference(self._before))
 
     def _share_kept(self, runs: Sequence[int]) -> float:
-        return bytes_in([run for run in runs if run in self._has]) / max(1, bytes_in(list(runs)))
+        return bytes_in([run for run in runs if run in self._has]) / max(1, bytes_in(runs))
 
 
 def is_reshuffled(old: Observation, new: Observation) -> bool:

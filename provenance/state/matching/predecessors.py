@@ -134,7 +134,7 @@ def _never_sent(runs: "array[int]", others: dict[Conversation, Turn]) -> list[in
     """As far as those others show. Without one that is like it, nothing tells its own lines from its template's."""
     unknown = set(runs).difference(*(runs_of(each.observation) for each in others.values()))
     own = [run for run in runs if run in unknown]
-    return own if bytes_in(list(runs)) - bytes_in(own) >= DISTINCTIVE else []
+    return own if bytes_in(runs) - bytes_in(own) >= DISTINCTIVE else []
 
 
 def _new_in_its_thread(added: list[int], others: dict[Conversation, Turn], predecessor: Turn) -> list[int]:

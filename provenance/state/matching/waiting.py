@@ -44,7 +44,7 @@ class NewRequest:
             return False
         if self._prompt_runs is None:
             self._prompt_runs = set(self.request.prompt.lines.runs)
-        return bytes_in(list(set(old.prompt.lines.runs) - self._prompt_runs)) > _A_FEW_LINES
+        return bytes_in(set(old.prompt.lines.runs) - self._prompt_runs) > _A_FEW_LINES
 
     def adds_to_the_prompt_of(self, old: Observation) -> bool:
         is_longer = self.request.prompt.weight > old.prompt.weight and is_same_agent(old, self.request)
