@@ -11,7 +11,6 @@ from ..model.observation import Observation
 from ..model.text import Text
 from ..safety.fingerprint import Sealed
 from ..safety.names import WITHHELD
-from .compare import Comparison
 from .tools import declared_names, tools_called
 
 OriginRow = tuple[Origin, str | None]
@@ -25,8 +24,8 @@ LATER_SYSTEM: OriginRow = ("system", "")  # system messages within the history
 REASONING: OriginRow = ("reasoning", None)  # since the last user turn
 OLD_REASONING: OriginRow = ("reasoning", "")  # before it: many providers drop this
 
-_MAX_ROWS = 64  # beyond these, names are dropped
-_MAX_CALLED = 4_096  # tools: as many as one request may have
+MAX_ROWS = 64  # beyond these, names are dropped
+MAX_CALLED = 4_096  # tools: as many as one request may have
 _MAX_CONTENTS = 16_384  # bytes of the latest fingerprints, among which a repeat is looked for
 _SIZEABLE_BLOCK = 400  # weight
 _TWICE_FROM, _OFTEN_FROM = 4_000, 1_600  # the weight of the extra copies from which two, or more, are a finding
@@ -71,59 +70,15 @@ class WeightsByOrigin(Sealed):
 
 def weigh_by_origin(new: Observation) -> WeightsByOrigin:
     """Of a conversation's first request."""
-    return _from_the_start(new, _tool_shares(new), declared_names(new), {})
+    return from_the_start(new, tool_shares(new), declared_names(new), {})
 
 
-def _from_the_start(
-    new: Observation, tools: Shares, declared: dict[int, str], calls: dict[str, int]
-) -> WeightsByOrigin:
+def from_the_start(new: Observation, tools: Shares, declared: dict[int, str], calls: dict[str, int]) -> WeightsByOrigin:
     weights = {TOOLS: new.tools.weight, SYSTEM: new.system.weight}
-    by_origin = WeightsByOrigin(weights, tools, _section_shares(new), declared, calls, b"", {}, {}, {}, {}, 0)
+    by_origin = WeightsByOrigin(weights, tools, section_shares(new), declared, calls, b"", {}, {}, {}, {}, 0)
     _add_system_blocks(by_origin, new.system)
-    _add_messages(by_origin, new.messages.items, 0)
+    add_messages(by_origin, new.messages.items, 0)
     return by_origin
-
-
-def reweigh(earlier: WeightsByOrigin, found: Comparison) -> WeightsByOrigin:
-    """`earlier` is that of the older request. What both have is not gone through again."""
-    old, new = found.old, found.new
-    tools = earlier.tools if found.same_tools else _tool_shares(new)
-    declared = earlier.declared if found.same_tools else _declared(new, earlier.declared)
-    if not found.appended or (old.system is not new.system and _repeats_depend_on_system(new, earlier)):
-        return _from_the_start(new, tools, declared, dict.fromkeys(earlier.calls, 0))
-    by_origin = WeightsByOrigin(
-        earlier.weights.copy(),
-        tools,
-        earlier.sections if old.system is new.system else _section_shares(new),
-        declared,
-        earlier.calls.copy(),
-        earlier.contents,
-        earlier.repeats.copy(),
-        earlier.repeated.copy(),
-        {},
-        earlier.switches.copy(),
-        earlier.memory,
-    )
-    start = len(old.messages.items)
-    if new.server_history is not None:
-        start = by_origin.memory = 0
-    if new.server_history is not None and new.format == "anthropic":  # a thread keeps its tools and system prompt
-        by_origin.tools, by_origin.sections = earlier.tools, earlier.sections
-    else:
-        by_origin.weights[TOOLS] = new.tools.weight
-        by_origin.weights[SYSTEM] = new.system.weight
-    _add_messages(by_origin, new.messages.items, start)
-    return by_origin
-
-
-def calls_since(before: dict[str, int], now: dict[str, int]) -> dict[str, int]:
-    return {name: count - before.get(name, 0) for name, count in now.items() if count > before.get(name, 0)}
-
-
-def _declared(request: Observation, earlier: dict[int, str]) -> dict[int, str]:
-    """A tool that was withdrawn still names its calls in the history."""
-    kept = earlier if len(earlier) < _MAX_CALLED else {}
-    return kept | declared_names(request)
 
 
 def _add_system_blocks(by_origin: WeightsByOrigin, system: Text) -> None:
@@ -137,29 +92,23 @@ def _add_system_blocks(by_origin: WeightsByOrigin, system: Text) -> None:
             by_origin.contents = (by_origin.contents + content)[-_MAX_CONTENTS:]
 
 
-def _repeats_depend_on_system(new: Observation, earlier: WeightsByOrigin) -> bool:
-    """Whether another system prompt may add a repeat or take one away. A history that the server holds must be kept."""
-    blocks = new.system.blocks
-    return new.server_history is None and bool(earlier.repeats or len(set(blocks)) < len(blocks))
-
-
-def _tool_shares(request: Observation) -> Shares:
+def tool_shares(request: Observation) -> Shares:
     """Sorted, so that they stay equal when the tools are reordered."""
     return tuple(sorted(map(_name_and_weight, request.tools.items)))
 
 
-def _section_shares(request: Observation) -> Shares:
+def section_shares(request: Observation) -> Shares:
     """By the host's names for them, or else by the blocks in which the prompt was sent."""
     system = request.system
     if system.sections:
         return tuple(map(_name_and_weight, system.sections.values()))
-    if not 1 < len(system.block_ends) <= _MAX_ROWS:
+    if not 1 < len(system.block_ends) <= MAX_ROWS:
         return ()
     ends = [0, *(weight for _, weight in system.block_ends)]
     return tuple((f"block {number}", end - start) for number, (start, end) in enumerate(pairwise(ends)))
 
 
-def _add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: int) -> None:
+def add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: int) -> None:
     weights, declared = by_origin.weights, by_origin.declared
     added = messages[start:]
     tool_of = {}
@@ -172,8 +121,8 @@ def _add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: in
         details = message.details
         if details is not NO_DETAILS:
             _add_details(by_origin, details)
-        if message.role == "user" and REASONING in weights and _is_user_turn(message):
-            weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
+        if message.role == "user" and REASONING in weights and is_user_turn(message):
+            end_turn(weights)
         for piece in details.pieces or (message,):
             name = declared.get(piece.tool, piece.name)
             if piece.origin == "assistant":
@@ -198,18 +147,22 @@ def _add_details(by_origin: WeightsByOrigin, details: Details) -> None:
         by_origin.switches["citations"] = by_origin.switches.get("citations", 0) + 1
 
 
-def _is_user_turn(message: Message) -> bool:
+def end_turn(weights: dict[OriginRow, int]) -> None:
+    weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
+
+
+def is_user_turn(message: Message) -> bool:
     """Anthropic's tool results have the user's role too."""
     return message.role == "user" and all(piece.origin != "tool_results" for piece in message.pieces)
 
 
 def first_droppable_reasoning(old: list[Message], appended: list[Message]) -> int | None:
     """If a user turn was appended: the index of the first reasoning since the turn before it."""
-    if not any(map(_is_user_turn, appended)):
+    if not any(map(is_user_turn, appended)):
         return None
     first = None
     for index in reversed(range(len(old))):
-        if _is_user_turn(old[index]):
+        if is_user_turn(old[index]):
             break
         if any(piece.origin == "reasoning" for piece in old[index].pieces):
             first = index
@@ -219,7 +172,7 @@ def first_droppable_reasoning(old: list[Message], appended: list[Message]) -> in
 def _note_call(piece: Piece, name: str | None, tool_of: dict[int, str | None], calls: dict[str, int]) -> int:
     """For a piece of an answer. If it is a call, that names the result which follows. Returns its framing."""
     tool_of[piece.call] = name
-    if name and (name in calls or len(calls) < _MAX_CALLED):
+    if name and (name in calls or len(calls) < MAX_CALLED):
         calls[name] = calls.get(name, 0) + 1
     return _CALL_FRAME if piece.call or piece.tool else _FRAME
 
@@ -227,12 +180,12 @@ def _note_call(piece: Piece, name: str | None, tool_of: dict[int, str | None], c
 def _row(piece: Piece, name: str | None, tool_of: dict[int, str | None], weights: dict[OriginRow, int]) -> OriginRow:
     origin = piece.origin
     if origin == "system":  # it has a name if it is a section of a newer copy of the prompt
-        has_room = len(weights) < _MAX_ROWS or (origin, name) in weights
+        has_room = len(weights) < MAX_ROWS or (origin, name) in weights
         return (origin, name) if name and name != WITHHELD and has_room else LATER_SYSTEM
     if piece.call:
         name = tool_of.get(piece.call) or name
     row = origin, name
-    if name == WITHHELD or (len(weights) >= _MAX_ROWS and row not in weights):
+    if name == WITHHELD or (len(weights) >= MAX_ROWS and row not in weights):
         return origin, None
     return row
 

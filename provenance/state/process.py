@@ -96,7 +96,7 @@ class ProcessTotals:
             return
         if is_unnamed and predecessor.conversation.status == "Estimated":
             self.conversations -= join_thread(conversation, predecessor.conversation)
-        judged = exchange.for_summary = judged_against(predecessor, exchange)
+        judged = exchange.for_summary = judged_against(predecessor, turn)
         for change in predecessor.comparison.merged.values():
             judged.findings.append(self._log(change, turn, conversation))
 

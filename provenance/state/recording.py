@@ -3,9 +3,11 @@
 from ..analysis.account.records import CacheHistory
 from ..analysis.account.step import awaiting_usage, has_same_marks, step_of
 from ..analysis.advice import new_repeats, repeated_tokens
-from ..analysis.by_origin import WeightsByOrigin, calls_since, reweigh, weigh_by_origin
+from ..analysis.by_origin import WeightsByOrigin, weigh_by_origin
+from ..analysis.calls import messages_gone, new_calls
 from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.merge import merge_key
+from ..analysis.reweigh import reweigh
 from ..analysis.rules import cut_instructions
 from ..analysis.strangers import may_have_kept_more
 from ..model.change import Change
@@ -76,8 +78,6 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
     by_origin = reweigh(basis.by_origin, comparison)
     history = basis.exchange.request.history if same_route else CacheHistory()
     exchange = _exchange(conversation, new, by_origin, history, sending)
-    if by_origin.calls != basis.by_origin.calls:
-        exchange.new_calls = calls_since(basis.by_origin.calls, by_origin.calls)
     turn = Turn(new, by_origin, exchange, gaps)
     turn.appended = comparison.appended and basis is conversation.current
 
@@ -85,6 +85,8 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
         exchange.doubt, exchange.weight_of_its_own = "forgotten", weight_since_last_answer(new)
     elif not comparison.appended and may_have_kept_more(comparison):
         exchange.doubt, exchange.weight_of_its_own = "unmatched", weight_since_last_answer(new)
+    is_sure_of_edits = comparison.edits and not exchange.doubt  # a history that comes back has been counted before
+    exchange.new_calls = new_calls(basis.by_origin, by_origin, messages_gone(comparison) if is_sure_of_edits else ())
     exchange.basis_place = conversation.in_summary(basis.exchange.ordinal)
     if basis.exchange.request.tally is None:
         basis, comparison = _last_paid(conversation, basis, comparison)

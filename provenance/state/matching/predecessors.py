@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from ...analysis.account.records import Step
 from ...analysis.account.sharing import overlap_of
 from ...analysis.account.step import step_of
-from ...analysis.by_origin import calls_since
+from ...analysis.calls import messages_gone, new_calls
 from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
 from ...analysis.strangers import DISTINCTIVE, may_be_strangers
 from ...model.lines import LENGTH, TELLING, bytes_in, common_length
@@ -81,9 +81,9 @@ def find_predecessor(neighbours: Neighbours, conversation: Conversation, turn: T
     return best
 
 
-def judged_against(predecessor: Predecessor, exchange: Exchange) -> Exchange:
-    """A copy of the exchange with that basis. What usage then shows of the cache changes neither conversation."""
-    earlier = predecessor.turn.exchange
+def judged_against(predecessor: Predecessor, turn: Turn) -> Exchange:
+    """A copy of its exchange with that basis. What usage then shows of the cache changes neither conversation."""
+    earlier, exchange = predecessor.turn.exchange, turn.exchange
     basis = (earlier.for_summary or earlier).request
     history = replace(basis.history)
     return replace(
@@ -93,7 +93,7 @@ def judged_against(predecessor: Predecessor, exchange: Exchange) -> Exchange:
         basis_place=predecessor.conversation.in_summary(earlier.ordinal),
         step=predecessor.step,
         may_be_concurrent=False,
-        new_calls=calls_since(predecessor.turn.by_origin.calls, exchange.new_calls or {}),
+        new_calls=new_calls(predecessor.turn.by_origin, turn.by_origin, messages_gone(predecessor.comparison)),
         findings=[*exchange.findings],
     )
 
