@@ -95,10 +95,11 @@ def common_end(old: list[Message], new: list[Message], shared: int) -> SameEnd |
 
     Pairing that end first keeps a message that is there several times from being paired with the wrong twin.
     """
-    last, exact = old[-1].fingerprints, list(map(attrgetter("fingerprints"), new))
-    if exact.count(last) != 1:
+    last = old[-1].fingerprints
+    copies = [message for message in new if message.fingerprints == last]
+    if len(copies) != 1:
         return None
-    end = exact.index(last) + 1
+    end = new.index(copies[0]) + 1
     same = min(len(old), end) - shared
     if old[len(old) - same :] != new[end - same : end]:  # unless they are the very same objects
         same = min(same, _equal_at_end(old, new[:end]))

@@ -13,7 +13,6 @@ from .tools import declared_names, tools_called
 
 _A_TURN = 100  # the weight by which a text must grow, if that is to be more than an edit
 _NEARLY_ALL = 0.85  # of a text that is still there, if it was only added to. A line or two may change beside that
-_fingerprints = attrgetter("fingerprints")
 
 
 def label(change: Change, edits: Sequence[Edit], old: Observation, new: Observation, rate: float) -> None:
@@ -39,7 +38,9 @@ def text_pattern(old_weight: int, new_weight: int, shared: int) -> Pattern | Non
 
 
 def _are_all_in(messages: list[Message], request: Observation) -> bool:
-    return not set(map(_fingerprints, messages)).difference(map(_fingerprints, request.messages.items))
+    return not {each.fingerprints for each in messages}.difference(
+        [each.fingerprints for each in request.messages.items]
+    )
 
 
 def _label_edit(change: Change, before: Message, after: Message, old: Observation, new: Observation) -> None:

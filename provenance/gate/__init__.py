@@ -94,4 +94,4 @@ def _reader_of(kind: type) -> Callable[[Any], Iterable[Any]] | None:
     if kind.__dictoffset__:
         return lambda record: vars(record).values()
     names = [field.name for field in fields(kind) if field.name != "admitted"]
-    return attrgetter(*names, names[0])  # one name alone would not give a tuple
+    return attrgetter(*names) if len(names) > 1 else lambda record: [getattr(record, name) for name in names]

@@ -40,12 +40,11 @@ class Lines(Sealed):
         # The coarser sample's runs are all in the finer one, if that text has them.
         coarse, fine = (other, self) if other.halvings > self.halvings else (self, other)
         lengths = coarse.runs.tobytes()[_LOWEST_BYTE::4]
-        start = common_length(coarse.runs, fine.runs)  # a text that was only added to needs no more
-        missing = set(coarse.runs[start:]).difference(fine.runs)
-        lost = bytes(compress(lengths[start:], map(missing.__contains__, coarse.runs[start:])))
-        ignored = _NOT_TELLING if lengths.translate(None, _NOT_TELLING) else b""
-        whole = sum(lengths.translate(None, ignored))
-        found = (whole - sum(lost.translate(None, ignored))) / max(1, whole)
+        found = min(1, len(lengths))
+        if missing := runs_not_in(coarse.runs, fine.runs):
+            lost = bytes(compress(lengths, map(missing.__contains__, coarse.runs)))
+            ignored = _NOT_TELLING if lengths.translate(None, _NOT_TELLING) else b""
+            found -= sum(lost.translate(None, ignored)) / sum(lengths.translate(None, ignored))
         return min(found * coarse.size, fine.size) / max(1, self.size)
 
     def parting(self, old: "Lines") -> tuple[int, int] | None:
@@ -69,6 +68,13 @@ def common_length(first: Sequence[object], second: Sequence[object]) -> int:
         else:
             most = middle - 1
     return same
+
+
+def runs_not_in(mine: Sequence[int], theirs: Sequence[int]) -> set[int]:
+    """Of a text that was only added to, no more than the end is gone through."""
+    start = common_length(mine, theirs)
+    missing = set(mine[start:]).difference(theirs[start:])
+    return missing and missing.difference(theirs[:start])
 
 
 def bytes_in(runs: Iterable[int]) -> int:

@@ -24,7 +24,7 @@ class JsonSpan(Sealed):
 class Passages(Sealed):
     """A text in pieces of whole lines, whose runs can serve again wherever the piece turns up."""
 
-    digests: bytes
+    tags: DigestArray  # a short fingerprint of each
     starts: "array[int]"  # each one's first run, and last the number of runs
 
 

@@ -1,6 +1,7 @@
 """Fingerprints by which two texts are seen to be related, though they differ."""
 
 import re
+from heapq import nsmallest
 from zlib import crc32
 
 from ..model.text import SHORT, Likeness
@@ -27,7 +28,7 @@ def likeness_of(letters: bytes, rest: bytes) -> Likeness:
     if not dateless.isascii():
         dateless = _CHINESE_DAYS.sub(b"", dateless)
     # The checksum only chooses the stretches, in the same way for every text. What is kept are their fingerprints.
-    stretches = sorted(set(_STRETCH.findall(letters, 0, _LOOKED_AT)), key=crc32)[:_SAMPLES]
+    stretches = nsmallest(_SAMPLES, set(_STRETCH.findall(letters, 0, _LOOKED_AT)), key=crc32)
     return Likeness(
         ignoring_dates=digest(dateless + rest),
         ignoring_hex=digest(dateless.translate(None, _HEX_LETTERS) + rest),

@@ -3,12 +3,13 @@
 import re
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from zlib import crc32
 
 from ..model.lines import TELLING, Lines
 from ..model.reuse import Passages
 from ..model.text import Text
-from ..safety.fingerprint import SIZE, DigestArray, array_of, digest, joined, line_numbers
+from ..safety.fingerprint import DigestArray, array_of, line_numbers, tag_of
 
 # After 48 bytes, a run ends at a byte that comes about every 40 in prose, in code and in other scripts.
 _RUN = re.compile(rb"[^\n]{1,48}+[^\n.,;y\x82]{0,200}+[.,;y\x82]?+\n?+|\n")
@@ -22,15 +23,17 @@ def all_lines(blocks: Sequence[bytes], earlier: Text | None = None) -> tuple[Lin
     """No run crosses a newline, so a passage that `earlier` had too has the same runs."""
     size = sum(map(len, blocks))
     if size > _WHOLE_BYTES:
-        return Lines.of_sample(sample_of(b"\n".join(blocks))), Passages(b"", array("I"))
-    runs, digests, starts, block_ends = array_of(typecode="I"), [], array("I", [0]), []
+        return Lines.of_sample(sample_of(b"\n".join(blocks))), Passages(array_of(), array("I"))
+    known = _runs_by_passage(earlier) if earlier else {}
+    runs, tags, starts, block_ends = array_of(typecode="I"), array_of(), array("I", [0]), []
     for block in blocks:
         for passage in _passages(block):
-            digests.append(digest(passage))
-            runs.extend(_known_runs(digests[-1], earlier) or line_numbers(_RUN.findall(passage)))
+            tag = tag_of(passage)
+            runs += known.get(tag) or line_numbers(_RUN.findall(passage))
+            tags.append(tag)
             starts.append(len(runs))
         block_ends.append(len(runs))
-    return Lines(runs, size, 0, tuple(block_ends)), Passages(joined(digests), starts)
+    return Lines(runs, size, 0, tuple(block_ends)), Passages(tags, starts)
 
 
 def sample_of(text: bytes) -> DigestArray:
@@ -51,9 +54,6 @@ def _passages(block: bytes) -> Iterator[bytes]:
         start = end
 
 
-def _known_runs(found: bytes, earlier: Text | None) -> DigestArray | None:
-    if earlier is None:
-        return None
-    passages = earlier.reuse.passages
-    number, rest = divmod(passages.digests.find(found), SIZE)
-    return None if rest else earlier.lines.runs.part(*passages.starts[number : number + 2])
+def _runs_by_passage(text: Text) -> dict[int, "array[int]"]:
+    passages, runs = text.reuse.passages, text.lines.runs
+    return {tag: runs[start:end] for tag, (start, end) in zip(passages.tags, pairwise(passages.starts), strict=True)}

@@ -6,7 +6,7 @@ from typing import Any
 from ..model.message import Mark
 from ..model.reuse import TextReuse
 from ..model.text import CHUNK, Section, Text
-from ..safety.fingerprint import digest, fingerprint, numbers_of
+from ..safety.fingerprint import chunk_numbers, digest, fingerprint
 from ..safety.limits import Budget, Refused
 from .data import DataSplitter, Json
 from .likeness import likeness_of
@@ -47,7 +47,7 @@ def reduce_text(
         blocks.add_message(message, number)
     text = "".join(blocks.texts)
     rest = fingerprint(blocks.other) if blocks.other else b""
-    chunks = numbers_of([text[at : at + CHUNK] for at in range(0, len(text), CHUNK)])
+    chunks = chunk_numbers(text, CHUNK)
     ignoring_shape = digest(chunks.tobytes() + rest)
     exact: bytes = ignoring_shape
     if text or rest:

@@ -120,10 +120,10 @@ def ladder_of(first: Any, size: int, *rest: Any) -> Joined:
     return Joined(pack(f"={size}s{len(rest)}I", fingerprint(first), *shorts))
 
 
-def numbers_of(texts: Iterable[str]) -> DigestArray:
-    """A short fingerprint of 64 bits for each."""
+def chunk_numbers(text: str, size: int) -> DigestArray:
+    """A short fingerprint of 64 bits for each chunk of so many characters."""
     prefix = _prefix.hex()
-    return DigestArray("q", [hash(prefix + text) for text in texts])
+    return DigestArray("q", [hash(prefix + text[at : at + size]) for at in range(0, len(text), size)])
 
 
 def array_of(*arrays: DigestArray, typecode: str = "q") -> DigestArray:

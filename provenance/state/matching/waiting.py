@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from ...analysis.agents import is_same_agent
 from ...analysis.history import shared_prefix
 from ...analysis.strangers import answer_key, may_be_two_tasks
-from ...model.lines import bytes_in
+from ...model.lines import bytes_in, runs_not_in
 from ...model.message import Message, weight_of
 from ...model.observation import Observation
 from ...safety.limits import MAX_WAITING
@@ -30,7 +30,6 @@ class NewRequest:
     def __init__(self, request: Observation) -> None:
         self.request = request
         self._keys: set[int] | None = None
-        self._prompt_runs: set[int] | None = None
 
     @property
     def _answer_keys(self) -> set[int]:
@@ -42,9 +41,7 @@ class NewRequest:
         """Whether that one may have its history in its system prompt, and this one has not all of it."""
         if not _may_have_a_history_in_its_prompt(old, self.request):
             return False
-        if self._prompt_runs is None:
-            self._prompt_runs = set(self.request.prompt.lines.runs)
-        return bytes_in(set(old.prompt.lines.runs) - self._prompt_runs) > _A_FEW_LINES
+        return bytes_in(runs_not_in(old.prompt.lines.runs, self.request.prompt.lines.runs)) > _A_FEW_LINES
 
     def adds_to_the_prompt_of(self, old: Observation) -> bool:
         is_longer = self.request.prompt.weight > old.prompt.weight and is_same_agent(old, self.request)
