@@ -81,6 +81,15 @@ def from_the_start(new: Observation, tools: Shares, declared: dict[int, str], ca
     return by_origin
 
 
+def weigh_part(messages: list[Message], later: list[Message], declared: dict[int, str]) -> WeightsByOrigin:
+    """Of some messages alone. The `later` ones only say whether their reasoning is old."""
+    by_origin = WeightsByOrigin({}, (), (), declared, {}, b"", {}, {}, {}, {}, 0)
+    add_messages(by_origin, messages, 0)
+    if REASONING in by_origin.weights and any(map(_is_user_turn, later)):
+        _end_turn(by_origin.weights)
+    return by_origin
+
+
 def _add_system_blocks(by_origin: WeightsByOrigin, system: Text) -> None:
     """The sizeable ones. A text has the same fingerprint here as in a message, so a copy there is found."""
     start = 0
@@ -121,8 +130,8 @@ def add_messages(by_origin: WeightsByOrigin, messages: list[Message], start: int
         details = message.details
         if details is not NO_DETAILS:
             _add_details(by_origin, details)
-        if message.role == "user" and REASONING in weights and is_user_turn(message):
-            end_turn(weights)
+        if message.role == "user" and REASONING in weights and _is_user_turn(message):
+            _end_turn(weights)
         for piece in details.pieces or (message,):
             name = declared.get(piece.tool, piece.name)
             if piece.origin == "assistant":
@@ -147,22 +156,22 @@ def _add_details(by_origin: WeightsByOrigin, details: Details) -> None:
         by_origin.switches["citations"] = by_origin.switches.get("citations", 0) + 1
 
 
-def end_turn(weights: dict[OriginRow, int]) -> None:
+def _end_turn(weights: dict[OriginRow, int]) -> None:
     weights[OLD_REASONING] = weights.get(OLD_REASONING, 0) + weights.pop(REASONING)
 
 
-def is_user_turn(message: Message) -> bool:
+def _is_user_turn(message: Message) -> bool:
     """Anthropic's tool results have the user's role too."""
     return message.role == "user" and all(piece.origin != "tool_results" for piece in message.pieces)
 
 
 def first_droppable_reasoning(old: list[Message], appended: list[Message]) -> int | None:
     """If a user turn was appended: the index of the first reasoning since the turn before it."""
-    if not any(map(is_user_turn, appended)):
+    if not any(map(_is_user_turn, appended)):
         return None
     first = None
     for index in reversed(range(len(old))):
-        if is_user_turn(old[index]):
+        if _is_user_turn(old[index]):
             break
         if any(piece.origin == "reasoning" for piece in old[index].pieces):
             first = index

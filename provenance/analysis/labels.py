@@ -1,7 +1,6 @@
 """Says of a change in the history whose content it was, by how much it grew, and which usual habit it looks like."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 
 from ..model.change import Change, Origin, Pattern
 from ..model.lines import Lines

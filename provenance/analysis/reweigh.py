@@ -7,16 +7,14 @@ from ..model.observation import Observation
 from .by_origin import (
     MAX_CALLED,
     MAX_ROWS,
-    REASONING,
     SYSTEM,
     TOOLS,
     WeightsByOrigin,
     add_messages,
-    end_turn,
     from_the_start,
-    is_user_turn,
     section_shares,
     tool_shares,
+    weigh_part,
 )
 from .compare import Comparison
 from .history import SameEnd
@@ -83,8 +81,8 @@ def _replace_head(by_origin: WeightsByOrigin, old: list[Message], new: list[Mess
     cut = _start_of_an_answer(old, end.in_old)
     if cut is None or len(by_origin.weights) >= MAX_ROWS:
         return None
-    went = _weighed(old[:cut], old[cut:], by_origin.declared)
-    came = _weighed(new[: cut - end.in_old + end.in_new], old[cut:], by_origin.declared)
+    went = weigh_part(old[:cut], old[cut:], by_origin.declared)
+    came = weigh_part(new[: cut - end.in_old + end.in_new], old[cut:], by_origin.declared)
     for content in _each_content(went):
         if content in by_origin.repeats:
             return None
@@ -106,14 +104,6 @@ def _start_of_an_answer(messages: list[Message], after: int) -> int | None:
         if messages[index].role in ANSWER_ROLES and messages[index - 1].role not in ANSWER_ROLES:
             return index
     return None
-
-
-def _weighed(head: list[Message], rest: list[Message], declared: dict[int, str]) -> WeightsByOrigin:
-    by_origin = WeightsByOrigin({}, (), (), declared, {}, b"", {}, {}, {}, {}, 0)
-    add_messages(by_origin, head, 0)
-    if REASONING in by_origin.weights and any(map(is_user_turn, rest)):
-        end_turn(by_origin.weights)
-    return by_origin
 
 
 def _each_content(by_origin: WeightsByOrigin) -> list[bytes]:

@@ -40,7 +40,7 @@ class Lines(Sealed):
         # The coarser sample's runs are all in the finer one, if that text has them.
         coarse, fine = (other, self) if other.halvings > self.halvings else (self, other)
         lengths = coarse.runs.tobytes()[_LOWEST_BYTE::4]
-        found = min(1, len(lengths))
+        found = 1.0 if lengths else 0.0
         if missing := runs_not_in(coarse.runs, fine.runs):
             lost = bytes(compress(lengths, map(missing.__contains__, coarse.runs)))
             ignored = _NOT_TELLING if lengths.translate(None, _NOT_TELLING) else b""

@@ -44,6 +44,7 @@ class OriginTotals:
     def add(self, exchange: Exchange, tally: Tally, entry: Entry | None) -> None:
         request, basis = exchange.request, exchange.basis
         before = basis.tally.tokens if basis and basis.tally else {}
+        replaced = _tokens_of(exchange.gone, basis.tally) if exchange.gone and basis and basis.tally else {}
         self.requests += 1
         self.prompt += tally.prompt
         if request.tools is not self._tools or request.sections is not self._sections:
@@ -55,8 +56,9 @@ class OriginTotals:
             amount = self._head.get(row) or self._rows.get(row) or self._new_row(row)
             amount.tokens += tokens
             grown = tokens - before.get(row, 0)
-            if grown > 0:
-                amount.grown += grown
+            new = grown + replaced[row] if row in replaced else grown
+            if new > 0:
+                amount.grown += new
             if prices:
                 amount.cost += prices.cost(row, tokens, grown)
         if exchange.new_calls:
@@ -109,6 +111,11 @@ class OriginTotals:
             self.repeated.grown += grown
             if prices:
                 self.repeated.cost += prices.cost(row, tokens, grown)
+
+
+def _tokens_of(weights: dict[OriginRow, int], tally: Tally) -> dict[OriginRow, float]:
+    """What a part of that prompt took."""
+    return {row: min(weight, tally.weights.get(row, 0)) * tally.rate_of(row) for row, weight in weights.items()}
 
 
 class _UnitPrices:

@@ -4,7 +4,6 @@ from ..analysis.account.records import CacheHistory
 from ..analysis.account.step import awaiting_usage, has_same_marks, step_of
 from ..analysis.advice import new_repeats, repeated_tokens
 from ..analysis.by_origin import WeightsByOrigin, weigh_by_origin
-from ..analysis.calls import messages_gone, new_calls
 from ..analysis.compare import Comparison, compare, has_same_history
 from ..analysis.merge import merge_key
 from ..analysis.reweigh import reweigh
@@ -17,6 +16,7 @@ from .findings import StoredFinding
 from .matching.basis import basis_for
 from .matching.waiting import NewRequest, keep
 from .turn import OFTEN, Exchange, PreviousRequest, Sending, Turn, has_system
+from .turnover import note_turnover
 from .unjudged import if_cacheable, wait_for, weight_since_last_answer
 
 
@@ -85,12 +85,11 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
         exchange.doubt, exchange.weight_of_its_own = "forgotten", weight_since_last_answer(new)
     elif not comparison.appended and may_have_kept_more(comparison):
         exchange.doubt, exchange.weight_of_its_own = "unmatched", weight_since_last_answer(new)
-    is_sure_of_edits = comparison.edits and not exchange.doubt  # a history that comes back has been counted before
-    exchange.new_calls = new_calls(basis.by_origin, by_origin, messages_gone(comparison) if is_sure_of_edits else ())
     exchange.basis_place = conversation.in_summary(basis.exchange.ordinal)
     if basis.exchange.request.tally is None:
         basis, comparison = _last_paid(conversation, basis, comparison)
     exchange.step = step_of(comparison, basis.by_origin, by_origin)
+    note_turnover(exchange, turn, basis, comparison, conversation.current)
     exchange.injected = new.just_injected
     exchange.basis = basis.exchange.request
     exchange.basis_unanswered = basis.exchange.is_in_flight

@@ -52,7 +52,8 @@ class Exchange(Sealed):
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
     new_repeats: Sequence[tuple[Repeat, Change]] = ()  # their findings wait for a token count
     injected: Sequence[tuple[str, int]] = ()  # as the observation's `just_injected`
-    new_calls: dict[str, int] | None = None
+    new_calls: dict[str, int] = field(default_factory=dict)  # by tool: those that no request with usage has had
+    gone: dict[OriginRow, int] | None = None  # the weight of the basis's messages that were removed or replaced
     answered: bool = False
     no_usage: NoUsage | None = None
     settled: Settlement | None = None

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from ...analysis.account.records import Step
 from ...analysis.account.sharing import overlap_of
 from ...analysis.account.step import step_of
-from ...analysis.calls import messages_gone, new_calls
 from ...analysis.compare import Comparison, compare, compare_heads, has_same_history
 from ...analysis.strangers import DISTINCTIVE, may_be_strangers
 from ...model.lines import LENGTH, TELLING, bytes_in, common_length
@@ -21,6 +20,7 @@ from ...model.usage import REFUSED
 from ..conversation import Conversation, Thread
 from ..races import race_of
 from ..turn import Exchange, Turn
+from ..turnover import note_fork, note_turnover
 from .continuation import (
     RunChanges,
     has_gained_an_answer,
@@ -86,16 +86,17 @@ def judged_against(predecessor: Predecessor, turn: Turn) -> Exchange:
     earlier, exchange = predecessor.turn.exchange, turn.exchange
     basis = (earlier.for_summary or earlier).request
     history = replace(basis.history)
-    return replace(
+    judged = replace(
         exchange,
         request=replace(exchange.request, history=history),
         basis=replace(basis, history=history),
         basis_place=predecessor.conversation.in_summary(earlier.ordinal),
         step=predecessor.step,
         may_be_concurrent=False,
-        new_calls=new_calls(predecessor.turn.by_origin, turn.by_origin, messages_gone(predecessor.comparison)),
         findings=[*exchange.findings],
     )
+    note_turnover(judged, turn, predecessor.turn, predecessor.comparison)
+    return judged
 
 
 def join_thread(conversation: Conversation, earlier: Conversation, links: int = _LINKS_IN_DOUBT) -> int:
@@ -186,6 +187,8 @@ def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Tur
     ]
     overlap, nearest = max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
     exchange.overlap = overlap
+    if nearest:
+        note_fork(turn, nearest)
     exchange.basis_place = nearest.exchange.place if nearest else None
     exchange.race, exchange.opens_race = race_of(exchange.request, overlap, nearest.exchange.race if nearest else None)
 
