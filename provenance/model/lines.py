@@ -44,7 +44,8 @@ class Lines(Sealed):
         if missing := runs_not_in(coarse.runs, fine.runs):
             lost = bytes(compress(lengths, map(missing.__contains__, coarse.runs)))
             ignored = _NOT_TELLING if lengths.translate(None, _NOT_TELLING) else b""
-            found -= sum(lost.translate(None, ignored)) / sum(lengths.translate(None, ignored))
+            whole = sum(lengths.translate(None, ignored))
+            found = (whole - sum(lost.translate(None, ignored))) / whole
         return min(found * coarse.size, fine.size) / max(1, self.size)
 
     def parting(self, old: "Lines") -> tuple[int, int] | None:
