@@ -3,6 +3,7 @@
 import json
 import random
 from itertools import count
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -13,12 +14,12 @@ from provenance.formats import FORMATS as READERS
 from provenance.formats import HostFacts
 from provenance.reduce import lines, messages, reader, text, tools
 from provenance.reduce import settings as settings_module
-from provenance.reduce.reuse import blocks, document, names, toolset
+from provenance.reduce.reuse import blocks, document, names, shuffled, toolset
 from provenance.reduce.reuse import raw_digest as digests
 from provenance.reduce.reuse.json_spans import read_request
 from provenance.reduce.reuse.raw_digest import raw_digest
 from provenance.safety.fingerprint import fingerprint, line_numbers, tag_of
-from provenance.safety.limits import Budget
+from provenance.safety.limits import Budget, Refused
 
 from ..builders.bodies import FORMATS, MARKER, SYSTEM, assistant, body, tool, tool_step, usage, user
 from ..builders.bodies import text as block
@@ -165,16 +166,29 @@ ODD_TOOLS += [
 ]
 
 
+@pytest.mark.parametrize("window", [20, 100, 400, shuffled._WINDOW])
 @given(st.lists(st.lists(st.sampled_from(ODD_TOOLS), max_size=9), min_size=3, max_size=6), st.randoms())
-def test_tools_on_the_wire_are_cut_rightly_whatever_stands_between_and_in_them(lists, rng):
+def test_tools_on_the_wire_are_cut_rightly_whatever_stands_between_and_in_them(window, lists, rng):
     on_the_wire, in_place = Observer(), Observer()
     for given_tools in lists:
         array = "".join(rng.choice([", ", ", ", ", ", ",\n"]) + json.dumps(each) for each in given_tools)[2:]
         content = f'{{"tools": [{array}], "messages": [{{"name": "t1"}}, {{"name": "t1"}}]}}'.encode()
-        request = read_request(content, READERS["anthropic"])
+        with patch.object(shuffled, "_WINDOW", window):
+            request = read_request(content, READERS["anthropic"])
         report = on_the_wire.observe("c", request, "anthropic").report()
         assert list(request["tools"]) == given_tools
         assert report == in_place.observe("c", json.loads(content), "anthropic").report()
+
+
+def test_shuffled_tools_that_are_cut_short_are_refused():
+    observer, catalogue = Observer(), [{"name": f"t{at}"} for at in range(6)]
+    for turn in range(3):
+        content = json.dumps({"tools": catalogue[turn:] + catalogue[:turn], "messages": [user("Hi")]}).encode()
+        observer.observe("c", read_request(content, READERS["anthropic"]), "anthropic")
+    assert type(read_request(content, READERS["anthropic"])["tools"]) is shuffled.ShuffledTools
+    for length in range(len(content)):
+        with pytest.raises(Refused):
+            read_request(content[:length], READERS["anthropic"])
 
 
 PICTURE = "iVBOR+/w" * 5_000

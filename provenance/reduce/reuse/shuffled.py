@@ -16,16 +16,18 @@ from .document import Document
 from .known_json import any_shuffled_tools, shuffled_tools_with
 
 _LONGEST_OPENING = 64  # bytes
+_WINDOW = 1 << 15  # bytes that are cut up at once. They stay in the processor's cache, and few are past the array
 
 
 class ShuffledTools(LazyList):
     """Each tool's raw number. Lives only while its request is reduced."""
 
-    __slots__ = ("_document", "_start", "_starts", "end", "numbers")
+    __slots__ = ("_document", "_goes_on", "_start", "_starts", "end", "numbers")
 
     def __init__(self, document: Document, start: int) -> None:
         self.numbers: list[int] = []
-        self.end = start
+        self.end = start  # of what has been read
+        self._goes_on = True
         self._document, self._start = document, start
         self._starts: dict[int, int] = {}  # of those that were parsed, by index
 
@@ -43,33 +45,47 @@ class ShuffledTools(LazyList):
 
     def read(self, first: int, gap: bytes, opening: bytes, known: KnownTools) -> None:
         """`gap` stands between two tools, and most of them begin with `opening`."""
-        document, cut = self._document, gap + opening
-        room = known.bytes_read * 5 // 4  # for the gaps, and for a few tools more
-        pieces = bytes(document.content[first + len(opening) : first + room]).split(cut)[:-1]
-        numbers = numbers_of_bytes(pieces, opening)
-        is_known = [*map(known.by_number.__contains__, numbers), False]
-        index, piece_at = 0, first
-        sign, at = ",", first
-        while sign == ",":
-            while piece_at < at and index < len(pieces):  # they were in the tool that was just parsed
-                piece_at += len(pieces[index]) + len(cut)
-                index += 1
-            if piece_at == at:
-                unknown = is_known.index(False, index)
-                self.numbers += numbers[index:unknown]
-                at += sum(map(len, pieces[index:unknown])) + len(cut) * (unknown - index)
-                index, piece_at = unknown, at
-            sign, at = self._parse(at)
-        self.end = at
+        self.end = first
+        self._parse_up_to(first + 1)  # no gap stands before this one
+        while self._goes_on:
+            self._read_window(gap, opening, known)
+            if len(self.numbers) > MAX_TOOLS:
+                raise Refused("too_many_tools")
 
-    def _parse(self, start: int) -> tuple[str, int]:
-        """Adds the tool that starts here. Returns the punctuation after it, and where that ends."""
-        if len(self.numbers) > MAX_TOOLS:
-            raise Refused("too_many_tools")
-        _, end = self._document.value(start)
-        self._starts[len(self.numbers)] = start
-        self.numbers += numbers_of_bytes([self._document.content[start:end]])
-        return self._document.sign(end, ",]")
+    def _read_window(self, gap: bytes, opening: bytes, known: KnownTools) -> None:
+        """Adds the next tools, and at least one."""
+        cut = gap + opening
+        window = bytes(self._document.content[self.end - len(gap) : self.end + _WINDOW])
+        before, *pieces = window.split(cut)
+        if len(pieces) < 2:
+            self._parse_up_to(self.end + _WINDOW)
+            return
+        unfinished = pieces.pop()
+        numbers = numbers_of_bytes(pieces, opening)
+        if not before and all(map(known.by_number.__contains__, numbers)):
+            self.numbers += numbers
+            self.end += len(window) - len(cut) - len(unfinished)
+            return
+        start = self.end + len(before)
+        self._parse_up_to(start)
+        for piece, number in zip(pieces, numbers, strict=True):
+            is_next = self._goes_on and self.end == start  # or it is in a tool that was parsed, or past the array
+            start += len(piece) + len(cut)
+            if is_next and number in known.by_number:
+                self.numbers.append(number)
+                self.end = start
+            else:
+                self._parse_up_to(start)
+
+    def _parse_up_to(self, limit: int) -> None:
+        """Adds each further tool that starts before this."""
+        document = self._document
+        while self._goes_on and self.end < limit:
+            start, end = self.end, document.value(self.end)[1]
+            self._starts[len(self.numbers)] = start
+            self.numbers += numbers_of_bytes([document.content[start:end]])
+            sign, self.end = document.sign(end, ",]")
+            self._goes_on = sign == ","
 
 
 def read_if_shuffled(document: Document, start: int) -> ShuffledTools | None:
