@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import compress, count
+from operator import is_not
 
 from ..model.change import Change
-from ..model.lines import common_length
 from ..model.message import Message, Tool
 from ..model.observation import Observation
 
@@ -19,8 +20,8 @@ def is_reordering(old: list[Tool], new: list[Tool]) -> bool:
 
 def tool_changes(old: list[Tool], new: list[Tool], is_only_reordered: bool) -> list[Change]:
     if is_only_reordered:
-        index = common_length(old, new)
-        return [Change("tools_reordered", index=index)] if index < len(old) else []
+        index = next(compress(count(), map(is_not, old, new)), None)
+        return [] if index is None else [Change("tools_reordered", index=index)]
     before, after = _by_name(old), _by_name(new)
     placed = [*_removed_and_edited(before, after), *_added(before, after)]
     if (moved := _first_moved(before, after)) is not None:

@@ -25,7 +25,7 @@ def reduce_toolset(values: Sequence[Any], earlier: Toolset | None, reduce: Calla
         return earlier
     values, numbers, bytes_read = item_numbers(values)
     known = earlier.known if earlier else KnownTools({}, 0)
-    items: list[Any] = [*map(known.by_number.get, numbers)]
+    items = _look_up(values, numbers, known)
     order = number_of(numbers[:_TELLING_ORDER])
     is_shuffled = earlier is not None and order != earlier.order and any(items[:_TELLING_ORDER])
     if len(items) != len(known.by_number) or not all(items):
@@ -38,6 +38,13 @@ def reduce_toolset(values: Sequence[Any], earlier: Toolset | None, reduce: Calla
     else:
         tools.raw, tools.span = raw or _digest_of_all(values), remember(values)
     return tools
+
+
+def _look_up(values: Sequence[Any], numbers: list[int], known: KnownTools) -> list[Any]:
+    """Each one's record, or None."""
+    if type(values) is ShuffledTools and values.known is known:
+        return values.found
+    return [*map(known.by_number.get, numbers)]
 
 
 def _digest_of_all(values: Sequence[Any]) -> bytes | None:
