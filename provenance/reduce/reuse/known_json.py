@@ -5,21 +5,27 @@ and weak references, so an entry goes with the request that it is of.
 """
 
 from collections import deque
-from weakref import WeakValueDictionary, ref
+from functools import partial
+from weakref import ref
 
 from ...model.observation import Toolset
 from ...model.reuse import JsonSpan, KnownTools
 
 # By the tag of a span's first bytes, which needs no parsing, and of its first item, as others may share those bytes.
-_starting_with = WeakValueDictionary[int, JsonSpan]()
+# A `WeakValueDictionary` would run Python code for each entry that comes, is looked up or goes.
+_starting_with: dict[int, ref[JsonSpan]] = {}
 _shuffled = deque[ref[Toolset]](maxlen=16)  # the latest tools that came in a new order
+_forget = _starting_with.pop
 
-span_starting_with = _starting_with.get
+
+def span_starting_with(tag: int) -> JsonSpan | None:
+    reference = _starting_with.get(tag)
+    return reference() if reference else None
 
 
 def remember_span(span: JsonSpan, *tags: int) -> None:
     for tag in tags:
-        _starting_with[tag] = span
+        _starting_with[tag] = ref(span, partial(_forget, tag))  # a reference that is replaced never calls back
 
 
 def remember_shuffled(tools: Toolset) -> None:
