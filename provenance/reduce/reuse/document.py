@@ -45,9 +45,9 @@ class Document:
     def _around_base64(self, start: int) -> tuple[Any, int] | None:
         """Finds the end of an image by a search, in a tenth of the parser's time. None unless one starts nearby."""
         text, probe = self.text, start + _NEARBY
-        if text.find('"', probe, probe + _BASE64) >= 0 or text.find(",", probe, probe + _BASE64) >= 0:
-            return None
         if probe + _BASE64 > len(text):
+            return None
+        if text.find('"', probe, probe + _BASE64) >= 0 or text.find(",", probe, probe + _BASE64) >= 0:
             return None
         if text[start] in "[{":
             return self._container(start)
