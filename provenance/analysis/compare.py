@@ -61,7 +61,7 @@ def compare_heads(old: Observation, new: Observation, rate: float = USUAL_RATE) 
         changes += _setting_changes(old.settings, new.settings)
     if new.server_history is not None and new.format == "anthropic":  # a thread keeps its tools and system prompt
         return Comparison(old, new, (old.system, old.system), changes, merged(changes), old.tools is new.tools)
-    same_tools = old.tools is new.tools or is_reordering(old.tools.items, new.tools.items)
+    same_tools = old.tools is new.tools or is_reordering(old.tools, new.tools)
     if old.tools is not new.tools:
         changes += tool_changes(old.tools.items, new.tools.items, same_tools)
     before, after = old.system_update or systems[0], new.system_update or systems[1]

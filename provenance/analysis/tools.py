@@ -7,15 +7,15 @@ from operator import is_not
 
 from ..model.change import Change
 from ..model.message import Message, Tool
-from ..model.observation import Observation
+from ..model.observation import Observation, Toolset
 
 ByName = dict[object, Tool]
 _CALLS_LOOK_BACK = 256  # messages
 
 
-def is_reordering(old: list[Tool], new: list[Tool]) -> bool:
+def is_reordering(old: Toolset, new: Toolset) -> bool:
     """Whether they are the very same records, as a tool that is unchanged is not reduced again, and no namesakes."""
-    return len(old) == len(new) == len({tool.identity for tool in new}) and set(old).issuperset(new)
+    return old.known is new.known and new.known.named_apart
 
 
 def tool_changes(old: list[Tool], new: list[Tool], is_only_reordered: bool) -> list[Change]:

@@ -42,7 +42,8 @@ class KnownTools(Sealed):
     """Tools in no order, so that requests which only shuffle them share this."""
 
     by_number: dict[int, Tool]  # by a short fingerprint of each, exactly as it was handed over
-    bytes_read: int
+    in_any_order: int  # a short fingerprint of them all
+    named_apart: bool  # each has a name of its own: none is a namesake, or only a cache marker
 
 
 @dataclass(slots=True, repr=False, eq=False)

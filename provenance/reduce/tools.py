@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 from ..model.message import Tool
@@ -19,14 +18,13 @@ _WRAPPERS = ("function", "custom", "toolSpec", "systemTool")  # Chat and Convers
 _NAME_KEYS = ("name", "server_label", "mcp_server_name")
 _DESCRIBED_IN_SYSTEM = ("web_search_20", "web_fetch_20")  # Anthropic's
 _NO_TOOL = Tool("", identity=0, exact=b"", description=0, schema=0, prefix=None, weight=0, marks=(), in_system=False)
-_identity = attrgetter("identity")
 
 
 def reduce_tools(tools: Sequence[Any], earlier: Toolset | None, names: NameFilter, budget: Budget) -> Toolset:
     if len(tools) > MAX_TOOLS:
         raise Refused("too_many_tools")
     reduced = reduce_toolset(tools, earlier, partial(_reduce_tool, names, budget))
-    if reduced is not earlier and not all(map(_identity, reduced.items)):
+    if reduced is not earlier and not reduced.known.named_apart:
         _fold_markers(reduced)
     return reduced
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from provenance import Observer
+from provenance.analysis.tools import is_reordering
 from provenance.formats import FORMATS as READERS
 from provenance.formats import HostFacts
 from provenance.reduce import lines, messages, reader, text, tools
@@ -178,6 +179,21 @@ def test_tools_on_the_wire_are_cut_rightly_whatever_stands_between_and_in_them(w
         report = on_the_wire.observe("c", request, "anthropic").report()
         assert list(request["tools"]) == given_tools
         assert report == in_place.observe("c", json.loads(content), "anthropic").report()
+
+
+def test_tools_in_another_order_share_what_is_known_only_if_each_comes_as_often():
+    short, long = {"name": "a"} | MARKER, {"name": "b", "description": "Long. " * 50}
+
+    def reduced(given, earlier=None):
+        return tools.reduce_tools(given, earlier, names.NameFilter(True), Budget())
+
+    first = reduced([short, long])
+    turned, doubled = reduced([long, short], first), reduced([long, long], first)
+    assert turned.known is first.known and (turned.weight, turned.marked) == (first.weight, (1,))
+    assert (doubled.weight, doubled.marked) == (2 * first.items[1].weight, ())
+    assert is_reordering(first, turned) and not is_reordering(first, doubled)
+    namesakes = reduced([short, long | short])
+    assert not is_reordering(namesakes, reduced([long | short, short], namesakes))
 
 
 def test_shuffled_tools_that_are_cut_short_are_refused():

@@ -29,13 +29,12 @@ def each_item(values: Sequence[Any], start: int) -> Iterator[Single]:
     return map(_single, map(values.__getitem__, range(start, len(values))))
 
 
-def item_numbers(values: Sequence[Any]) -> tuple[Sequence[Any], list[int], int]:
-    """The values as built-in data, a short raw digest for each, and the bytes that were read for them."""
+def item_numbers(values: Sequence[Any]) -> tuple[Sequence[Any], list[int]]:
+    """The values as built-in data, and a short raw digest for each."""
     if type(values) is ShuffledTools:
-        return values, values.numbers, values.size
+        return values, values.numbers
     if type(values) is JsonList:
-        contents = [*values.each_content()]
-        return values, numbers_of_bytes(contents), sum(map(len, contents))
+        return values, numbers_of_bytes(values.each_content())
     items, serialised, size = [], [], 0
     for item, data in map(_serialised, values):
         items.append(item)
@@ -43,7 +42,7 @@ def item_numbers(values: Sequence[Any]) -> tuple[Sequence[Any], list[int], int]:
         size += len(data)
         if size > MAX_CHARACTERS:  # they may all share one long text
             raise Refused("too_large")
-    return items, numbers_of_bytes(serialised), size
+    return items, numbers_of_bytes(serialised)
 
 
 def _single(item: Any) -> Single:

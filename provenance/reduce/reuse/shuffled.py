@@ -36,10 +36,6 @@ class ShuffledTools(LazyList):
         self._document, self._start = document, start
         self._starts: dict[int, int] = {}  # of those that were parsed, by index
 
-    @property
-    def size(self) -> int:
-        return self.end - self._start
-
     def __len__(self) -> int:
         return len(self.numbers)
 

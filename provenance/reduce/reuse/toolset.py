@@ -23,16 +23,15 @@ def reduce_toolset(values: Sequence[Any], earlier: Toolset | None, reduce: Calla
     raw = _digest_of_all(values) if earlier and earlier.raw else None
     if earlier and raw and raw == earlier.raw:
         return earlier
-    values, numbers, bytes_read = item_numbers(values)
-    known = earlier.known if earlier else KnownTools({}, 0)
-    items = _look_up(values, numbers, known)
+    values, numbers = item_numbers(values)
+    items: list[Any] = _look_up(values, numbers, earlier.known) if earlier else [None] * len(numbers)
     order = number_of(numbers[:_TELLING_ORDER])
     is_shuffled = earlier is not None and order != earlier.order and any(items[:_TELLING_ORDER])
-    if len(items) != len(known.by_number) or not all(items):
+    if earlier and earlier.known.in_any_order == _in_any_order(numbers):
+        tools = Toolset(items, earlier.weight, _marked(items) if earlier.marked else (), earlier.known, order)
+    else:
         items = [tool or reduce(values[at]) for at, tool in enumerate(items)]
-        known = KnownTools(dict(zip(numbers, items, strict=True)), bytes_read)
-    marked = tuple([at for at, tool in enumerate(items) if tool.marks])
-    tools = Toolset(items, sum([tool.weight for tool in items]), marked, known, order)
+        tools = Toolset(items, sum([tool.weight for tool in items]), _marked(items), _known(numbers, items), order)
     if is_shuffled:  # they will likely be shuffled again, so a digest of them all would be work in vain
         remember_shuffled(tools)
     else:
@@ -45,6 +44,21 @@ def _look_up(values: Sequence[Any], numbers: list[int], known: KnownTools) -> li
     if type(values) is ShuffledTools and values.known is known:
         return values.found
     return [*map(known.by_number.get, numbers)]
+
+
+def _in_any_order(numbers: list[int]) -> int:
+    """Equal for the same tools, each as often. All that was worked out for them then holds, but for their places."""
+    return number_of(sum(numbers))
+
+
+def _known(numbers: list[int], items: list[Tool]) -> KnownTools:
+    names = {tool.identity for tool in items if tool.identity}
+    by_number = dict(zip(numbers, items, strict=True))
+    return KnownTools(by_number, _in_any_order(numbers), named_apart=len(names) == len(items))
+
+
+def _marked(items: list[Tool]) -> tuple[int, ...]:
+    return tuple([at for at, tool in enumerate(items) if tool.marks])
 
 
 def _digest_of_all(values: Sequence[Any]) -> bytes | None:
