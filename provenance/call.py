@@ -5,7 +5,7 @@ import weakref
 from typing import get_args
 
 from .callbacks import Callbacks
-from .formats import read_usage
+from .formats import read_usage, tools_called
 from .gate import Gate
 from .model.usage import NoUsage, Usage
 from .report.account import request_entry
@@ -50,7 +50,7 @@ class Call:
         if usage is None or exchange is None or registry is None:
             return
         with contained():
-            counts = self._admitted(registry, read_usage(usage, response))
+            counts = self._admitted(registry, _read(usage, response, exchange))
             with registry.lock:
                 if at is not None:
                     exchange.request.answered_at = seconds(at)
@@ -142,6 +142,14 @@ class Call:
         if self._conversation is None or self._open_registry() is None:
             return None
         return self._conversation()
+
+
+def _read(usage: object, response: object, exchange: Exchange) -> Usage | None:
+    """A name that the model wrote only picks out one that the request declared, and is not kept."""
+    counts, tools = read_usage(usage, response), exchange.request.tools
+    if counts and tools and response is not None and (called := tools_called(response)) is not None:
+        counts.calls = tuple({name for name, _ in tools if name in called})
+    return counts
 
 
 def seconds(at: object) -> float:

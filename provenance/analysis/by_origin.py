@@ -1,5 +1,6 @@
 """What a request is made of, by weight. `origins.py` turns that into tokens once the provider has counted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import attrgetter
@@ -81,10 +82,12 @@ def from_the_start(new: Observation, tools: Shares, declared: dict[int, str], ca
     return by_origin
 
 
-def weigh_part(messages: list[Message], later: list[Message], declared: dict[int, str]) -> WeightsByOrigin:
-    """Of some messages alone. The `later` ones only say whether their reasoning is old."""
+def weigh_part(
+    messages: list[Message], later: list[Message], declared: dict[int, str], earlier: Sequence[Message] = ()
+) -> WeightsByOrigin:
+    """Of some messages alone. `later` ones say whether their reasoning is old, and `earlier` ones name results."""
     by_origin = WeightsByOrigin({}, (), (), declared, {}, b"", {}, {}, {}, {}, 0)
-    add_messages(by_origin, messages, 0)
+    add_messages(by_origin, [*earlier, *messages], len(earlier))
     if REASONING in by_origin.weights and any(map(_is_user_turn, later)):
         _end_turn(by_origin.weights)
     return by_origin

@@ -10,6 +10,7 @@ from .format import Format, Route
 from .request import HostFacts, Request
 from .response import response_fields
 from .table import FORMATS, provider_of, read_body, recognise, route
+from .tool_calls import as_response, tools_called
 from .unread import unread_api
 from .usage import read_usage
 
@@ -19,6 +20,7 @@ __all__ = [
     "HostFacts",
     "Request",
     "Route",
+    "as_response",
     "failure_of",
     "provider_of",
     "read_body",
@@ -26,5 +28,6 @@ __all__ = [
     "recognise",
     "response_fields",
     "route",
+    "tools_called",
     "unread_api",
 ]

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from ..formats.table import VOCABULARY
+from ..formats.tool_calls import is_a_call, tool_name
 from ..model.change import Origin
 from ..model.message import CONTENT_SIZE, Piece
 from ..safety.fingerprint import digest, fingerprint, number_of
@@ -93,7 +94,7 @@ class MessageSplitter(BlockSplitter):
         elif purpose == "summary":
             self._add("summary", weight)
         elif purpose == "result" or self._origin == "tool_results":
-            self._add("tool_results", weight, _tool_name(subject), _answered_id(subject))
+            self._add("tool_results", weight, tool_name(subject), _answered_id(subject))
         elif self.pieces and weight < _TRIFLE:
             self.pieces[-1].weight += weight
         else:
@@ -106,7 +107,7 @@ class MessageSplitter(BlockSplitter):
         self.weights_aside.clear()
 
     def _add_call(self, weight: int, call: Json) -> None:
-        name, call_id = _tool_name(call), call.get("call_id") or call.get("id")
+        name, call_id = tool_name(call), call.get("call_id") or call.get("id")
         if "output" not in call:
             self._add("assistant", weight, name, call_id)
             return
@@ -141,7 +142,7 @@ class MessageSplitter(BlockSplitter):
         elif kind in _PURPOSES:
             return _PURPOSES[kind]
         else:
-            is_call = kind in VOCABULARY.calls or kind.endswith("_call")
+            is_call = is_a_call(kind)
         return "call" if is_call and self._origin not in _NEVER_CALL else None
 
 
@@ -150,16 +151,6 @@ def _answered_id(result: Json) -> object:
         if key in result:
             return result[key]
     return None
-
-
-def _tool_name(subject: Json) -> str | None:
-    """As its definition has it. The provider's own tools go by their type, and remote ones by their server."""
-    inner = subject.get("function") or subject.get("custom")
-    name = inner.get("name") if type(inner) is dict else subject.get("server_label") or subject.get("name")
-    if name is not None:
-        return name if type(name) is str else None
-    kind = subject.get("type")
-    return kind.removesuffix("_call") if type(kind) is str and kind.endswith("_call") else None
 
 
 def _call_number(call_id: str) -> int:

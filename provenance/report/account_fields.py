@@ -121,6 +121,7 @@ class OriginRow(Model):
     grown: int
     calls: int | None = optional()
     called: bool | None = optional()  # ever, also in history that is gone
+    builtIn: bool | None = optional()  # the tool comes with the host
     cost: float | None = optional()
 
 
@@ -131,6 +132,10 @@ class Waste(Model):
     cost: float | None = optional()
     count: int | None = optional()
     names: list[str] | None = optional()
+
+
+class UnusedTools(Waste):
+    added: Waste | None = optional()  # on a host with tools of its own: the others
 
 
 class RequestEntry(Model):

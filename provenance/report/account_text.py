@@ -8,7 +8,6 @@ from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
 from ..model.language import msgid, tr, trn
 from .account_fields import Account, FindingValue, OriginRow, PaidAgain
-from .built_in_tools import idle_built_ins
 from .fields import ReportFields, SummaryFields
 from .gate import bounds_of, what_is_behind_a_break
 from .hints import NO_HINTS, Hints
@@ -183,7 +182,7 @@ def finding_lines(
 def by_origin(rows: Sequence[OriginRow], everything: bool = True) -> list[tuple[Origin, int, list[OriginRow]]]:
     """Each origin with its tokens and its rows, the largest first. Only `everything` has small and idle ones."""
     least = 0 if everything else SMALL * sum(row.tokens for row in rows)
-    idle = [] if everything else idle_built_ins(rows)
+    idle = [] if everything else [row for row in rows if row.builtIn and row.called is False]
     groups = []
     for origin in dict.fromkeys(row.origin for row in rows):
         own = [row for row in rows if row.origin == origin]

@@ -1,8 +1,6 @@
 """The tools that come with a host. Its user did not choose them, so the text does not list those never called."""
 
-from collections.abc import Sequence
-
-from .account_fields import OriginRow
+from collections.abc import Collection
 
 _TO_BE_SURE = 2  # of a host's own names. An agent of anyone's may have one, and `read` or `bash` too
 # For each host: names that only it has, and names that others have too.
@@ -21,9 +19,8 @@ _HOSTS = {
 }
 
 
-def idle_built_ins(rows: Sequence[OriginRow]) -> list[OriginRow]:
-    tools = [row for row in rows if row.origin == "tools"]
+def built_in_among(tools: Collection[str | None]) -> set[str]:
     for own, common in _HOSTS.values():
-        if sum(row.name in own.split() for row in tools) >= _TO_BE_SURE:
-            return [row for row in tools if row.called is False and row.name in f"{own} {common}".split()]
-    return []
+        if len(set(own.split()).intersection(tools)) >= _TO_BE_SURE:
+            return set(f"{own} {common}".split())
+    return set()

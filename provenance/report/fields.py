@@ -6,7 +6,7 @@ from ..model.change import Action, Category, Doubt, Kind, Missing, Part, Verdict
 from ..model.compaction import CompactionAudit, Ledger
 from ..model.evidence import Known, Model, Unavailable, optional
 from ..model.usage import NoUsage
-from .account_fields import Account, FindingValue, OriginRow, Waste
+from .account_fields import Account, FindingValue, OriginRow, UnusedTools, Waste
 from .wording import finding_line
 
 Flag = Known[bool] | Unavailable
@@ -195,7 +195,7 @@ class SummaryFields(Model):
     withoutUsage: Known[dict[NoUsage, int]]  # requests, where an adapter knows why
     account: Account | Unavailable
     origins: Known[list[OriginRow]] | Unavailable
-    unusedTools: Known[Waste] | Unavailable
+    unusedTools: Known[UnusedTools] | Unavailable
     repeatedContent: Known[Waste] | Unavailable
     findings: list[Finding]
     findingCounts: Known[dict[Kind, int]]

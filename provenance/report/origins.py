@@ -8,10 +8,20 @@ from ..analysis.merge import owner_of
 from ..analysis.origins import named_rows
 from ..model.change import Origin
 from ..state.origin_totals import Amount
-from ..state.turn import Exchange
+from ..state.turn import Exchange, Turn
+from .built_in_tools import built_in_among
 from .findings import Fields
 
 MAX_NAMED = 8  # rows for one origin
+
+
+def calls_in(turn: Turn) -> Mapping[str, int] | None:
+    """By tool, in its history and its response. None if they would not show."""
+    request, calls = turn.exchange.request, Counter(turn.by_origin.calls)
+    if request.server_history or not (request.usage and request.shows_calls):
+        return None
+    calls.update(request.usage.calls)
+    return calls
 
 
 def origin_rows(exchange: Exchange, calls: Mapping[str, int] | None) -> list[Fields] | None:
@@ -41,10 +51,13 @@ def bounded_rows(
     for tool, count in (calls or {}).items():
         calls_by_owner[owner_of(tool)] += count
     rows: list[Fields] = []
+    built_in = built_in_among([name for origin, name in amounts if origin == "tools"])
     for (origin, name), amount in _largest_first(_within_bounds(_by_owner(amounts))):
         row: Fields = {"origin": origin, "name": name, "tokens": round(amount.tokens), "grown": round(amount.grown)}
-        if origin == "tools" and name and calls is not None:
+        if origin == "tools" and name and calls is not None and (name in calls_by_owner or amount.shows_calls):
             row |= {"calls": calls_by_owner[name], "called": name in calls_by_owner}
+        if origin == "tools" and name in built_in:
+            row["builtIn"] = True
         if priced:
             row["cost"] = round(amount.cost, 6)
         if row["tokens"] > 0 or not rows:

@@ -8,7 +8,7 @@ from ..model.language import msgid, tr, trn
 
 CENT = 0.01
 RUNS = 1_000  # an amount under a cent is also given for this many runs
-_NAMES_SHOWN = 4
+NAMES_SHOWN = 4
 _ORIGINS: dict[Origin, str] = {
     "tools": msgid("tool definitions"),
     "system": msgid("system prompt"),
@@ -52,8 +52,8 @@ def in_brackets(text: str | None) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    shown = commas(*names[:_NAMES_SHOWN]).replace("，", "、")  # Chinese has a comma of its own for lists
-    more = len(names) - _NAMES_SHOWN
+    shown = commas(*names[:NAMES_SHOWN]).replace("，", "、")  # Chinese has a comma of its own for lists
+    more = len(names) - NAMES_SHOWN
     return tr("{names} and {more:,} more", names=shown, more=more) if more > 0 else shown
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..model.evidence import Known, Unavailable
 from ..model.kinds import KINDS
 from ..model.language import tr, trn
-from .account_fields import Account, FindingValue, OriginRow, PaidAgain, Waste
+from .account_fields import Account, FindingValue, PaidAgain, Waste
 from .account_text import (
     SMALL,
     account_headline,
@@ -19,11 +19,22 @@ from .account_text import (
     paragraphs,
     totals_lines,
 )
-from .built_in_tools import idle_built_ins
 from .fields import SummaryFields
 from .gate import what_is_behind_a_break, what_is_missing
 from .hints import NO_HINTS, Hints
-from .phrases import RUNS, commas, dollars, in_short, is_under_a_cent, joined, listed, money, origin_words, percent
+from .phrases import (
+    NAMES_SHOWN,
+    RUNS,
+    commas,
+    dollars,
+    in_short,
+    is_under_a_cent,
+    joined,
+    listed,
+    money,
+    origin_words,
+    percent,
+)
 from .wording import sentence
 
 _FINDINGS, _ORIGINS, _NAMES = 3, 5, 2  # that are shown unless everything is asked for
@@ -138,14 +149,14 @@ def waste_lines(summary: SummaryFields, everything: bool = False) -> list[str]:
         return []
     total, lines = sum(row.tokens for row in summary.origins.value), []
     least = 1 if everything else SMALL * total
-    unused, repeated = _unused_tools(summary, summary.origins.value, everything), summary.repeatedContent
+    unused, repeated = _unused_tools(summary, everything), summary.repeatedContent
     if unused and unused.count and unused.tokens >= least:
         lines.append(
             trn(
                 "{n:,} tool was never called: {names}. Sending it took {amount}.",
                 "{n:,} tools were never called: {names}. Sending them took {amount}.",
                 unused.count,
-                names=listed(unused.names or []),
+                names=_largest(unused),
                 amount=_amount(unused, total),
             )
         )
@@ -154,13 +165,19 @@ def waste_lines(summary: SummaryFields, everything: bool = False) -> list[str]:
     return lines
 
 
-def _unused_tools(summary: SummaryFields, rows: Sequence[OriginRow], everything: bool) -> Waste | None:
-    """On a host with tools of its own, only those that its user added. A server then counts as one."""
-    if everything or not (idle := idle_built_ins(rows)):
-        return summary.unusedTools.value if isinstance(summary.unusedTools, Known) else None
-    added = [row for row in rows if row.called is False and row not in idle]
-    cost, names = sum(row.cost or 0 for row in added), [row.name or "" for row in added]
-    return Waste(tokens=sum(row.tokens for row in added), cost=cost or None, count=len(added), names=names)
+def _unused_tools(summary: SummaryFields, everything: bool) -> Waste | None:
+    """On a host with tools of its own, only those that its user added."""
+    if isinstance(summary.unusedTools, Unavailable):
+        return None
+    every = summary.unusedTools.value
+    return every if everything else every.added or every
+
+
+def _largest(unused: Waste) -> str:
+    """A server's name stands for all its tools, so names cannot be counted against tools."""
+    names = unused.names or []
+    shown = listed(names[:NAMES_SHOWN])
+    return tr("{names} and others", names=shown) if len(names) > NAMES_SHOWN else shown
 
 
 def _amount(waste: Waste, total: int) -> str:

@@ -10,6 +10,7 @@ MAX_DEPTH = 200
 MAX_NUMBER = 10**12  # no count is larger, and six letters read as a number are
 MAX_MESSAGES = 50_000
 MAX_TOOLS = 4_096
+MAX_NAMES = 2 * MAX_TOOLS  # in a table of the summary's origins
 MAX_CONVERSATIONS = 4_096  # with a string id, and as many again without one
 MAX_MEMORY = 256_000_000  # bytes, for all conversations of one observer
 MAX_WAITING = 10  # agents and histories that were set aside in one conversation, and whose last request is kept

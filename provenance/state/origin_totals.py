@@ -7,9 +7,11 @@ from ..analysis.account.records import RequestUsage
 from ..analysis.by_origin import SYSTEM, TOOLS, OriginRow, Shares
 from ..analysis.origins import Tally, split_row
 from ..model.account import Entry
+from ..safety.limits import MAX_NAMES
 from .turn import Exchange
 
-_MAX_ROWS = 1_024  # beyond these, names are dropped
+_MAX_UNSPLIT = 1_024  # names
+_MOSTLY = 2 / 3  # a conversation of two requests shows one of its two answers, which is enough
 
 
 @dataclass(slots=True)
@@ -19,18 +21,23 @@ class Amount:
     tokens: float = 0  # over all the requests that carried them
     grown: float = 0  # each token once, when it was added
     cost: float = 0
+    unseen: float = 0  # of a tool's tokens, those of requests that would not show a call of it
+
+    @property
+    def shows_calls(self) -> bool:
+        return self.unseen <= _MOSTLY * self.tokens
 
     def add(self, other: "Amount", share: float = 1) -> None:
         self.tokens += other.tokens * share
         self.grown += other.grown * share
         self.cost += other.cost * share
+        self.unseen += other.unseen * share
 
 
 class OriginTotals:
     def __init__(self) -> None:
         self.requests = self.prompt = 0
         self.priced = False
-        self.calls: dict[str, int] = {}
         self.repeated = Amount()  # the extra copies of content that is in a prompt several times
         self._rows: dict[OriginRow, Amount] = {}
         # Tools and system prompts are split by name only when many are waiting, or when somebody asks.
@@ -61,23 +68,23 @@ class OriginTotals:
                 amount.grown += new
             if prices:
                 amount.cost += prices.cost(row, tokens, grown)
-        if exchange.new_calls:
-            self._add_calls(exchange.new_calls)
+        if not request.shows_calls:
+            self._head[TOOLS].unseen += tally.tokens.get(TOOLS, 0)
         if exchange.repeated:
             self._add_repeats(exchange, tally, prices)
 
     def rows(self) -> dict[OriginRow, Amount]:
         """A copy."""
         self._split()
-        return {row: Amount(each.tokens, each.grown, each.cost) for row, each in self._rows.items()}
+        return {row: Amount(each.tokens, each.grown, each.cost, each.unseen) for row, each in self._rows.items()}
 
     def _new_row(self, row: OriginRow) -> Amount:
-        if len(self._rows) >= _MAX_ROWS or not row[1]:
+        if len(self._rows) >= MAX_NAMES or not row[1]:
             row = row[0], None
         return self._rows.setdefault(row, Amount())
 
     def _go_on_with(self, tools: Shares, sections: Shares) -> None:
-        if self._unsplit_names > _MAX_ROWS and (tools, sections) != (self._tools, self._sections):
+        if self._unsplit_names > _MAX_UNSPLIT and (tools, sections) != (self._tools, self._sections):
             self._split()
         self._tools, self._sections = tools, sections
         self._head = {TOOLS: self._waiting(TOOLS, tools), SYSTEM: self._waiting(SYSTEM, sections)}
@@ -95,12 +102,6 @@ class OriginTotals:
                 (self._rows.get(named) or self._new_row(named)).add(amount, share)
         self._unsplit, self._unsplit_names = {}, 0
         self._tools = self._sections = None
-
-    def _add_calls(self, calls: dict[str, int]) -> None:
-        for name, count in calls.items():
-            # A tool with a row of its own is always counted, so that it is never wrongly called unused.
-            if name in self.calls or len(self.calls) < _MAX_ROWS or ("tools", name) in self._rows:
-                self.calls[name] = self.calls.get(name, 0) + count
 
     def _add_repeats(self, exchange: Exchange, tally: Tally, prices: "_UnitPrices | None") -> None:
         fresh = {repeat.row: repeat.weight for repeat, _ in exchange.new_repeats}

@@ -9,6 +9,7 @@ from ..model.change import Change, Doubt, Missing
 from ..model.observation import Settings
 from ..model.usage import USUAL_RATE, NoUsage, Usage
 from .account_totals import AccountTotals, Payer
+from .call_totals import CallTotals
 from .conversation import Conversation
 from .findings import FindingLog, StoredFinding
 from .matching.neighbours import Neighbours
@@ -34,6 +35,7 @@ class ProcessTotals:
         self.no_usage: dict[NoUsage, int] = {}
         self.missing: dict[Missing, int] = {}
         self.models: dict[str, int] = {}  # requests by the model's shown name
+        self.calls = CallTotals()
         self._account = AccountTotals(keeps_changes=capacity > 0)
         self._origins = OriginTotals()  # of the requests in the account
         self._uncounted_origins = OriginTotals()  # of those whose usage had no cache counts
@@ -66,8 +68,10 @@ class ProcessTotals:
         self.requests += 1
         self._count_model(settings.model)
         turn = conversation.current
-        if exchange.step is None and turn and turn.exchange is exchange:
-            self._note_first(turn, conversation, is_unnamed)
+        if turn and turn.exchange is exchange:
+            if exchange.step is None:
+                self._note_first(turn, conversation, is_unnamed)
+            self.calls.add_request(turn)
         judged = exchange.for_summary or exchange
         judged.place = exchange.place = conversation.in_summary(exchange.ordinal)
         judged.model = exchange.model = settings.model
@@ -129,6 +133,8 @@ class ProcessTotals:
 
     def add(self, own: Exchange, usage: Usage, is_first_usage: bool) -> Entry | None:
         """Returns the entry as the summary has it."""
+        if is_first_usage and usage.calls:
+            self.calls.add_response(usage.calls)
         exchange = own.for_summary or own
         if exchange is not own:
             usage = _settle_again(exchange, usage)

@@ -67,7 +67,7 @@ def _count_sends(conversation: Conversation, turn: Turn, sends: int) -> list[Sto
 def _first_turn(conversation: Conversation, new: Observation, sending: Sending, gaps: int) -> Turn:
     by_origin = weigh_by_origin(new)
     turn = Turn(new, by_origin, _exchange(conversation, new, by_origin, CacheHistory(), sending), gaps)
-    turn.exchange.new_calls = by_origin.calls
+    turn.arrived = range(len(new.messages.items))
     turn.exchange.wait = wait_for(conversation.totals.all_unjudged(), turn.exchange.request, None, None)
     return turn
 
@@ -89,7 +89,7 @@ def _next_turn(conversation: Conversation, sending: Sending, gaps: int, basis: T
     if basis.exchange.request.tally is None:
         basis, comparison = _last_paid(conversation, basis, comparison)
     exchange.step = step_of(comparison, basis.by_origin, by_origin)
-    note_turnover(exchange, turn, basis, comparison, conversation.current)
+    note_turnover(exchange, turn, basis, comparison)
     exchange.injected = new.just_injected
     exchange.basis = basis.exchange.request
     exchange.basis_unanswered = basis.exchange.is_in_flight

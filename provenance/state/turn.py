@@ -52,7 +52,6 @@ class Exchange(Sealed):
     findings: list[StoredFinding] = field(default_factory=list)  # its own, each change singly
     new_repeats: Sequence[tuple[Repeat, Change]] = ()  # their findings wait for a token count
     injected: Sequence[tuple[str, int]] = ()  # as the observation's `just_injected`
-    new_calls: dict[str, int] = field(default_factory=dict)  # by tool: those that no request with usage has had
     gone: dict[OriginRow, int] | None = None  # the weight of the basis's messages that were removed or replaced
     answered: bool = False
     no_usage: NoUsage | None = None
@@ -117,6 +116,7 @@ class Turn(Sealed):
     exchange: Exchange
     gaps: int  # how many requests of unknown conversations had been lost when it came
     previous: PreviousRequest | None = None  # None if it was not compared, or only across a gap
+    arrived: Sequence[int] = ()  # the places of the messages that its basis did not have
     appended: bool = False  # it has all the messages of the turn before it
     set_aside: bool = False  # the request after it was another agent's, or had another history
     may_pile_up: bool = False  # it has the own runs of two requests in a row, but was not taken for their next step

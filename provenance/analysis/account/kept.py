@@ -99,9 +99,14 @@ def _repeated(message: Message, successor: Message | None, parted: bool) -> int:
     if successor is None:
         return 0
     is_same_text = message.fingerprints[TEXT_ONLY] == successor.fingerprints[TEXT_ONLY]
-    if is_same_text or not (parted or (message.sample and successor.sample)):
+    if is_same_text or not (parted or (message.sample and successor.sample) or _calls(message) != _calls(successor)):
         return min(message.weight, successor.weight)
     return message.shared_weight(successor)
+
+
+def _calls(message: Message) -> list[int]:
+    """Hosts shorten a call or its result, or give them a new id, but seldom do both."""
+    return [piece.call for piece in message.pieces if piece.call]
 
 
 def _shared_by_openings(edit: Edit, found: Comparison) -> int | None:

@@ -11,7 +11,7 @@ from ...model.change import Change, Part
 from ...model.price import Price
 from ...model.usage import ServiceTier, Usage
 from ...safety.fingerprint import Sealed
-from ..by_origin import OriginRow, Shares
+from ..by_origin import ASSISTANT, OriginRow, Shares
 from ..tally import Tally
 
 Region = Literal["start", "tools", "system", "messages"]
@@ -104,6 +104,7 @@ class RequestUsage(Sealed):
     on_wire: bool
     server_history: bool
     server_prefix: bool
+    must_call: bool  # the model has to answer with a call
     price: Price | None
     history: CacheHistory
     at: float
@@ -116,6 +117,13 @@ class RequestUsage(Sealed):
     answered_at: float | None = None  # for a recorded request, if the log says
     refused: bool = False  # by the provider, so it left nothing in the cache
     unmarked: int = 0  # tokens after its last marker, where only what is marked is cached
+
+    @property
+    def shows_calls(self) -> bool:
+        """Whether the tools that the model calls can be seen: in the response, or else in the history's answers."""
+        if self.usage and self.usage.calls is not None:
+            return True
+        return ASSISTANT in self.weights and not (self.server_history or self.must_call)
 
     def pause_since(self, basis: "RequestUsage") -> float | None:
         """None unless both times are known, and from one clock."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...formats import failure_of, read_usage, response_fields
+from ...formats import as_response, failure_of, read_usage, response_fields, tools_called
 from ...model.usage import NoUsage
 from . import events
 
@@ -14,6 +14,7 @@ _OUTPUT_KEYS = ("output_tokens", "output_tokens_details", "iterations")  # Anthr
 _SERVER_TOOLS = ("server_tool_use", "mcp_tool_use")
 _UNFINISHED = ("queued", "in_progress")
 _RUNNING_TOTALS = ("step.stop", "interaction.status_update")  # Gemini counts as it goes
+_MAX_CALLED = 64  # tools in one response
 _GZIP = b"\x1f\x8b"
 _LEADING_SPACE = b" \t\r\n\xef\xbb\xbf"  # with the byte order mark
 
@@ -23,7 +24,7 @@ class UsageSeen:
     """The arguments of `call.usage`."""
 
     usage: dict[str, Any]
-    response: dict[str, Any]  # what `response_fields` found
+    response: dict[str, Any]  # what `response_fields` and `tools_called` found
 
 
 def read_response(content: bytes | str) -> UsageSeen | None:
@@ -43,6 +44,7 @@ class Scanner:
         self._framing: events.Framing | None = None
         self._usage: dict[str, Any] | None = None  # the best so far
         self._fields: dict[str, Any] = {}
+        self._called: set[str] | None = None
         self._opening = False  # `_usage` is from Anthropic's `message_start`
         self._first_round_only = False  # later counts would be sums over several rounds
         self._trusted = False  # `_usage` can be used even if the rest never comes
@@ -61,6 +63,8 @@ class Scanner:
                 return
             self.cut |= chunk.startswith(_GZIP)  # the caller has asked its client for the raw bytes
             self._framing = events.framing(chunk[0], self._read)
+            if type(self._framing) is not events.Framing:  # in a stream, each event that names a tool is read
+                self._called = set()
         if len(chunk) <= events.KEEP:
             self._framing.write(chunk)
             return
@@ -101,6 +105,8 @@ class Scanner:
             if holder.get("status") in _UNFINISHED and type(holder.get("id")) is str:
                 self.id = holder["id"]
         self._fields |= response_fields(document)
+        if (called := tools_called(document)) is not None:
+            self._called = set([*(self._called or ()), *called][:_MAX_CALLED])
 
     def _open(self, usage: dict[str, Any]) -> None:
         """Some gateways open an Anthropic stream with zeros, and give the true counts at its end."""
@@ -138,7 +144,8 @@ class Scanner:
             return
         if not self._opening or read_usage(usage):  # `_update` has checked the others
             self.delivered = True
-            self._deliver(UsageSeen(usage, self._fields))
+            calls = {} if self._called is None else as_response(self._called)
+            self._deliver(UsageSeen(usage, self._fields | calls))
 
 
 def _object(value: object) -> dict[str, Any]:

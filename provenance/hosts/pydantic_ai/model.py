@@ -8,7 +8,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.wrapper import WrapperModel
 
 from ...analysis.providers import rules_for
-from ...formats import HostFacts
+from ...formats import HostFacts, as_response
 from ...formats.response import service_tier
 from ...observer import Call
 from ...safety.guard import contained
@@ -104,7 +104,8 @@ class _Exchange:
                 "service_tier": service_tier(*map(details.get, ("speed", "service_tier", "traffic_type"))),
                 "input_transformations": details.get("input_transformations"),
             }
-            self._call.usage(counts, response=fields)
+            called = [part.tool_name for part in response.parts if part.part_kind.endswith("tool-call")]
+            self._call.usage(counts, response=fields | as_response(called))
 
     def _observe(self, response: Any) -> None:
         observer, run = self._adapter.observer, self._run

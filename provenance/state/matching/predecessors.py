@@ -20,7 +20,7 @@ from ...model.usage import REFUSED
 from ..conversation import Conversation, Thread
 from ..races import race_of
 from ..turn import Exchange, Turn
-from ..turnover import note_fork, note_turnover
+from ..turnover import note_turnover
 from .continuation import (
     RunChanges,
     has_gained_an_answer,
@@ -187,8 +187,6 @@ def _note_overlap(exchange: Exchange, turn: Turn, others: dict[Conversation, Tur
     ]
     overlap, nearest = max(overlaps, key=lambda each: (each[0].repeated, -len(each[0].breaks)), default=(None, None))
     exchange.overlap = overlap
-    if nearest:
-        note_fork(turn, nearest)
     exchange.basis_place = nearest.exchange.place if nearest else None
     exchange.race, exchange.opens_race = race_of(exchange.request, overlap, nearest.exchange.race if nearest else None)
 
