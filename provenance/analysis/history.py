@@ -24,7 +24,7 @@ class Edit:
     detail: Detail | None = None
     successor: Message | None = None  # what a changed message became
     inserted: Message | None = None
-    is_gone: bool = False  # nothing of it is left, here or elsewhere. `account/kept.py` finds that out
+    is_gone: bool = False  # little of it is left, here or elsewhere. `account/kept.py` finds that out
 
 
 @dataclass(slots=True)

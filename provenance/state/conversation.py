@@ -36,6 +36,7 @@ class Conversation(Sealed):
     previous: Turn | None = None
     waiting: tuple[Turn, ...] = ()  # the last request of each agent or history that was set aside, the latest first
     let_go: tuple[int, ...] = ()  # the last answers of those that could not wait, as short fingerprints
+    call_keys: bytes = b""  # of its latest tool calls, so that the summary counts each once
     rewrites: dict[int, Rewrite] = field(default_factory=dict)  # what the host says it did to `current`'s messages
     compactions: Compactions | None = None
     # By the registry's clock, which counts requests.

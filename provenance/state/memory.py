@@ -11,7 +11,7 @@ _BYTES_A_RUN, _BYTES_A_CHUNK, _BYTES_A_TEXT_BLOCK = 5, 12, 300
 
 
 def memory_of(conversation: Conversation) -> int:
-    total = _BYTES_A_TURN + _BYTES_A_NUMBER * len(conversation.let_go)
+    total = _BYTES_A_TURN + _BYTES_A_NUMBER * len(conversation.let_go) + len(conversation.call_keys)
     for turn in conversation.turns:
         total += _memory(turn, conversation.current if turn is conversation.previous else None)
     return total + (_of_notes(conversation.current) if conversation.current else 0)

@@ -69,9 +69,11 @@ class ProcessTotals:
         self._count_model(settings.model)
         turn = conversation.current
         if turn and turn.exchange is exchange:
+            alike = []
             if exchange.step is None:
+                alike = self._neighbours.with_a_like_start(turn.observation) if turn.by_origin.calls else []
                 self._note_first(turn, conversation, is_unnamed)
-            self.calls.add_request(turn)
+            self.calls.add_request(conversation, turn, alike)
         judged = exchange.for_summary or exchange
         judged.place = exchange.place = conversation.in_summary(exchange.ordinal)
         judged.model = exchange.model = settings.model

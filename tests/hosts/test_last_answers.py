@@ -15,9 +15,12 @@ from .http.test_clients import Client
 from .langchain.agents import config
 from .langchain.test_providers import chat, lookup
 from .loopback import BUILDERS, Reply
-from .pydantic_ai.test_providers import served
+from .pydantic_ai.test_providers import drain, served
 
 pytestmark = pytest.mark.filterwarnings("ignore:Model .* is deprecated")
+served_as = pytest.mark.parametrize(
+    ("provider", "stream"), [*((each, False) for each in MODELS), ("gemini", True), ("bedrock", True)]
+)
 
 
 @tool
@@ -45,9 +48,7 @@ def test_a_client(model, observer, format, stream):
 
 
 @pytest.mark.parametrize("by_callback", [False, True])
-@pytest.mark.parametrize(
-    ("provider", "stream"), [*((each, False) for each in MODELS), ("gemini", True), ("bedrock", True)]
-)
+@served_as
 def test_langchain_or_the_hooks_under_it(provider, stream, by_callback):
     with Cloud(provider) as cloud, closing(provenance.Observer() if by_callback else provenance.init()) as observer:
         llm, settings = chat(cloud).bind_tools([lookup, idle]), config(observer) if by_callback else None
@@ -55,9 +56,10 @@ def test_langchain_or_the_hooks_under_it(provider, stream, by_callback):
         assert_only_lookup_was_called(observer)
 
 
-@pytest.mark.parametrize("provider", MODELS)
-def test_the_tool_by_which_pydantic_ai_takes_its_result(observer, provider):
+@served_as
+def test_the_tool_by_which_pydantic_ai_takes_its_result(observer, provider, stream):
+    options = {"capabilities": [ProvenanceCapability(observer)], "event_stream_handler": drain if stream else None}
     with Cloud(provider) as cloud:
         agent = Agent(served(cloud), tools=[idle.func], output_type=ToolOutput(lookup.args_schema, name="lookup"))
-        assert agent.run_sync(LONG_PROMPT, capabilities=[ProvenanceCapability(observer)]).output.key == "k"
+        assert agent.run_sync(LONG_PROMPT, **options).output.key == "k"
     assert_only_lookup_was_called(observer)

@@ -132,12 +132,20 @@ def test_one_call_that_is_made_again_and_again_counts_each_time(name):
 
 
 def test_a_history_longer_than_what_is_remembered_counts_once(monkeypatch):
-    monkeypatch.setattr(call_totals, "_REMEMBERED", 4)
+    monkeypatch.setattr(call_totals, "_REMEMBERED", 20)
     observer, every = Observer(), steps(30)
     for end in range(31):
         send(observer, "c", history(every[max(0, end - 20) : end]))()
     assert calls(observer) == 30
-    assert len(observer._registry.process.calls._known) == 4 * call_totals._KEY_SIZE
+
+
+def test_a_late_fork_does_not_count_its_start_again():
+    observer = Observer()
+    send(observer, "first", [*history(steps(200)), user("Why?")])()
+    for other in range(20):
+        send(observer, f"other {other}", [user(f"Task {other}."), *steps(1, call=f"toolu_{other}_other")[0]])()
+    send(observer, "fork", [*history(steps(200)), user("How?")])()
+    assert calls(observer) == 220
 
 
 def test_a_call_counts_though_the_first_request_that_had_it_got_no_cache_counts():

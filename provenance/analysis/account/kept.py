@@ -89,7 +89,7 @@ def _weigh_edits(step: Step, found: Comparison) -> int:
             step.edited += max(0, repeated - message.common_start(edit.successor))
         if edit.successor is None or edit.detail == "reasoning" or not repeated:
             step.dropped_reasoning += min(message.weight - repeated, _reasoning_weight(message))
-        edit.is_gone = not repeated
+        edit.is_gone = 2 * repeated < min(message.weight, (edit.successor or message).weight)
         lost += message.weight - repeated
     return lost
 

@@ -26,6 +26,8 @@ _MATTERS = re.compile(
        | length"
        | max_tokens"
        | model_(?:length|context_window_exceeded)"
+       | server_tool_use"
+       | mcp_tool_use"
        | name" \s*+ : \s*+ "[^"]
        | response\.created"
        | interaction\.created"

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
-from pydantic_ai.models import Model
+from pydantic_ai.models import Model, StreamedResponse
 from pydantic_ai.models.wrapper import WrapperModel
 
 from ...analysis.providers import rules_for
@@ -104,7 +104,8 @@ class _Exchange:
                 "service_tier": service_tier(*map(details.get, ("speed", "service_tier", "traffic_type"))),
                 "input_transformations": details.get("input_transformations"),
             }
-            called = [part.tool_name for part in response.parts if part.part_kind.endswith("tool-call")]
+            parts: Any = response.get().parts if isinstance(response, StreamedResponse) else response.parts
+            called = [part.tool_name for part in parts if part.part_kind.endswith("tool-call")]
             self._call.usage(counts, response=fields | as_response(called))
 
     def _observe(self, response: Any) -> None:

@@ -15,6 +15,7 @@ from ..checks import holds_text, kinds
 from ..clouds import _aws_event
 
 START = {"input_tokens": 4, "cache_read_input_tokens": 3000, "cache_creation_input_tokens": 90}
+NO_CALLS = {"tool_calls": []}
 UNCACHED = {"input_tokens": 700, "cache_read_input_tokens": 0, "cache_creation_input_tokens": 0}
 GEMINI = {"promptTokenCount": 5000, "cachedContentTokenCount": 4096}
 CONVERSE = {"inputTokens": 4, "cacheReadInputTokens": 3000}
@@ -73,13 +74,10 @@ def test_after_server_side_tools_only_the_first_round_counts(first):
 @pytest.mark.parametrize("length", [1, 200_000])
 def test_the_fields_that_explain_a_miss_are_kept_and_no_others(length):
     whole = {"id": "r", "provider": "Fireworks", "content": "x" * length, "usage": START, "context_management": EDITS}
-    assert read_response(json.dumps(whole)).response == {
-        "id": "r",
-        "provider": "Fireworks",
-        "context_management": EDITS,
-    }
+    kept = {"id": "r", "provider": "Fireworks", "context_management": EDITS}
+    assert read_response(json.dumps(whole)).response == kept | (NO_CALLS if length == 1 else {})
     late = {"type": "message_delta", "usage": {"output_tokens": 1}, "context_management": EDITS}
-    assert read_response(sse(opening(START), late)).response == {"context_management": EDITS}
+    assert read_response(sse(opening(START), late)).response == {"context_management": EDITS} | NO_CALLS
 
 
 def client_for(observer, *responses):
@@ -196,7 +194,8 @@ def test_a_stream_that_is_left_has_its_prompt_counts_and_no_output():
 def test_the_id_and_a_cut_answer_are_found(length):
     assert read_response(sse(*interaction("x" * length))).response["id"] == "v1_a"
     events = [{"choices": [{"delta": {"content": "x" * length}}]}, {"choices": [{"finish_reason": "length"}]}]
-    assert read_response(sse(*events, {"id": "c", "usage": CHAT})).response == {"id": "c", "finish_reason": "length"}
+    found = read_response(sse(*events, {"id": "c", "usage": CHAT}))
+    assert found.response == {"id": "c", "finish_reason": "length"} | NO_CALLS
 
 
 @pytest.mark.parametrize(
