@@ -5,7 +5,7 @@ import weakref
 from typing import get_args
 
 from .callbacks import Callbacks
-from .formats import read_usage, tools_called
+from .formats import by_tool, read_usage, tools_called
 from .gate import Gate
 from .model.usage import NoUsage, Usage
 from .report.account import request_entry
@@ -148,7 +148,8 @@ def _read(usage: object, response: object, exchange: Exchange) -> Usage | None:
     """A name that the model wrote only picks out one that the request declared, and is not kept."""
     counts, tools = read_usage(usage, response), exchange.request.tools
     if counts and tools and response is not None and (called := tools_called(response)) is not None:
-        counts.calls = tuple({name for name, _ in tools if name in called})
+        times = by_tool(called)
+        counts.calls = tuple([name for name, _ in tools if name in times for _ in range(times.pop(name))])
     return counts
 
 

@@ -19,3 +19,12 @@ def test_a_clock_and_its_usage_are_seen():
     report = observer.report("c")
     assert "system_changed" in [each.value.kind for each in report.findings]
     assert report.account.promptTokens.value == 6_000
+
+
+def test_a_call_that_the_provider_ran_is_seen_in_the_content():
+    observer, search = Observer(), {"type": "file_search", "vector_store_ids": ["vs_a"]}
+    answer = AIMessage([{"type": "file_search_call", "id": "fs_a"}], usage_metadata=USAGE)
+    with observer.conversation("c"):
+        model = GenericFakeChatModel(messages=iter([answer]))
+        model.invoke("Look it up.", {"callbacks": [ProvenanceCallback(observer)]}, tools=[search])
+    assert [row.calls for row in observer.report("c").origins.value if row.name == "file_search"] == [1]

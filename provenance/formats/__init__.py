@@ -5,12 +5,13 @@ it, and how its usage is counted. `table.py` lists them. A reader only points in
 the reading.
 """
 
+from .anthropic import as_rounds
 from .errors import failure_of
 from .format import Format, Route
 from .request import HostFacts, Request
 from .response import response_fields
 from .table import FORMATS, provider_of, read_body, recognise, route
-from .tool_calls import as_response, tools_called
+from .tool_calls import ToolCall, as_response, by_tool, tools_called
 from .unread import unread_api
 from .usage import read_usage
 
@@ -20,7 +21,10 @@ __all__ = [
     "HostFacts",
     "Request",
     "Route",
+    "ToolCall",
     "as_response",
+    "as_rounds",
+    "by_tool",
     "failure_of",
     "provider_of",
     "read_body",

@@ -19,6 +19,7 @@ from .request import LazyList, Request
 _NOT_SETTINGS = NOT_SETTINGS | {"messages", "system", "thread", "fallback_credit_token"}
 _BILLING_BLOCK = "x-anthropic-billing-header:"
 _OWN_KEYS = {"system", "stop_sequences", "anthropic_version", "output_config", "mcp_servers"}
+_INPUT_KEYS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _OWN_BLOCKS = ("tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document")
 
 
@@ -80,6 +81,12 @@ def _read_usage(given: Body) -> Usage | None:
     return usage
 
 
+def as_rounds(first: Body, sums: Body) -> list[Body] | None:
+    """The `iterations` of a stream that lists none. It opens with the first round's counts, and closes with sums."""
+    later = {key: max(0, (count(sums.get(key)) or 0) - (count(first.get(key)) or 0)) for key in _INPUT_KEYS}
+    return [{**each, "type": "message"} for each in (first, later)] if any(later.values()) else None
+
+
 def _counts(given: Body) -> Usage | None:
     cached, written = given.get("cache_read_input_tokens"), given.get("cache_creation_input_tokens")
     usage = excluding_cached(given.get("input_tokens"), cached, written)
@@ -87,9 +94,10 @@ def _counts(given: Body) -> Usage | None:
 
 
 def _together(parts: list[Body]) -> Body:
-    keys = "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"
     for_an_hour = _sum([usage_fields(each.get("cache_creation")) for each in parts], "ephemeral_1h_input_tokens")
-    return {key: _sum(parts, key) for key in keys} | {"cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}}
+    return {key: _sum(parts, key) for key in _INPUT_KEYS} | {
+        "cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}
+    }
 
 
 def _sum(parts: list[Body], key: str) -> int | None:

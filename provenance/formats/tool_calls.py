@@ -1,10 +1,13 @@
-"""Finds the names of the tools that a response calls. No later request shows the calls of a run's last answer."""
+"""Finds the tools that a response calls. No later request shows the calls of a run's last answer."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 
 from .counts import usage_fields
 from .format import Body
 from .table import VOCABULARY
+
+ToolCall = tuple[str, str | int]  # the tool's name, and the call's id or else its place in the answer
 
 _MAX_OBJECTS = 1_024  # that are looked at
 _LONGEST_NAME = 256
@@ -13,28 +16,47 @@ _ANSWER_KEYS = frozenset({"content", "output", "outputs", "steps", "tool_calls"}
 # The way to a call in a body, a stream's event or an SDK's object.
 _ON_THE_WAY = _CALL_KEYS | _ANSWER_KEYS | {"response", "message", "interaction", "choices", "candidates", "parts"}
 _ON_THE_WAY |= {"delta", "item", "step", "content_block", "contentBlockStart", "start"}
+_GROUP_KEYS = ("namespace", "server_label", "server_name")  # one definition stands for all the tools of such a group
+_MUST_CALL = ("required", "any", "ANY", "tool", "function", "custom")
 
 
-def tools_called(response: object) -> set[str] | None:
-    """The model wrote these names. None if there is no answer in it, as when a log keeps only the usage."""
-    names, has_answer = set[str](), False
-    queue: list[tuple[str, object]] = [("response", response)]
-    for under, value in queue:
+def tools_called(response: object) -> set[ToolCall] | None:
+    """The model wrote these. None if there is no answer in it, as when a log keeps only the usage."""
+    calls, has_answer = set[ToolCall](), False
+    queue: list[tuple[str, int, object]] = [("response", 0, response)]
+    for under, place, value in queue:
         fields = usage_fields(value)
         if under in _CALL_KEYS or is_a_call(fields.get("type")):
-            names.add((tool_name(fields) or "")[:_LONGEST_NAME])
+            has_answer = True
+            if name := tool_name(fields):
+                calls.add((name[:_LONGEST_NAME], _told_apart_by(fields, place)))
             continue
         for key in _ON_THE_WAY.intersection(fields):
-            if (inner := fields[key]) is not None:
-                has_answer |= key in _ANSWER_KEYS
-                each_one = inner if type(inner) is list else [inner]
-                queue += [(key, each) for each in each_one[: _MAX_OBJECTS - len(queue)]]
-    return names - {""} if names or has_answer else None
+            if (inner := fields[key]) is None:
+                continue
+            has_answer |= key in _ANSWER_KEYS
+            each_one = enumerate(inner[: _MAX_OBJECTS - len(queue)]) if type(inner) is list else [(place, inner)]
+            queue += [(key, at, each) for at, each in each_one if len(queue) < _MAX_OBJECTS]
+    return calls if has_answer else None
 
 
-def as_response(names: Iterable[object]) -> dict[str, object]:
-    """For an adapter that knows the names: the part of a response that says so."""
-    return {"tool_calls": [{"name": name} for name in names]}
+def _told_apart_by(call: Body, place: int) -> str | int:
+    given = call.get("call_id") or call.get("id") or call.get("toolUseId")
+    if type(given) is str:
+        return given[:_LONGEST_NAME]
+    index = call.get("index")
+    return index if type(index) is int else place
+
+
+def by_tool(calls: Collection[ToolCall]) -> Counter[str]:
+    """A stream may name one call twice: with its id, and then with its place alone."""
+    with_id = Counter(name for name, key in calls if type(key) is str)
+    return with_id | Counter(name for name, key in calls if type(key) is int)
+
+
+def as_response(calls: Iterable[tuple[object, object]]) -> dict[str, object]:
+    """For an adapter that knows the calls' names and ids: the part of a response that says so."""
+    return {"tool_calls": [{"name": name, "index" if type(key) is int else "id": key} for name, key in calls]}
 
 
 def is_a_call(kind: object) -> bool:
@@ -43,10 +65,18 @@ def is_a_call(kind: object) -> bool:
 
 
 def tool_name(subject: Body) -> str | None:
-    """As its definition has it. The provider's own tools go by their type, and remote ones by their server."""
+    """As its definition has it. The provider's own tools go by their type, and those of a group by the group."""
     inner = usage_fields(subject.get("function") or subject.get("custom"))
-    name = inner.get("name") if inner else subject.get("server_label") or subject.get("name")
+    name = inner.get("name") if inner else next(filter(None, map(subject.get, _GROUP_KEYS)), subject.get("name"))
     if name is not None:
         return name if type(name) is str else None
     kind = subject.get("type")
     return kind.removesuffix("_call") if type(kind) is str and kind.endswith("_call") else None
+
+
+def must_call(settings: Body) -> bool:
+    """Whether a request leaves the model no other way to answer."""
+    choice, config = settings.get("tool_choice"), usage_fields(settings.get("toolConfig"))
+    geminis = usage_fields(config.get("functionCallingConfig") or config.get("function_calling_config"))
+    words = choice, usage_fields(choice).get("type"), geminis.get("mode"), *usage_fields(config.get("toolChoice"))
+    return any(word in _MUST_CALL for word in words)

@@ -163,3 +163,4 @@ class Tool(Sealed):
     weight: int
     marks: tuple[Mark, ...]
     in_system: bool  # the provider describes it in the system prompt instead
+    is_providers: bool = False  # its calls may go by another name, or leave no trace

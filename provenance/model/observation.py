@@ -60,6 +60,7 @@ class Settings(Sealed):
     lifetime: int | None  # seconds, if the request asks for one
     markers_only: bool  # the request turns automatic caching off
     service_tier: ServiceTier | None
+    must_call: bool  # the model has to answer with a call
     reuse: bytes | None = None  # the raw digest of all that it was made from
 
 

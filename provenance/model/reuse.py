@@ -44,6 +44,7 @@ class KnownTools(Sealed):
     by_number: dict[int, Tool]  # by a short fingerprint of each, exactly as it was handed over
     in_any_order: int  # a short fingerprint of them all
     named_apart: bool  # each has a name of its own: none is a namesake, or only a cache marker
+    providers: tuple[str, ...]  # the names of the provider's own
 
 
 @dataclass(slots=True, repr=False, eq=False)

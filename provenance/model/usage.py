@@ -34,7 +34,7 @@ class Usage(Sealed):
     service_tier: ServiceTier | None = None
     lifetime: int | None = None  # seconds, if OpenAI says for how long it keeps the prompt
     also_billed: tuple["Usage", ...] = ()  # and no part of the prompt, such as the later rounds of a server-side tool
-    calls: tuple[str, ...] | None = None  # those of the request's tools that the response calls, if it was at hand
+    calls: tuple[str, ...] | None = None  # the tool of each call in the response, if that was at hand
 
     @property
     def written_lifetime(self) -> int | None:

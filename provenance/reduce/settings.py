@@ -7,6 +7,7 @@ from ..analysis.providers import rules_for
 from ..formats import HostFacts
 from ..formats.response import service_tier
 from ..formats.table import VOCABULARY
+from ..formats.tool_calls import must_call
 from ..model.observation import Settings
 from ..safety.fingerprint import fingerprint, joined
 from ..safety.limits import Budget
@@ -67,6 +68,7 @@ def reduce_settings(given: Json, format: str, host: HostFacts, earlier: Settings
         lifetime=lifetime(cache_options.get("ttl") or retention),
         markers_only=cache_options.get("mode") == "explicit",
         service_tier=service_tier(*map(flags.get, _TIER_FLAGS)),
+        must_call=must_call(given),
         reuse=raw,
     )
 

@@ -16,6 +16,7 @@ from .reuse.toolset import reduce_toolset
 
 _WRAPPERS = ("function", "custom", "toolSpec", "systemTool")  # Chat and Converse put a tool's fields one level down
 _NAME_KEYS = ("name", "server_label", "mcp_server_name")
+_USERS_TYPES = (None, "function", "custom", "namespace", "mcp", "mcp_toolset")
 _DESCRIBED_IN_SYSTEM = ("web_search_20", "web_fetch_20")  # Anthropic's
 _NO_TOOL = Tool("", identity=0, exact=b"", description=0, schema=0, prefix=None, weight=0, marks=(), in_system=False)
 
@@ -77,6 +78,7 @@ def _reduce_tool(names: NameFilter, budget: Budget, given: Any) -> Tool:
         weight=weight,
         marks=(mark,) if mark else (),
         in_system=_is_in_system(tool),
+        is_providers=wrapper == "systemTool" or tool.get("type") not in _USERS_TYPES,
     )
 
 

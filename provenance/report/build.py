@@ -17,7 +17,7 @@ from .account import account_fields, dollars, unjudged_fields
 from .cache import cache_fields, why_no_usage
 from .fields import Breakdown, Comparison
 from .findings import Fields, finding_fields
-from .origins import calls_in, origin_rows
+from .origins import origin_rows
 from .schema import Report
 
 EMPTY_ID = msgid("An empty id names no conversation.")
@@ -195,7 +195,7 @@ def _origins(latest: Turn | None) -> Any:
         missing = msgid("The count sums several rounds.")
     else:
         missing = msgid("The provider holds a part of the prompt that was never seen here.")
-    return labelled("Estimated", origin_rows(latest.exchange, calls_in(latest)), "usage", missing)
+    return labelled("Estimated", origin_rows(latest.exchange, latest), "usage", missing)
 
 
 def _compaction(state: Compactions | None) -> Fields:

@@ -6,9 +6,9 @@ _TO_BE_SURE = 2  # of a host's own names. An agent of anyone's may have one, and
 # For each host: names that only it has, and names that others have too.
 _HOSTS = {
     "DeepSeek Harness": (
-        "workflow subagent subagent_fork create_goal get_goal update_goal exit_plan_mode interrupt_agent job_kill "
-        "job_list job_output todo_write working_directory",
-        "bash edit glob grep list_agents read read_image send_message skill write",
+        "workflow subagent subagent_fork exit_plan_mode interrupt_agent job_kill job_list job_output todo_write "
+        "working_directory",
+        "bash create_goal edit get_goal glob grep list_agents read read_image send_message skill update_goal write",
     ),
     "Claude Code": (
         "AskUserQuestion DeferredToolPlaceholder EnterPlanMode ExitPlanMode ListAgents NotebookEdit ReportFindings "

@@ -1,7 +1,7 @@
 """Tokens by origin and name in, a bounded list of rows out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ..analysis.by_origin import OriginRow
 from ..analysis.merge import owner_of
@@ -15,7 +15,7 @@ from .findings import Fields
 MAX_NAMED = 8  # rows for one origin
 
 
-def calls_in(turn: Turn) -> Mapping[str, int] | None:
+def _calls_in(turn: Turn) -> Mapping[str, int] | None:
     """By tool, in its history and its response. None if they would not show."""
     request, calls = turn.exchange.request, Counter(turn.by_origin.calls)
     if request.server_history or not (request.usage and request.shows_calls):
@@ -24,8 +24,15 @@ def calls_in(turn: Turn) -> Mapping[str, int] | None:
     return calls
 
 
-def origin_rows(exchange: Exchange, calls: Mapping[str, int] | None) -> list[Fields] | None:
-    """Of one request. None if it has no count, or the provider adds content that was never seen."""
+def take_as_unseen(amounts: Mapping[OriginRow, Amount], tools: Iterable[str]) -> None:
+    """These tools then have `calls` only if one was seen."""
+    for name in tools:
+        if amount := amounts.get(("tools", name)):
+            amount.unseen = amount.tokens
+
+
+def origin_rows(exchange: Exchange, turn: Turn | None) -> list[Fields] | None:
+    """Of one request. None if it has no count, or the provider adds unseen content. Calls need its `turn`."""
     request, basis = exchange.request, exchange.basis
     if request.tally is None or not request.tally.complete:
         return None
@@ -36,7 +43,9 @@ def origin_rows(exchange: Exchange, calls: Mapping[str, int] | None) -> list[Fie
         before = basis.tally.prompt
         for row, tokens in named_rows(basis.tally, basis.tools, basis.sections).items():
             amounts.setdefault(row, Amount()).grown -= tokens
-    rows = bounded_rows(amounts, request.tally.prompt, calls, priced=False)
+    if turn:
+        take_as_unseen(amounts, turn.observation.tools.known.providers)
+    rows = bounded_rows(amounts, request.tally.prompt, _calls_in(turn) if turn else None, priced=False)
     off_by = request.tally.prompt - before - sum(row["grown"] for row in rows)
     if rows and abs(off_by) <= len(rows):  # from rounding, and not from an origin that has gone
         max(rows, key=lambda row: abs(row["grown"]))["grown"] += off_by

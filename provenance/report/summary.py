@@ -11,7 +11,7 @@ from ..state.registry import Registry
 from .account import account_fields, dollars, unjudged_fields
 from .built_in_tools import built_in_among
 from .findings import Fields, finding_fields
-from .origins import MAX_NAMED, bounded_rows
+from .origins import MAX_NAMED, bounded_rows, take_as_unseen
 from .schema import Summary
 
 _NO_ORIGINS = Unavailable(source="usage", note="No request has had a token count for a prompt that was seen whole.")
@@ -36,6 +36,7 @@ def summary_of(registry: Registry) -> Summary:
             "findingCounts": labelled(status, process.findings.counts.copy(), "observer"),
         }
         amounts, calls, prompt, priced = origins.rows(), process.calls.by_tool(), origins.prompt, origins.priced
+        take_as_unseen(amounts, process.calls.providers_tools)
         repeated = _waste(origins.repeated, priced)
 
     fields["account"] = account_fields(totals, max(no_usage, key=no_usage.__getitem__, default=None))
@@ -59,7 +60,7 @@ def _unused_tools(amounts: dict[OriginRow, Amount], calls: Mapping[str, int], pr
     not_seen_called = {name: amount for name, amount in tools.items() if name and name not in calls}
     unused = {name: amount for name, amount in not_seen_called.items() if amount.shows_calls}
     if not_seen_called and not unused:
-        return Unavailable(source="usage", note="The model's answers were not seen, and so neither were its calls.")
+        return Unavailable(source="usage", note="Some tools were sent whose calls could not be seen.")
     owners_in_use = {owner_of(name) for name in tools if name and name not in unused}
     fields = _with_names(unused, owners_in_use, priced)
     if built_in := built_in_among(tools):

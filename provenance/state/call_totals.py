@@ -23,6 +23,7 @@ _OTHERS, _OF_EACH_OTHER = 16, 128 * _KEY_SIZE  # conversations that may be on th
 class CallTotals:
     def __init__(self) -> None:
         self._in_histories, self._in_responses = Counter[str](), Counter[str]()
+        self.providers_tools = set[str]()  # that no call of one was seen proves nothing
         self._latest_callers = deque[ref[Conversation]](maxlen=_OTHERS)
 
     def by_tool(self) -> Counter[str]:
@@ -31,7 +32,9 @@ class CallTotals:
 
     def add_request(self, conversation: Conversation, turn: Turn, alike: list[Conversation]) -> None:
         """`alike` are the conversations that a first request may be a fork of."""
-        calls = [*_calls_that_arrived(turn)]
+        if len(self.providers_tools) < MAX_NAMES:
+            self.providers_tools.update(turn.observation.tools.known.providers)
+        calls = [*_calls_that_arrived(conversation, turn)]
         if not calls:
             return
         known = [each.call_keys for each in (conversation, *alike)]
@@ -51,13 +54,20 @@ class CallTotals:
             _count(self._in_responses, name)
 
 
-def _calls_that_arrived(turn: Turn) -> Iterator[tuple[str, bytes, bytes]]:
+def _calls_that_arrived(conversation: Conversation, turn: Turn) -> Iterator[tuple[str, bytes, bytes]]:
     """Each one's tool, and its keys."""
     messages, declared = turn.observation.messages.items, turn.by_origin.declared
     for at in turn.arrived:
         for place, piece in enumerate(messages[at].pieces):
-            if piece.origin == "assistant" and (name := declared.get(piece.tool, piece.name)):
+            if piece.origin != "assistant" or not piece.tool:
+                continue
+            if name := declared.get(piece.tool) or _declared_by_another_agent(conversation, piece.tool) or piece.name:
                 yield name, *_keys_of(messages, at, place)
+
+
+def _declared_by_another_agent(conversation: Conversation, tool: int) -> str | None:
+    """The call that hands a conversation over is first seen in a request of the agent that takes it."""
+    return next(filter(None, [turn.by_origin.declared.get(tool) for turn in conversation.turns]), None)
 
 
 def _keys_of(messages: list[Message], at: int, place: int) -> tuple[bytes, bytes]:

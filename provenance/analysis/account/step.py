@@ -9,8 +9,6 @@ from .breaks import breaks_of, message_place, toggles
 from .kept import weigh
 from .records import CacheHistory, Place, RequestUsage, Step
 
-_MUST_CALL = ("required", "any", "tool", "function")
-
 
 def awaiting_usage(
     request: Observation, by_origin: WeightsByOrigin, history: CacheHistory, at: float, recorded: bool
@@ -30,7 +28,7 @@ def awaiting_usage(
         request.on_wire,
         request.server_history is not None,
         request.server_prefix,
-        (settings.flags.get("tool_choice") or settings.flags.get("tool_choice.type")) in _MUST_CALL,
+        settings.must_call,
         request.price,
         history,
         at,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ...formats import as_response, failure_of, read_usage, response_fields, tools_called
+from ...formats import ToolCall, as_response, as_rounds, failure_of, read_usage, response_fields, tools_called
 from ...model.usage import NoUsage
 from . import events
 
@@ -14,7 +14,7 @@ _OUTPUT_KEYS = ("output_tokens", "output_tokens_details", "iterations")  # Anthr
 _SERVER_TOOLS = ("server_tool_use", "mcp_tool_use")
 _UNFINISHED = ("queued", "in_progress")
 _RUNNING_TOTALS = ("step.stop", "interaction.status_update")  # Gemini counts as it goes
-_MAX_CALLED = 64  # tools in one response
+_MAX_CALLED = 64  # calls in one response
 _GZIP = b"\x1f\x8b"
 _LEADING_SPACE = b" \t\r\n\xef\xbb\xbf"  # with the byte order mark
 
@@ -44,9 +44,10 @@ class Scanner:
         self._framing: events.Framing | None = None
         self._usage: dict[str, Any] | None = None  # the best so far
         self._fields: dict[str, Any] = {}
-        self._called: set[str] | None = None
+        self._called: set[ToolCall] | None = None
         self._opening = False  # `_usage` is from Anthropic's `message_start`
-        self._first_round_only = False  # later counts would be sums over several rounds
+        self._opened_with_cache = False  # its counts need no mending at the end
+        self._ran_server_tool = False  # the closing counts are sums over several rounds
         self._trusted = False  # `_usage` can be used even if the rest never comes
         self.delivered = False
         self.done = False  # the stream said that it is over
@@ -98,7 +99,7 @@ class Scanner:
 
     def _note(self, document: dict[str, Any], holders: list[dict[str, Any]]) -> None:
         self.cut |= document is events.CUT
-        self._first_round_only |= _object(document.get("content_block")).get("type") in _SERVER_TOOLS
+        self._ran_server_tool |= _object(document.get("content_block")).get("type") in _SERVER_TOOLS
         for holder in holders:
             if type(holder.get("error")) is dict or holder.get("type") == "error":
                 self.failure = failure_of(None, holder.get("error") or holder)
@@ -114,14 +115,17 @@ class Scanner:
         cached = bool(counts and (counts.read or counts.write))
         self._usage = {key: value for key, value in usage.items() if key not in _OUTPUT_KEYS}
         self._opening = True
-        self._first_round_only = cached
+        self._opened_with_cache = cached
         self._trusted = cached or "cache_creation" in usage
 
     def _close(self, usage: dict[str, Any]) -> None:
         """After server-side tools, the closing counts are sums. Only the first round had just the request to read."""
-        if self._first_round_only and read_usage(self._usage):
-            usage = {key: usage.get(key) for key in _OUTPUT_KEYS}
-        self._usage = (self._usage or {}) | {key: value for key, value in usage.items() if value is not None}
+        opening, closing = self._usage or {}, usage
+        if (self._opened_with_cache or self._ran_server_tool) and read_usage(opening):
+            closing = {key: usage.get(key) for key in _OUTPUT_KEYS}
+            if self._ran_server_tool and not closing["iterations"]:
+                closing["iterations"] = as_rounds(opening, usage)
+        self._usage = opening | {key: value for key, value in closing.items() if value is not None}
         self._finish()
 
     def _update(self, usage: dict[str, Any], document: dict[str, Any]) -> None:
@@ -144,7 +148,8 @@ class Scanner:
             return
         if not self._opening or read_usage(usage):  # `_update` has checked the others
             self.delivered = True
-            calls = {} if self._called is None else as_response(self._called)
+            may_have_lost_calls = self.cut and not self._called
+            calls = {} if self._called is None or may_have_lost_calls else as_response(self._called)
             self._deliver(UsageSeen(usage, self._fields | calls))
 
 

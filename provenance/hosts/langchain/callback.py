@@ -189,6 +189,6 @@ def _give_usage(run: _ModelRun, response: Any) -> None:
         if type(given.get(key)) is dict and count in given[key]:
             usage = given[key]
     if usage:
-        run.call.usage(usage, response=given | {"tool_calls": message.tool_calls})
+        run.call.usage(usage, response=given | {"tool_calls": message.tool_calls, "content": message.content})
     elif run.streamed:
         run.call.no_usage("not_requested")

@@ -105,7 +105,7 @@ class _Exchange:
                 "input_transformations": details.get("input_transformations"),
             }
             parts: Any = response.get().parts if isinstance(response, StreamedResponse) else response.parts
-            called = [part.tool_name for part in parts if part.part_kind.endswith("tool-call")]
+            called = [(part.tool_name, part.tool_call_id) for part in parts if part.part_kind.endswith("tool-call")]
             self._call.usage(counts, response=fields | as_response(called))
 
     def _observe(self, response: Any) -> None:

@@ -54,7 +54,8 @@ def _in_any_order(numbers: list[int]) -> int:
 def _known(numbers: list[int], items: list[Tool]) -> KnownTools:
     names = {tool.identity for tool in items if tool.identity}
     by_number = dict(zip(numbers, items, strict=True))
-    return KnownTools(by_number, _in_any_order(numbers), named_apart=len(names) == len(items))
+    providers = tuple([tool.name for tool in items if tool.is_providers])
+    return KnownTools(by_number, _in_any_order(numbers), len(names) == len(items), providers)
 
 
 def _marked(items: list[Tool]) -> tuple[int, ...]:

@@ -325,6 +325,17 @@ def test_spans_from_the_console_and_as_otlp(explain, ticking):
     assert figures(explain(lines([exported])).json[0]) == figures(report)
 
 
+def test_spans_show_the_call_of_a_last_answer(explain):
+    first_request = next(span for span in spans(ticking=False) if span.name.startswith("chat"))
+    flat = {"openinference.span.kind": "LLM", "llm.model_name": "m", "llm.token_count.prompt": 3_000}
+    flat |= {"llm.input_messages.0.message.role": "user", "llm.input_messages.0.message.content": "Go"}
+    flat["llm.tools.0.tool.json_schema"] = json.dumps({"type": "function", "function": {"name": "look"}})
+    flat["llm.output_messages.0.message.tool_calls.0.tool_call.function.name"] = "look"
+    for log in (first_request.to_json(), lines([{"attributes": flat}])):
+        [report] = explain(log).json
+        assert [row["calls"] for row in report["origins"]["value"] if row.get("name") == "look"] == [1]
+
+
 def test_spans_without_content_give_no_all_clear(explain):
     result = explain("\n".join(span.to_json() for span in spans(ticking=True, content=False)))
     assert result.status == 1 and "content capture" in result.errors and not result.out

@@ -43,6 +43,12 @@ def test_sessions_give_the_account_of_the_wire(explain, joined):
     assert "titles, side questions and compaction" in result.errors and "only usage" not in result.errors
 
 
+def test_the_call_of_a_sessions_last_answer_counts(explain):
+    session = Session(Wire()).say("PRIVATE task").step().step()
+    origins = explain(lines(session.records), flags=SUMMARY).json["origins"]["value"]
+    assert [row["calls"] for row in origins if (row["origin"], row.get("name")) == ("tools", "Read")] == [2]
+
+
 def test_a_projects_folder_by_session_and_subagent(explain, tmp_path):
     _, (main, helper, _) = day()
     files = {"s1.jsonl": lines(main.records), "s1/subagents/agent-a1.jsonl": lines(helper.records)}

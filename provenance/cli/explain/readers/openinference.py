@@ -24,6 +24,7 @@ def read_into(call: RecordedCall, attributes: dict[str, Any]) -> None:
     sent = mapping(parsed(attributes.get("input.value")))
     if "model" not in sent or "config" in sent or not is_request(sent):
         call.body = _body(attributes)
+        call.response = {"output": [*map(_message, _items(attributes, "llm.output_messages."))] or None}
         return
     call.response = response = mapping(parsed(attributes.get("output.value")))
     call.usage = response["usage"] if read_usage(response.get("usage")) else call.usage

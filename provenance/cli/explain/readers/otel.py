@@ -95,6 +95,7 @@ def _response(attributes: dict[str, Any]) -> dict[str, Any]:
     reasons = sequence(attributes.get("gen_ai.response.finish_reasons"))
     return {
         "id": attributes.get("gen_ai.response.id"),
+        "output": sequence(parsed(attributes.get("gen_ai.output.messages"))) or None,
         "finish_reason": reasons[0] if reasons else attributes.get("anthropic.message.stop_reason"),
         "service_tier": first(attributes, "openai.response.service_tier", "anthropic.response.service_tier"),
     }

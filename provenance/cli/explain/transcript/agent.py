@@ -13,7 +13,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ....formats import HostFacts, failure_of
+from ....formats import HostFacts, as_response, failure_of, tools_called
 from ....hosts.latest import Latest
 from ....model.language import msgid
 from ..readers import PassedOver, RecordedCall, Unreadable
@@ -155,7 +155,8 @@ def _answer(call: RecordedCall, record: dict[str, Any]) -> None:
     if call.usage is None:
         call.answered_at = seconds(record.get("timestamp"))
     call.host.agent = text(record.get("attributionAgent"))
-    call.response = {key: value for key, value in message.items() if key != "content"}
+    called = (tools_called(call.response) or set()) | (tools_called(message) or set())  # a record has one block
+    call.response = {key: value for key, value in message.items() if key != "content"} | as_response(called)
     # A record that was written while the answer streamed has the count of its first event.
     call.usage = message["usage"] | ({} if message.get("stop_reason") else {"output_tokens": None})
     call.failure = None
