@@ -2,6 +2,7 @@
 
 import math
 import weakref
+from collections import Counter
 from typing import get_args
 
 from .callbacks import Callbacks
@@ -149,7 +150,8 @@ def _read(usage: object, response: object, exchange: Exchange) -> Usage | None:
     counts, tools = read_usage(usage, response), exchange.request.tools
     if counts and tools and response is not None and (called := tools_called(response)) is not None:
         times = by_tool(called)
-        counts.calls = tuple([name for name, _ in tools if name in times for _ in range(times.pop(name))])
+        declared = Counter({name: times[name] for name, _ in tools if name in times})
+        counts.calls = tuple(declared.elements())
     return counts
 
 

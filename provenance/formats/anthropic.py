@@ -95,9 +95,8 @@ def _counts(given: Body) -> Usage | None:
 
 def _together(parts: list[Body]) -> Body:
     for_an_hour = _sum([usage_fields(each.get("cache_creation")) for each in parts], "ephemeral_1h_input_tokens")
-    return {key: _sum(parts, key) for key in _INPUT_KEYS} | {
-        "cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}
-    }
+    sums = {key: _sum(parts, key) for key in _INPUT_KEYS}
+    return sums | {"cache_creation": {"ephemeral_1h_input_tokens": for_an_hour}}
 
 
 def _sum(parts: list[Body], key: str) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from .counts import usage_fields
 from .format import Body
@@ -35,8 +36,8 @@ def tools_called(response: object) -> set[ToolCall] | None:
             if (inner := fields[key]) is None:
                 continue
             has_answer |= key in _ANSWER_KEYS
-            each_one = enumerate(inner[: _MAX_OBJECTS - len(queue)]) if type(inner) is list else [(place, inner)]
-            queue += [(key, at, each) for at, each in each_one if len(queue) < _MAX_OBJECTS]
+            each_one = enumerate(inner) if type(inner) is list else [(place, inner)]
+            queue += [(key, at, each) for at, each in islice(each_one, _MAX_OBJECTS - len(queue))]
     return calls if has_answer else None
 
 

@@ -1,7 +1,5 @@
 """The calls that an answer shows, in each provider's shape, and the tools of which no answer can tell."""
 
-import json
-
 import pytest
 
 from provenance import Observer
@@ -10,15 +8,12 @@ from provenance.hosts.http.scan import read_response
 from provenance.prices import Price
 
 from ..builders.bodies import SYSTEM, body, tool_step, usage, user
+from ..builders.streams import sse
 from .test_call_totals import OTHER, described, history, send, steps, summary_with
 
 FUNCTION = {"type": "function", "name": "idle", "description": "It is not needed. " * 20, "parameters": {}}
 NAMESPACE = {"type": "namespace", "name": "crm", "description": "Customers.", "tools": [FUNCTION | {"name": "find"}]}
 [ANTHROPICS] = described(["idle"], 20)
-
-
-def sse(*events):
-    return "".join(f"data: {json.dumps(event)}\n\n" for event in events)
 
 
 def answered(format, tools, response):

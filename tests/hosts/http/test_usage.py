@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from provenance.hosts.http import attach
 from provenance.hosts.http.scan import Scanner, read_response
 
+from ...builders.streams import sse
 from ..checks import holds_text, kinds
 from ..clouds import _aws_event
 
@@ -21,10 +22,6 @@ GEMINI = {"promptTokenCount": 5000, "cachedContentTokenCount": 4096}
 CONVERSE = {"inputTokens": 4, "cacheReadInputTokens": 3000}
 CHAT = {"prompt_tokens": 5000, "cached_tokens": 4096}
 EDITS = {"applied_edits": [{"type": "clear_tool_uses_20250919", "cleared_input_tokens": 900}]}
-
-
-def sse(*events):
-    return b"".join(b"data: %s\n\n" % json.dumps(event).encode() for event in events)
 
 
 def opening(usage):
@@ -64,11 +61,13 @@ def test_any_chunk_size_gives_the_final_counts_once(length, size):
         assert [answer.usage for answer in found] == [usage]
 
 
-@pytest.mark.parametrize("first", [START, UNCACHED])
-def test_after_server_side_tools_only_the_first_round_counts(first):
+@pytest.mark.parametrize(("first", "later_input", "later_read"), [(START, 8996, 3000), (UNCACHED, 8300, 6000)])
+def test_after_server_side_tools_the_later_rounds_are_kept_apart(first, later_input, later_read):
     search = {"type": "content_block_start", "content_block": {"type": "server_tool_use"}}
     summed = {"type": "message_delta", "usage": {"input_tokens": 9000, "cache_read_input_tokens": 6000}}
-    assert read_response(sse(opening(first), search, summed)).usage.items() >= first.items()
+    later = {"input_tokens": later_input, "cache_read_input_tokens": later_read, "cache_creation_input_tokens": 0}
+    rounds = [each | {"type": "message"} for each in (first, later)]
+    assert read_response(sse(opening(first), search, summed)).usage == first | {"iterations": rounds}
 
 
 @pytest.mark.parametrize("length", [1, 200_000])
